@@ -1,0 +1,117 @@
+#' Check a single finite number
+#' @param x Any value.
+#' @param name String: the argument's name.
+#' @param above,below Numbers that `x` must lie strictly between.
+#' @param call Environment or call to name in errors.
+#' @noRd
+check_number <- function(x, name, above = -Inf, below = Inf, call = parent.frame()) {
+  if (!is_number(x) || x <= above || x >= below) {
+    range <- c(if (above > -Inf) paste(" above", above), if (below < Inf) paste(" below", below))
+    abort(
+      "{.arg {name}} must be a finite number{paste(range, collapse = ' and')}, not {describe(x)}.",
+      "argument", call
+    )
+  }
+  as.double(x)
+}
+
+#' Check a whole number
+#' @inheritParams check_number
+#' @param least,most Numbers: the range allowed.
+#' @noRd
+check_count <- function(x, name, least, most, call = parent.frame()) {
+  if (!is_number(x) || x != round(x) || x < least || x > most) {
+    abort(
+      "{.arg {name}} must be a whole number from {least} to {format_count(most)}, not {describe(x)}.",
+      "argument", call
+    )
+  }
+  as.integer(x)
+}
+
+#' Check a vector of finite numbers
+#' @inheritParams check_number
+#' @noRd
+check_numbers <- function(x, name, call = parent.frame()) {
+  if (!is.numeric(x) || length(x) == 0L || !all(is.finite(x))) {
+    abort("{.arg {name}} must be one or more finite numbers, not {describe(x)}.", "argument", call)
+  }
+  as.double(x)
+}
+
+#' Check `TRUE` or `FALSE`
+#' @inheritParams check_number
+#' @noRd
+check_flag <- function(x, name, call = parent.frame()) {
+  if (!isTRUE(x) && !isFALSE(x)) {
+    abort("{.arg {name}} must be {.code TRUE} or {.code FALSE}, not {describe(x)}.", "argument", call)
+  }
+  x
+}
+
+#' Check one of a set of strings. The whole set, as in a default, stands for the first
+#' @inheritParams check_number
+#' @param choices Character vector.
+#' @noRd
+check_choice <- function(x, name, choices, call = parent.frame()) {
+  if (identical(x, choices)) {
+    return(choices[[1L]])
+  }
+  if (!is.character(x) || length(x) != 1L || !x %in% choices) {
+    abort("{.arg {name}} must be {.or {.val {choices}}}, not {describe(x)}.", "argument", call)
+  }
+  x
+}
+
+#' Refuse a job past one of the `limits`
+#' @inheritParams check_number
+#' @param size Number.
+#' @param limit String: a name in `limits`.
+#' @param what String: what is counted, in the plural.
+#' @noRd
+check_limit <- function(size, limit, what, call = parent.frame()) {
+  if (size > limits[[limit]]) {
+    abort(
+      "This asks for {format_count(size)} {what}, and the limit is {format_count(limits[[limit]])}.",
+      "limit", call
+    )
+  }
+}
+
+#' Refuse arguments that a method would otherwise ignore
+#' @param ... Any values.
+#' @noRd
+check_no_dots <- function(...) {
+  if (...length() > 0L) {
+    named <- Filter(nzchar, as.character(...names()))
+    message <- if (length(named)) "{.arg {named}} {?is not an argument/are not arguments} here."
+    abort(c(message, "There are too many arguments.")[1L], "argument", parent.frame())
+  }
+}
+
+#' @param x Any value.
+#' @noRd
+is_number <- function(x) {
+  is.numeric(x) && length(x) == 1L && is.finite(x)
+}
+
+#' A value as an error message shows it
+#' @param x Any value.
+#' @noRd
+describe <- function(x) {
+  if (is.atomic(x) && !is.object(x) && length(x) %in% 1:4) {
+    deparse1(unname(x), control = NULL)
+  } else {
+    cli::format_inline("{.obj_type_friendly {x}}")
+  }
+}
+
+#' Check a proportion
+#' @inheritParams check_number
+#' @noRd
+check_share <- function(x, name, call = parent.frame()) {
+  if (!is_number(x) || x < 0 || x > 1) {
+    abort("{.arg {name}} must be a number from 0 to 1, not {describe(x)}.", "argument", call)
+  }
+  as.double(x)
+}

@@ -1,0 +1,117 @@
+#' Settings of the sampler
+#'
+#' @param chains Whole number of chains.
+#' @param draws Whole number of draws kept from each chain.
+#' @param warmup Whole number of draws that each chain spends on tuning. Chains start at the
+#'   posterior's peak and already know its shape there, so they need fewer than Stan's do.
+#' @param target_accept Number between 0 and 1. A higher one takes smaller steps, which is slower
+#'   and avoids divergences.
+#' @param threads Whole number of threads. The default is `getOption("dimorphia.threads")`, or else
+#'   every available core. It does not change the result.
+#' @name sampler-settings
+#' @keywords internal
+NULL
+
+#' @inheritParams sampler-settings
+#' @param call Environment or call to name in errors.
+#' @noRd
+check_sampling <- function(chains, draws, warmup, target_accept, call = parent.frame()) {
+  chains <- check_count(chains, "chains", 1, limits$chains, call)
+  list(
+    chains = chains,
+    draws = check_count(draws, "draws", 10, limits$draws %/% chains, call),
+    warmup = check_count(warmup, "warmup", 10, limits$draws %/% chains, call),
+    target_accept = check_number(target_accept, "target_accept", 0, 1, call)
+  )
+}
+
+#' Sample a regression that has a prior for each parameter
+#' @param priors Named list of priors, one for each column of the draws.
+#' @param segments List from `model_segments()`, or an empty one to sample the priors.
+#' @param sampling List from `check_sampling()`.
+#' @param start List with a number or `NULL` for each parameter.
+#' @inheritParams run_core
+#' @return A list of the `draws` and the `sampler`'s record.
+#' @noRd
+sample_regression <- function(priors, segments, sampling, start = NULL, threads = NULL, call = parent.frame()) {
+  check_limit(length(priors), "parameters", "parameters", call)
+  check_limit(as.double(length(priors)) * sampling$chains * sampling$draws, "numbers", "numbers in the draws", call)
+  request <- list(
+    priors = lapply(priors, prior_request),
+    segments = segments_request(segments, names(priors), call),
+    start = if (is.null(start)) vector("list", length(priors)) else start,
+    sampling = sampling
+  )
+  posterior <- run_core(core_fit_nls, request, draw_seed(), threads, "Sampling", call = call, explain = list(
+    no_start = c(
+      "The curve, or its slope, is not finite for any parameters tried from the priors.",
+      i = "Look for a division by zero, or the logarithm or power of a number that is not positive.",
+      i = "Bounds on the priors, or values in {.arg start}, may keep the curve defined."
+    )
+  ))
+  unpack_posterior(posterior, names(priors), sampling)
+}
+
+#' @param posterior List that Rust gives.
+#' @param columns Character vector: the names of its columns.
+#' @param sampling List from `check_sampling()`.
+#' @noRd
+unpack_posterior <- function(posterior, columns, sampling) {
+  list(
+    draws = matrix(unlist(posterior$columns), ncol = length(columns), dimnames = list(NULL, columns)),
+    sampler = c(sampling, posterior[c("divergent", "gradients", "step_size")])
+  )
+}
+
+#' A row for each column of some draws: the estimate, its interval and the diagnostics
+#' @param draws Numeric matrix with one chain after another.
+#' @param chains Whole number.
+#' @param level Number: the probability in the interval.
+#' @inheritParams run_core
+#' @noRd
+summarise_columns <- function(draws, chains, level = 0.95, threads = NULL) {
+  request <- list(draws = draws, variables = ncol(draws), chains = chains, level = level)
+  columns <- lapply(run_core(core_summarise, request, threads = threads), function(x) replace(x, is.nan(x), NA))
+  list2DF(c(list(term = colnames(draws)), columns))
+}
+
+#' The worst of each diagnostic
+#' @param table Data frame with `rhat`, `ess_bulk` and `ess_tail`.
+#' @param divergences Number.
+#' @noRd
+worst_diagnostics <- function(table, divergences) {
+  worst <- function(x, pick, none) if (all(is.na(x))) none else pick(x, na.rm = TRUE)
+  list(
+    divergences = divergences, rhat = worst(table$rhat, max, Inf),
+    ess_bulk = worst(table$ess_bulk, min, 0), ess_tail = worst(table$ess_tail, min, 0)
+  )
+}
+
+#' @param health List from `worst_diagnostics()`.
+#' @noRd
+mixed_poorly <- function(health) {
+  health$rhat > 1.01 || min(health$ess_bulk, health$ess_tail) < 400
+}
+
+#' Warn of divergences and of poor mixing
+#' @param health List from `worst_diagnostics()`.
+#' @param sampling List from `check_sampling()`.
+#' @noRd
+warn_if_unreliable <- function(health, sampling) {
+  if (health$divergences > 0) {
+    warn(c(
+      "{health$divergences} draw{?s} diverged, so the sampler may have missed part of the posterior.",
+      i = "Fit again with {.code target_accept = {1 - (1 - sampling$target_accept) / 5}}.",
+      i = "If that is not enough, the data say little about some parameter: give it a tighter prior."
+    ), "divergence")
+  }
+  if (mixed_poorly(health)) {
+    warn(c(
+      "The chains have not mixed well, so the estimates may be off.",
+      x = "R-hat reaches {sprintf('%.3f', health$rhat)}, and the effective sample size falls to
+           {round(min(health$ess_bulk, health$ess_tail))}. They should be below 1.01 and above 400.",
+      i = "Fit again with {.code draws = {max(1000L, 4L * sampling$draws)}}.",
+      i = "If that is not enough, the data fit several curves: try tighter priors or another curve."
+    ), "mixing")
+  }
+}

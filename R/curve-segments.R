@@ -1,0 +1,105 @@
+#' A fit's model for some rows of data
+#'
+#' Each segment is a list for rows that follow the same curve, or mixture of two curves:
+#' * `rows`: their places in `data`;
+#' * `response`, and a named list of `columns`;
+#' * `components`: one or two lists of expressions for `curve`, `sigma` and `share`;
+#' * `noise`: `"normal"`, `"lognormal"`, or a list that describes a skewed t.
+#'
+#' Expressions are in terms of the `columns` and the columns of the fit's draws.
+#'
+#' @param fit List of class `dimorphia_curve`.
+#' @param data Data frame laid out as `fit$data`. The response may be absent.
+#' @noRd
+model_segments <- function(fit, data) {
+  if (inherits(fit, "dimorphia_growth")) growth_segments(fit$model, data) else nls_segments(fit$model, data)
+}
+
+#' @param rows Integer vector.
+#' @param data Data frame.
+#' @param columns Character vector: the columns of `data` that the curves use.
+#' @param components,noise Lists, as `model_segments()` describes.
+#' @noRd
+new_segment <- function(rows, data, columns, components, noise) {
+  data <- unclass(data)
+  list(
+    rows = rows,
+    response = if (is.null(data[[".response"]])) rep(1, length(rows)) else data[[".response"]][rows],
+    columns = lapply(data[columns], `[`, rows),
+    components = components,
+    noise = noise
+  )
+}
+
+#' Segments as Rust reads them
+#' @param segments List from `model_segments()`.
+#' @param parameters Character vector: the columns of the draws.
+#' @param call Environment or call to name in errors.
+#' @noRd
+segments_request <- function(segments, parameters, call = parent.frame()) {
+  leaves <- if (length(segments) > 0L) formula_leaves(parameters, names(segments[[1L]]$columns))
+  lapply(segments, function(segment) {
+    noise <- segment$noise
+    if (is.list(noise)) {
+      shape <- c("df", "skew", "power")
+      noise[shape] <- lapply(noise[shape], translate, leaves, call)
+      noise <- list(skew_t = noise)
+    }
+    list(
+      response = segment$response, columns = segment$columns, noise = noise,
+      components = lapply(segment$components, lapply, translate, leaves, call)
+    )
+  })
+}
+
+#' Work something out for each row under each draw
+#' @param segments List from `model_segments()`.
+#' @param draws Numeric matrix with named columns.
+#' @param quantity String: `"curve"`, `"log_likelihood"`, `"membership"` or `"response"`.
+#' @param reduction `"none"`, `"mean"`, or `list(interval = level)` for a median and its interval.
+#' @inheritParams run_core
+#' @return A matrix with a column for each row of the data, in their order.
+#' @noRd
+over_draws <- function(segments, draws, quantity, reduction = "none", seed = NULL, threads = NULL,
+                       call = parent.frame()) {
+  rows <- unlist(lapply(segments, `[[`, "rows"))
+  height <- if (is.list(reduction)) 3L else if (reduction == "mean") 1L else nrow(draws)
+  check_limit(as.double(height) * length(rows), "numbers", "numbers (draws times rows)", call)
+  request <- list(
+    predictor = list(segments = segments_request(segments, colnames(draws)), draws = t(draws), dimension = ncol(draws)),
+    quantity = quantity,
+    reduction = reduction
+  )
+  values <- run_core(core_predict, request, seed, threads, "Predicting", call = call)
+  dim(values) <- c(height, length(rows))
+  if (is.unsorted(rows)) values[, order(rows), drop = FALSE] else values
+}
+
+#' A median and interval for each row
+#' @inheritParams over_draws
+#' @param level Number: the probability in the interval.
+#' @return A data frame of `estimate`, `lower` and `upper`. One draw gives no interval.
+#' @noRd
+interval_over_draws <- function(segments, draws, quantity, level, seed = NULL, call = parent.frame()) {
+  reduction <- list(interval = check_number(level, "level", 0, 1, call))
+  values <- over_draws(segments, thin(draws), quantity, reduction, seed, call = call)
+  values[is.nan(values) | (nrow(draws) == 1L & row(values) > 1L)] <- NA
+  list2DF(list(estimate = values[1L, ], lower = values[2L, ], upper = values[3L, ]))
+}
+
+#' Evenly spaced draws: enough for an interval, however long the chains
+#' @param draws Numeric matrix.
+#' @param most Whole number.
+#' @noRd
+thin <- function(draws, most = 4000L) {
+  if (nrow(draws) > most) draws[round(seq(1, nrow(draws), length.out = most)), , drop = FALSE] else draws
+}
+
+#' Spread results for some rows over all of them, with `NA` in the rest
+#' @param results Data frame.
+#' @param rows Integer vector: the place of each of its rows.
+#' @param total Whole number of rows.
+#' @noRd
+pad_rows <- function(results, rows, total) {
+  list2DF(lapply(results, `[`, match(seq_len(total), rows)), total)
+}

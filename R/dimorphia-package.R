@@ -1,0 +1,66 @@
+#' @section Where to start:
+#' [growth_dimorphism()] measures dimorphism from ages and sizes, and [growth_power()] says what a
+#' sample could detect. [bayes_nls()] fits any other curve.
+#'
+#' @section Seeds and threads:
+#' [set.seed()] decides every result, whatever the number of threads. Processors with different
+#' vector instructions round differently, so their draws agree only within Monte Carlo error.
+#'
+#' `threads` defaults to `getOption("dimorphia.threads")`, and else to every available core. Long
+#' jobs show a progress bar, and stop on Ctrl-C.
+#'
+#' @section Conditions:
+#' Every error has the class `dimorphia_error` and every warning `dimorphia_warning`, each with a
+#' subclass for its cause, such as `dimorphia_error_data` or `dimorphia_warning_divergence`.
+#'
+#' @section Size limits:
+#' A request past one of these is refused at once.
+#'
+#' | What | Limit |
+#' |---|---|
+#' | Rows of data | 2,000,000 |
+#' | Parameters, counting each group's | 500 |
+#' | Combinations of groups | 2,000 |
+#' | Names, numbers and operations in a formula | 300 |
+#' | Chains; threads | 100; 1,024 |
+#' | Draws, and warm-up draws, over all chains | 1,000,000 each |
+#' | Numbers in a matrix of draws or simulations | 50,000,000 |
+#' | Samples in a study | 100,000 |
+#'
+#' @useDynLib dimorphia, .registration = TRUE
+#' @importFrom stats coef confint fitted nobs predict residuals simulate
+#' @keywords internal
+"_PACKAGE"
+
+utils::globalVariables(".data")
+
+limits <- list(
+  rows = 2e6, parameters = 500, cells = 2000, formula = 300, chains = 100, threads = 1024,
+  draws = 1e6, numbers = 5e7, samples = 1e5
+)
+
+# Raise this when a saved fit's fields change, and migrate the older ones.
+format_version <- 1L
+
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment
+
+#' Simulated alligators
+#'
+#' One hundred simulated American alligators of unrecorded sex. They follow the growth curves in
+#' Campbell (2024), which are the defaults of [simulate_growth()]. The males' asymptote is 3.79 m
+#' and the females' 2.78 m, so the true ratio is 1.363.
+#'
+#' @format A data frame with `age`, in years, and `length`, in metres.
+#' @examples
+#' plot(length ~ age, alligators)
+"alligators"

@@ -1,0 +1,109 @@
+builtin_curves <- list(
+  von_bertalanffy = list(
+    label = "von Bertalanffy", expression = quote(L * (1 - A * exp(-K * .age))),
+    bounds = list(L = c(0, Inf), A = c(0, Inf), K = c(0, Inf))
+  ),
+  logistic = list(
+    label = "logistic", expression = quote(L / (1 + exp(q + k * .age))),
+    bounds = list(L = c(0, Inf), q = c(-Inf, Inf), k = c(-Inf, Inf))
+  ),
+  gompertz = list(
+    label = "Gompertz", expression = quote(L * exp(-A * exp(-K * .age))),
+    bounds = list(L = c(0, Inf), A = c(0, Inf), K = c(0, Inf))
+  )
+)
+
+#' Read the `curve` argument
+#' @param curve String or formula.
+#' @param age String: the name of the age column.
+#' @param columns Character vector: the data's columns.
+#' @param call Environment or call to name in errors.
+#' @return A list of the `expression` in `.age`, its `parameters`, their `bounds`, a `label`, and
+#'   the name of the `builtin` curve if it is one.
+#' @noRd
+growth_curve <- function(curve, age = "age", columns = character(), call = parent.frame()) {
+  if (!inherits(curve, "formula")) {
+    name <- check_choice(curve, "curve", names(builtin_curves), call)
+    return(c(builtin_curves[[name]], list(builtin = name, parameters = names(builtin_curves[[name]]$bounds))))
+  }
+  expression <- curve[[length(curve)]]
+  check_formula_size(expression, call)
+  symbols <- setdiff(all.vars(expression), "pi")
+  age_names <- unique(c(age, "age"))
+  parameters <- setdiff(symbols, age_names)
+  if (!any(age_names %in% symbols) || length(parameters) == 0L) {
+    abort(c(
+      "{.arg curve} must be a formula of {.var {age}} and at least one parameter.",
+      x = "It has {.var {symbols}}."
+    ), "formula", call)
+  }
+  if (any(parameters %in% columns)) {
+    abort(c(
+      "{.arg curve} can use no column but age, and {.var {intersect(parameters, columns)}} {?is a column/are columns}.",
+      i = "Rename the parameter, or use {.fn bayes_nls} for a curve with more predictors."
+    ), "formula", call)
+  }
+  check_parameter_names(parameters, c(mixture_results, "difference", "log_ratio"), call)
+  translate(expression, formula_leaves(symbols), call)
+  list(
+    label = deparse1(expression),
+    expression = replace_names(expression, lapply(stats::setNames(nm = age_names), function(name) quote(.age))),
+    bounds = lapply(stats::setNames(nm = parameters), function(name) any_value),
+    parameters = parameters
+  )
+}
+
+#' A curve as Rust reads it
+#' @param curve List from `growth_curve()`.
+#' @param start Named list of numbers for some of the parameters.
+#' @noRd
+curve_request <- function(curve, start = list()) {
+  list(
+    formula = translate(curve$expression, formula_leaves(curve$parameters, ".age")),
+    start = start[curve$parameters],
+    builtin = curve$builtin
+  )
+}
+
+#' Each sex's names for some parameters, such as `L_large`
+#' @param parameters Character vector.
+#' @param sexes Character vector of `"large"` and `"small"`.
+#' @noRd
+by_sex <- function(parameters, sexes = c("large", "small")) {
+  paste0(rep(parameters, each = length(sexes)), "_", sexes)
+}
+
+#' The size at which a curve levels off under each draw
+#' @param curve List from `growth_curve()`.
+#' @param draws Numeric matrix with a column for each parameter.
+#' @param ages Numeric vector: the sample's ages.
+#' @param call Environment or call to name in errors.
+#' @noRd
+asymptotes <- function(curve, draws, ages, call) {
+  request <- list(curve = curve_request(curve), draws = t(draws), oldest = max(abs(ages)))
+  sizes <- run_core(core_asymptotes, request, call = call)
+  if (anyNA(sizes)) {
+    abort(c(
+      "The curve never levels off in {sum(is.na(sizes))} of {length(sizes)} draws, so it has no asymptote to compare.",
+      i = "Give its parameters priors with bounds that make it level off, as in {.code prior_normal(0.1, 0.05, lower = 0)}."
+    ), "no_asymptote", call)
+  }
+  sizes
+}
+
+# How to word the failures of a least-squares fit. `whom` is the part of the sample being fitted.
+curve_failures <- list(
+  no_asymptote = c(
+    "The least-squares curve for {whom} never levels off, so it has no asymptote to compare.",
+    i = "Either the curve has no asymptote, or the specimens were still growing fast.",
+    i = "For the latter, the default method with a built-in curve can compare the sexes at the ages sampled."
+  ),
+  no_convergence = c(
+    "The least-squares curve for {whom} did not converge.",
+    i = "The data may not determine all its parameters. Try another {.arg curve}, or values in {.arg start}."
+  ),
+  no_start = c(
+    "The curve, or its slope, is not finite for {whom} at any starting values tried.",
+    i = "Look for a division by zero or the logarithm of zero, or give values in {.arg start}."
+  )
+)

@@ -1,0 +1,132 @@
+#' Sexual dimorphism from growth curves
+#'
+#' Estimates how much larger one sex grows than the other, from the ages and sizes of specimens whose
+#' sex is unknown, or known for some or all of them.
+#'
+#' @section Methods:
+#' * `"mixture"`, the default, sums over each unknown sex, and weighs a population without dimorphism
+#'   against one with it. It needs no priors or starting values. [growth-model] describes it in full.
+#' * `"split"` is the method of Campbell (2024). It fits one curve by least squares, calls the
+#'   specimens above it the larger sex and the rest the smaller, and gives each group a Bayesian
+#'   curve under the same priors. **It finds dimorphism in samples of one sex too**, because any
+#'   scatter has an upper and a lower half. Use it to reproduce published results.
+#' * `"least_squares"` is the method of Saitta et al. (2020): the same split, with a least-squares
+#'   curve for each group. It shares that flaw, and gives no interval.
+#'
+#' The last two keep a known sex, and take the sex that lies higher on average as the larger.
+#'
+#' @section Curves:
+#' | `curve` | Size at `age` |
+#' |---|---|
+#' | `"von_bertalanffy"` | `L * (1 - A * exp(-K * age))` |
+#' | `"logistic"` | `L / (1 + exp(q + k * age))` |
+#' | `"gompertz"` | `L * exp(-A * exp(-K * age))` |
+#'
+#' Any other curve that levels off can be given as a formula, such as `~ top * age / (half + age)`,
+#' with the functions that [bayes_nls()] lists. Every name in it but the age's is a parameter.
+#'
+#' @section Priors:
+#' For the split, `priors` may name the curve's parameters and `sigma`. Both groups get the same
+#' ones. A parameter left out gets a normal prior around its pooled estimate, whose standard
+#' deviation is a fifth of that estimate or two standard errors, whichever is more. `sigma` gets one
+#' around the pooled scatter, with half of that as its standard deviation.
+#'
+#' For the mixture, `priors` may name the parameters of the population's curve, `log_ratio` and
+#' `share_large`: see [growth-model].
+#'
+#' @param formula Formula: `size ~ age`. Sizes must be positive.
+#' @param data Data frame. Rows without an age or a size are dropped and counted.
+#' @param curve String or formula: see Curves.
+#' @param sex Column of `data`, bare or quoted, or a vector. F, M, female, male and their signs are
+#'   read in any case. `NA`, an empty label, `"?"` and `"unknown"` mean that the sex is unknown.
+#' @param method String: see Methods.
+#' @param priors Named list of [priors], or `NULL`: see Priors.
+#' @param female Single value: the code for female, if `sex` uses other codes, such as 0 and 1.
+#' @param scatter_by_sex Flag, for the split: does each group have its own `sigma`? The default
+#'   follows the paper: no for the logistic curve, and yes otherwise.
+#' @param start Named list of numbers: a guess at some parameters, should a curve fail to start.
+#' @inheritParams sampler-settings
+#' @return A list of class `dimorphia_growth`. [dimorphism()] and [sex_ratio()] give the answers. See
+#'   also [predict.dimorphia_growth()], [plot.dimorphia_growth()], [curve-methods] and [curve-draws].
+#'   A fit by a published method has the pooled least-squares estimates in `pooled`.
+#' @references
+#' Campbell (2024). Using Bayesian regression to quantify sexual dimorphism in dinosaurs. Paleo 2024,
+#' Alberta Palaeontological Society. It describes and extends the method of Saitta et al. (2020).
+#' @examples
+#' fit <- growth_dimorphism(length ~ age, alligators)
+#' fit
+#' dimorphism(fit)
+#' plot(fit)
+#'
+#' # In a sample of one sex, only the published method finds two.
+#' set.seed(1)
+#' one_sex <- simulate_growth(60, effect = 0)
+#' dimorphism(growth_dimorphism(size ~ age, one_sex))
+#' dimorphism(growth_dimorphism(size ~ age, one_sex, method = "split"))
+#' @export
+growth_dimorphism <- function(formula, data, curve = "von_bertalanffy", sex = NULL,
+                              method = c("mixture", "split", "least_squares"), priors = NULL,
+                              female = NULL, scatter_by_sex = NULL, start = NULL, chains = 4,
+                              draws = 1000, warmup = 300, target_accept = 0.85, threads = NULL) {
+  check_formula(formula, "mass ~ age")
+  check_data(data)
+  method <- check_choice(method, "method", c("mixture", "split", "least_squares"))
+  check_method_arguments(method, priors, scatter_by_sex)
+  sampling <- check_sampling(chains, draws, warmup, target_accept)
+  curve <- growth_curve(curve, deparse1(formula[[3L]]), names(data))
+  start <- check_start(start, curve$parameters)
+  sample <- growth_sample(formula, data, rlang::enquo(sex), female)
+  check_growth_sample(sample$data, curve)
+
+  result <- switch(method,
+    mixture = fit_mixture(sample$data, curve, priors, start, sampling, threads),
+    split = fit_split(sample$data, curve, priors, scatter_by_sex, start, sampling, threads),
+    least_squares = fit_least_squares(sample$data, curve, start)
+  )
+  sample$data <- result$data
+  fields <- list(call = match.call(), formula = formula, method = method, curve = curve, start = start)
+  new_curve_fit(c(fields, result$fields), sample, result$posterior, "dimorphia_growth", threads)
+}
+
+#' Refuse arguments that the method would ignore
+#' @inheritParams growth_dimorphism
+#' @param call Environment or call to name in errors.
+#' @noRd
+check_method_arguments <- function(method, priors, scatter_by_sex, call = parent.frame()) {
+  if (method == "least_squares" && length(priors) > 0L) {
+    abort("Least squares takes no {.arg priors}.", "argument", call)
+  }
+  if (!is.null(scatter_by_sex) && check_flag(scatter_by_sex, "scatter_by_sex", call) && method != "split") {
+    abort(c(
+      "{.arg scatter_by_sex} is for {.code method = \"split\"}.",
+      i = if (method == "mixture") "The mixture lets the scatter grow with size, which covers the larger sex."
+    ), "argument", call)
+  }
+}
+
+#' See `model_segments()`
+#'
+#' Every segment mixes the larger sex's curve with the smaller's, in the share that its rows call for.
+#'
+#' @param model List of expressions: the two `curves` and `sigmas`, the `share` of the larger sex,
+#'   `female_larger` if sexes are known, and the `noise`.
+#' @param data Data frame with `.age`, and perhaps `.response`, `sex` and an assigned `is_large`.
+#' @noRd
+growth_segments <- function(model, data) {
+  kind <- rep("unknown", nrow(data))
+  if (!is.null(data$is_large)) {
+    kind <- c("small", "large")[data$is_large + 1L]
+  } else if (!is.null(model$female_larger) && !is.null(data$sex)) {
+    kind[!is.na(data$sex)] <- data$sex[!is.na(data$sex)]
+  }
+  component <- function(sex, share) list(curve = model$curves[[sex]], sigma = model$sigmas[[sex]], share = share)
+  lapply(unique(kind), function(one) {
+    share <- switch(one, unknown = model$share, `F` = model$female_larger, M = call("-", 1, model$female_larger))
+    components <- if (is.null(share)) {
+      list(component(one, 1))
+    } else {
+      list(component("large", share), component("small", call("-", 1, share)))
+    }
+    new_segment(which(kind == one), data, ".age", components, model$noise)
+  })
+}

@@ -1,0 +1,146 @@
+# The first columns that Rust gives, in its order.
+mixture_results <- c("ratio", "dimorphic", "female_larger", "share_large", "sigma", "power", "skew", "df")
+
+#' The default method
+#' @inheritParams fit_split
+#' @noRd
+fit_mixture <- function(data, curve, priors, start, sampling, threads, call = parent.frame()) {
+  bounds <- c(curve$bounds, list(log_ratio = positive, share_large = c(0, 1)))
+  if (identical(curve$builtin, "logistic")) {
+    bounds$k <- c(-Inf, 0)
+  }
+  priors <- check_priors(priors, bounds, call)
+  result <- sample_mixture(data, curve, priors, start, sampling, threads, call = call)
+
+  any_known <- !all(is.na(data$sex))
+  hypotheses <- hypothesis_table(result$hypotheses, any_known)
+  dimorphic <- hypotheses$dimorphic
+  odds <- exp(hypotheses$log_evidence[dimorphic] - max(hypotheses$log_evidence[dimorphic]))
+  fields <- list(
+    model = mixture_model(curve, result, any_known), priors = priors, hypotheses = hypotheses,
+    p_dimorphic = result$p_dimorphic, p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
+  )
+  posterior <- result$posterior
+  posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
+  posterior$health <- mixture_health(hypotheses)
+  data[c("p_larger", "p_female")] <- sex_probabilities(fields$model, posterior$draws, data, threads)
+  list(data = data, fields = fields, posterior = posterior)
+}
+
+#' The mixture's settings as Rust reads them
+#' @inheritParams fit_split
+#' @param prior_only Flag: leave the likelihood out?
+#' @noRd
+mixture_request <- function(curve, priors, start, sampling, prior_only = FALSE) {
+  list(
+    curve = curve_request(curve, start), priors = lapply(priors[curve$parameters], prior_request),
+    log_ratio = prior_request(priors[["log_ratio"]]), share_large = prior_request(priors[["share_large"]]),
+    sampling = sampling, prior_only = prior_only
+  )
+}
+
+#' Rust's fit, with its `posterior` unpacked
+#' @inheritParams mixture_request
+#' @inheritParams fit_split
+#' @noRd
+sample_mixture <- function(data, curve, priors, start, sampling, threads = NULL, prior_only = FALSE,
+                           call = parent.frame()) {
+  whom <- "the whole sample" # nolint: object_usage_linter. `curve_failures` uses it.
+  request <- list(mixture = mixture_request(curve, priors, start, sampling, prior_only), sample = sample_request(data))
+  result <- run_core(core_fit_mixture, request, draw_seed(), threads, "Sampling", curve_failures, call)
+  each_sex <- function(names) c(by_sex(names, "large"), by_sex(names, "small"))
+  columns <- c(
+    mixture_results, shared_terms(curve), each_sex(c(".size", ".shift", ".stretch")),
+    if (!is.null(curve$builtin)) each_sex(curve$parameters)
+  )
+  result$posterior <- unpack_posterior(result$posterior, columns, sampling)
+  result
+}
+
+#' The columns for the population's curve. A built-in curve's are in standard units, and so hidden
+#' @param curve List from `growth_curve()`.
+#' @noRd
+shared_terms <- function(curve) {
+  paste0(if (!is.null(curve$builtin)) ".", curve$parameters)
+}
+
+#' The model that `growth_segments()` reads
+#' @param curve List from `growth_curve()`.
+#' @param result List from `sample_mixture()`.
+#' @param any_known Flag: is any specimen's sex known?
+#' @noRd
+mixture_model <- function(curve, result, any_known) {
+  shared <- lapply(stats::setNames(shared_terms(curve), curve$parameters), as.name)
+  own_curve <- function(sex) {
+    own <- lapply(by_sex(c(".size", ".shift", ".stretch"), sex), as.name)
+    age <- bquote(.(own[[2L]]) + .(own[[3L]]) * .age)
+    call("*", own[[1L]], replace_names(curve$expression, c(shared, .age = age)))
+  }
+  list(
+    curves = list(large = own_curve("large"), small = own_curve("small")),
+    sigmas = list(large = quote(sigma), small = quote(sigma)),
+    share = quote(share_large),
+    female_larger = if (any_known) quote(female_larger),
+    noise = list(df = quote(df), skew = quote(skew), power = quote(power), reference = result$reference, floor = result$floor)
+  )
+}
+
+#' The draws in the order in which users read them, with the asymptotes compared
+#' @param draws Numeric matrix from `sample_mixture()`.
+#' @param ages Numeric vector: the sample's ages.
+#' @inheritParams mixture_model
+#' @param call Environment or call to name in errors.
+#' @noRd
+mixture_draws <- function(draws, curve, ages, any_known, call) {
+  shared <- draws[, shared_terms(curve), drop = FALSE]
+  level <- if (is.null(curve$builtin)) asymptotes(curve, shared, ages, call) else shared[, 1L]
+  columns <- c(
+    if (is.null(curve$builtin)) curve$parameters else by_sex(curve$parameters),
+    "sigma", "power", "skew", "df", "share_large", "dimorphic", if (any_known) "female_larger",
+    grep("^[.]", colnames(draws), value = TRUE)
+  )
+  with_dimorphism(draws[, columns], level * draws[, ".size_large"], level * draws[, ".size_small"])
+}
+
+#' @param hypotheses List that Rust gives.
+#' @param any_known Flag: is any specimen's sex known?
+#' @noRd
+hypothesis_table <- function(hypotheses, any_known = TRUE) {
+  hypotheses$female_larger[!any_known | !hypotheses$dimorphic] <- NA
+  list2DF(c(hypotheses[names(hypotheses) != "health"], hypotheses$health))
+}
+
+#' The diagnostics of the hypotheses that could sway the answer
+#'
+#' Averaging interleaves their draws at random, which would hide poor mixing.
+#'
+#' @param hypotheses Data frame from `hypothesis_table()`.
+#' @noRd
+mixture_health <- function(hypotheses) {
+  weighty <- lapply(hypotheses, `[`, hypotheses$probability > 0.001)
+  worst_diagnostics(weighty, sum(weighty$divergences, na.rm = TRUE))
+}
+
+#' Each specimen's probability of being the larger sex, and of being female
+#' @param model List that `growth_segments()` reads.
+#' @param draws Numeric matrix.
+#' @param data Data frame with `.age`, `.response` and perhaps `sex`.
+#' @param threads Whole number or `NULL`.
+#' @noRd
+sex_probabilities <- function(model, draws, data, threads = NULL) {
+  draws <- thin(draws)
+  flag <- function(expression) rep_len(eval(expression, as.data.frame(draws), baseenv()), nrow(draws))
+  dimorphic <- flag(if ("dimorphic" %in% colnames(draws)) quote(dimorphic) else 1)
+  female_first <- flag(if (is.null(model$female_larger)) 1 else model$female_larger)
+  segments <- growth_segments(model, data)
+  p_larger <- p_female <- 0
+  for (rows in split(seq_len(nrow(draws)), 2L * as.integer(dimorphic) + as.integer(female_first))) {
+    first <- drop(over_draws(segments, draws[rows, , drop = FALSE], "membership", "mean", threads = threads))
+    weight <- length(rows) / nrow(draws)
+    # Without dimorphism, neither sex is the larger.
+    p_larger <- p_larger + weight * if (dimorphic[[rows[[1L]]]] == 1) first else rep(0.5, length(first))
+    p_female <- p_female + weight * if (female_first[[rows[[1L]]]] == 1) first else 1 - first
+  }
+  p_female[!is.na(data$sex)] <- data$sex[!is.na(data$sex)] == "F"
+  list(p_larger = pmin(p_larger, 1), p_female = pmin(p_female, if (is.null(model$female_larger)) NA else 1))
+}

@@ -1,0 +1,149 @@
+#' What could a sample like mine detect?
+#'
+#' Simulates samples of each size and each degree of dimorphism, fits the default method of
+#' [growth_dimorphism()] to them, and counts how often it claims dimorphism (`p_dimorphic > 0.75`).
+#'
+#' With a fit in `like`, each sample comes from one of its posterior draws: ages are resampled from
+#' the specimens', one sex follows the smaller sex's curve, the other is `ratio` times as large at
+#' every age, and both scatter as the fit's sexes do. The samples are fitted with its curve, priors
+#' and sampler settings. Without a fit, samples come from [simulate_growth()].
+#'
+#' @param like A fit from [growth_dimorphism()] by the default method, or `NULL`.
+#' @param n Vector of whole numbers: sample sizes. The default is that of `like`, or 50 and 100.
+#' @param ratio Numeric vector, with `like`: true ratios of the asymptotes, each at least 1.
+#' @param effect Numeric vector, without `like`: effect sizes for [simulate_growth()].
+#' @param samples Whole number of samples for each combination.
+#' @param sexed Number from 0 to 1: the share of specimens whose sex is known. The default is that
+#'   of `like`, or none.
+#' @param ... Without `like`, other arguments of [simulate_growth()].
+#' @inheritParams sampler-settings
+#' @return A data frame of class `dimorphia_power`, with a row for each combination:
+#'   * `n`, `effect` (without `like`) and the true `ratio`;
+#'   * `claims`: the share of samples that claim dimorphism;
+#'   * `coverage`: the share whose 95% interval holds the true ratio;
+#'   * `estimate`, `lower` and `upper`: the medians of the samples' own;
+#'   * `samples`: how many were fitted. These shares are of them;
+#'   * `failed`: how many could not be fitted, which also gives a warning;
+#'   * `warned`: how many of those fitted would have warned of divergences or poor mixing.
+#' @examples
+#' fit <- growth_dimorphism(length ~ age, alligators)
+#' # Use a few hundred samples for figures to publish.
+#' power <- growth_power(fit, n = 30, ratio = c(1, 1.5), samples = 5)
+#' power
+#' plot(power)
+#' @export
+growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), effect = c(0, 0.5, 1, 2),
+                         samples = 100, sexed = NULL, ..., threads = NULL) {
+  call <- environment()
+  if (if (is.null(like)) !missing(ratio) else !missing(effect) || ...length() > 0L) {
+    abort(c(
+      "Give either a fit in {.arg like} with {.arg ratio}, or {.arg effect} with arguments of {.fn simulate_growth}."
+    ), "argument")
+  }
+  design <- if (is.null(like)) simulated_design(effect, list(...), call) else fitted_design(like, ratio, call)
+  least <- length(design$curve$parameters) + 2L
+  n <- vapply(check_numbers(if (is.null(n)) design$n else n, "n"), check_count, 1L, "n", least, limits$rows, call)
+  samples <- check_count(samples, "samples", 1, limits$samples)
+  sexed <- check_share(if (is.null(sexed)) design$sexed else sexed, "sexed")
+  cells <- cbind(n = rep(n, each = nrow(design$truths)), design$truths[rep(seq_len(nrow(design$truths)), length(n)), , drop = FALSE])
+  check_limit(as.double(samples) * nrow(cells), "samples", "samples")
+  check_limit(samples * sum(as.double(cells$n)), "numbers", "simulated specimens")
+
+  cell <- rep(seq_len(nrow(cells)), each = samples)
+  simulated <- lapply(cell, function(row) {
+    data <- design$simulate(cells$n[[row]], cells[[2L]][[row]])
+    data$sex[seq_along(data$sex) > round(sexed * length(data$sex))] <- NA
+    sample_request(data)
+  })
+  request <- list(mixture = design$mixture, samples = simulated, level = 0.95)
+  verdicts <- run_core(core_run_study, request, draw_seed(), threads, "Fitting samples")
+  failures <- unlist(lapply(verdicts, `[[`, "failure"))
+  if (length(failures) > 0L) {
+    warn("{length(failures)} of {length(cell)} samples could not be fitted: {unique(failures)}.", "failed_samples")
+  }
+  table <- cbind(cells, do.call(rbind, Map(tally_verdicts, split(verdicts, cell), cells$ratio)))
+  rownames(table) <- NULL
+  structure(table, class = c("dimorphia_power", "data.frame"))
+}
+
+#' The design of a study whose samples come from `simulate_growth()`
+#' @param effect Numeric vector.
+#' @param arguments List of other arguments of `simulate_growth()`.
+#' @param call Environment or call to name in errors.
+#' @return A list of the `curve`, the `mixture` to fit, the `truths` with the value to vary first,
+#'   `simulate(n, value)`, and defaults for `n` and `sexed`.
+#' @noRd
+simulated_design <- function(effect, arguments, call) {
+  settings <- lapply(formals(simulate_growth)[-(1:2)], eval)
+  if (sum(names(arguments) %in% names(settings)) < length(arguments)) {
+    abort("{.arg ...} can only name {.arg {names(settings)}}.", "argument", call)
+  }
+  settings[names(arguments)] <- arguments
+  curve <- growth_curve(settings$curve, call = call)
+  true_ratio <- function(effect) {
+    parameters <- sex_parameters(curve, settings$female, settings$male, effect, call)
+    levels <- asymptotes(curve, parameters, check_numbers(settings$ages, "ages", call), call)
+    max(levels) / min(levels)
+  }
+  effect <- check_numbers(effect, "effect", call)
+  sampling <- do.call(check_sampling, formals(growth_dimorphism)[c("chains", "draws", "warmup", "target_accept")])
+  list(
+    curve = curve, mixture = mixture_request(curve, list(), list(), sampling), n = c(50L, 100L), sexed = 0,
+    truths = data.frame(effect = effect, ratio = vapply(effect, true_ratio, 1)),
+    simulate = function(n, effect) {
+      stats::setNames(do.call("simulate_growth", c(list(n, effect), settings)), c(".age", ".response", "sex"))
+    }
+  )
+}
+
+#' The design of a study whose samples come from a fit
+#' @param fit Any value.
+#' @param ratio Numeric vector.
+#' @inheritParams simulated_design
+#' @noRd
+fitted_design <- function(fit, ratio, call) {
+  if (!inherits(fit, "dimorphia_growth") || fit$method != "mixture") {
+    abort("{.arg like} must be a fit from {.fn growth_dimorphism} by the default method.", "argument", call)
+  }
+  ratio <- check_numbers(ratio, "ratio", call)
+  if (any(ratio < 1)) {
+    abort("{.arg ratio} is the larger sex over the smaller, so it must be at least 1.", "argument", call)
+  }
+  simulate <- function(n, ratio) {
+    model <- fit$model
+    model$curves$large <- base::call("*", ratio, model$curves$small)
+    draw <- fit$draws[sample.int(nrow(fit$draws), 1L), , drop = FALSE]
+    data <- list2DF(list(.age = fit$data$.age[sample.int(nobs(fit), n, TRUE)], is_large = sample.int(n) > n / 2))
+    data$.response <- positive_draws(n, call = call, function(rows) {
+      over_draws(growth_segments(model, data[rows, ]), draw, "response", seed = draw_seed(), threads = 1L)
+    })
+    data$sex <- ifelse(data$is_large, "M", "F")
+    data
+  }
+  sampling <- fit$sampler[c("chains", "draws", "warmup", "target_accept")]
+  list(
+    curve = fit$curve, mixture = mixture_request(fit$curve, fit$priors, fit$start, sampling),
+    n = nobs(fit), sexed = mean(!is.na(fit$data$sex)), truths = data.frame(ratio = ratio), simulate = simulate
+  )
+}
+
+#' One row of a study's table
+#' @param verdicts List that Rust gives, for one combination.
+#' @param truth Number: the true ratio.
+#' @noRd
+tally_verdicts <- function(verdicts, truth) {
+  fitted <- Filter(function(verdict) is.null(verdict$failure), verdicts)
+  ratio <- vapply(fitted, `[[`, numeric(3L), "ratio")
+  would_warn <- function(verdict) {
+    health <- mixture_health(hypothesis_table(verdict$hypotheses))
+    health$divergences > 0 || mixed_poorly(health)
+  }
+  share <- function(x) if (length(x) > 0L) mean(x) else NA_real_
+  data.frame(
+    claims = share(vapply(fitted, `[[`, 1, "p_dimorphic") > claim_threshold),
+    coverage = share(ratio[2L, ] <= truth & truth <= ratio[3L, ]),
+    estimate = stats::median(ratio[1L, ]), lower = stats::median(ratio[2L, ]), upper = stats::median(ratio[3L, ]),
+    samples = length(fitted), failed = length(verdicts) - length(fitted),
+    warned = sum(vapply(fitted, would_warn, TRUE))
+  )
+}

@@ -1,0 +1,102 @@
+#' Predict sizes and sexes from a growth fit
+#'
+#' @param object,x A fit from [growth_dimorphism()].
+#' @param newdata Data frame with the fit's age column, and its size column too for `type = "sex"`.
+#'   Its specimens are taken to be of unknown sex. `NULL` stands for the data that were fitted.
+#' @param type String: `"size"` for each sex's curve, or `"sex"` for each specimen's probabilities.
+#' @param level Number: the probability in the interval.
+#' @param data Data frame that was fitted, to keep its other columns, or `NULL`.
+#' @param ... Must be empty.
+#' @return For `type = "size"`, a data frame of `age`, `sex`, `estimate`, `lower` and `upper`, with
+#'   every row for one sex and then every row for the other. The sexes are `"female"` and `"male"`
+#'   where known sexes settle which is the larger, or most are known. Otherwise they are `"larger"`
+#'   and `"smaller"`.
+#'
+#'   For `type = "sex"`, a data frame with a row for each row given. `p_larger` is the probability of
+#'   being the larger sex, and tends to a half as the evidence of dimorphism fades. `p_female` is `NA`
+#'   unless some sexes were known. A published method gives its own specimens 0 or 1.
+#'
+#'   `augment()` gives the data with these two as `.p_larger` and `.p_female`. Rows with missing
+#'   values give `NA` throughout. Results come from up to 4,000 evenly spaced draws.
+#' @examples
+#' fit <- growth_dimorphism(length ~ age, alligators)
+#' predict(fit, data.frame(age = c(10, 30)))
+#' predict(fit, data.frame(age = 30, length = c(2.6, 3, 3.4)), type = "sex")
+#' head(augment(fit))
+#' @export
+predict.dimorphia_growth <- function(object, newdata = NULL, type = c("size", "sex"), level = 0.95, ...) {
+  check_no_dots(...)
+  type <- check_choice(type, "type", c("size", "sex"))
+  data <- growth_newdata(object, newdata, with_size = type == "sex")
+  rows <- which(stats::complete.cases(data[intersect(c(".age", ".response"), names(data))]))
+  if (type == "sex") {
+    if (is.null(newdata)) {
+      return(data[c("p_larger", "p_female")])
+    }
+    probabilities <- sex_probabilities(object$model, object$draws, data[rows, , drop = FALSE])
+    return(pad_rows(probabilities, rows, nrow(data)))
+  }
+  curves <- sex_curves(object)
+  call <- environment()
+  ages <- unique(data$.age[rows])
+  sizes <- lapply(names(curves), function(sex) {
+    size <- lapply(at_ages(object, curves[[sex]], ages, level, call), `[`, match(data$.age, ages))
+    list2DF(c(list(age = data$.age, sex = rep(sex, nrow(data))), size))
+  })
+  do.call(rbind, sizes)
+}
+
+#' @rdname predict.dimorphia_growth
+#' @export
+augment.dimorphia_growth <- function(x, data = NULL, ...) {
+  check_no_dots(...)
+  fitted <- growth_newdata(x, NULL)
+  if (is.null(data)) {
+    data <- stats::setNames(fitted[c(".age", ".response")], growth_labels(x))
+  }
+  if (!is.data.frame(data) || nrow(data) != nrow(fitted)) {
+    abort("{.arg data} must be the data frame that was fitted, with its {nrow(fitted)} rows.", "argument")
+  }
+  data[c(".p_larger", ".p_female")] <- fitted[c("p_larger", "p_female")]
+  data
+}
+
+#' Ages, and perhaps sizes, with a row for each row that the user gave
+#' @param fit List of class `dimorphia_growth`.
+#' @param newdata Data frame or `NULL`.
+#' @param with_size Flag: read the sizes too?
+#' @param call Environment or call to name in errors.
+#' @noRd
+growth_newdata <- function(fit, newdata, with_size = TRUE, call = parent.frame()) {
+  if (is.null(newdata)) {
+    return(pad_rows(fit$data, fit$rows, length(fit$rows) + length(fit$dropped)))
+  }
+  check_data(newdata, "newdata", call)
+  env <- environment(fit$formula)
+  data <- list2DF(list(.age = read_numbers(fit$formula[[3L]], newdata, env, call = call)))
+  if (with_size) {
+    data$.response <- read_numbers(fit$formula[[2L]], newdata, env, positive = TRUE, call = call)
+  }
+  data
+}
+
+#' Each sex's curve, under the name that users see
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+sex_curves <- function(fit) {
+  curves <- fit$model$curves
+  if (!names_sexes(fit)) {
+    return(list(larger = curves$large, smaller = curves$small))
+  }
+  choose <- function(first, second) {
+    bquote(.(fit$model$female_larger) * .(first) + (1 - .(fit$model$female_larger)) * .(second))
+  }
+  list(female = choose(curves$large, curves$small), male = choose(curves$small, curves$large))
+}
+
+#' The user's names for age and size
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+growth_labels <- function(fit) {
+  c(age = deparse1(fit$formula[[3L]]), size = deparse1(fit$formula[[2L]]))
+}

@@ -1,0 +1,112 @@
+# The probability of dimorphism above which a fit claims it.
+claim_threshold <- 0.75
+
+#' @export
+print.dimorphia_growth <- function(x, ...) {
+  print_growth_answer(x, 0.95)
+  print_provenance(x)
+  invisible(x)
+}
+
+#' The answer in words, its figures, and what the reader must know to use them
+#' @param fit List of class `dimorphia_growth`.
+#' @param level Number: the probability in the intervals.
+#' @noRd
+print_growth_answer <- function(fit, level) {
+  answer <- dimorphism(fit, level = level)
+  say(growth_verdict(fit, answer["ratio", ]))
+
+  figures <- c(
+    "Ratio of asymptotes" = format_interval(answer["ratio", ], format_ratio),
+    "Difference" = format_interval(answer["difference", ])
+  )
+  if (isTRUE(fit$p_dimorphic > claim_threshold)) {
+    share <- sex_ratio(fit, level = level)
+    figures[[if (names_sexes(fit)) "Females" else "Larger sex's share"]] <- format_interval(share, format_percent)
+  }
+  writeLines(c(paste0("  ", format(names(figures)), "  ", figures), ""))
+
+  say(c(asymptote_caveat(fit, level), growth_caveat(fit)))
+  sexed <- sum(!is.na(fit$data$sex))
+  writeLines(strwrap(width = min(getOption("width"), 90L), paste0(
+    deparse1(fit$formula), "; curve: ", fit$curve$label, "; method: ", sub("_", " ", fit$method, fixed = TRUE), "; ",
+    if (sexed > 0L) paste("sex known for", format_count(sexed)) else "sex unknown",
+    if (!is.null(fit$sampler)) paste0("; ", 100 * level, "% intervals"), "."
+  )))
+}
+
+#' @param fit List of class `dimorphia_growth`.
+#' @param ratio Data frame: the ratio's row of `dimorphism()`.
+#' @noRd
+growth_verdict <- function(fit, ratio) {
+  excess <- function(x) paste0(format(signif(100 * abs(x - 1), 2L), scientific = FALSE), "%")
+  p <- fit$p_dimorphic
+  if (is.na(p)) {
+    return(paste0(
+      "Split at the pooled curve, the upper group levels off ", excess(ratio$estimate),
+      if (ratio$estimate >= 1) " larger" else " smaller", " than the lower."
+    ))
+  }
+  odds <- paste0(" (p_dimorphic ", format_probability(p), ")")
+  if (p > claim_threshold) {
+    who <- switch(paste(larger_sex(fit)), `F` = "females grow", M = "males grow", "one sex grows")
+    strength <- if (p > 0.95) "Strong" else "Moderate"
+    return(paste0(strength, " evidence of dimorphism", odds, ": ", who, " about ", excess(ratio$estimate), " larger."))
+  }
+  paste0(
+    if (p > 1 - claim_threshold) "These data cannot tell whether the sexes differ" else "No evidence of dimorphism",
+    odds, ".", if (ratio$upper > 1) paste0(" One sex could still grow up to ", excess(ratio$upper), " larger.")
+  )
+}
+
+#' @inheritParams print_growth_answer
+#' @noRd
+asymptote_caveat <- function(fit, level) {
+  reached <- growth_reached(fit)
+  if (reached$is_enough) {
+    return(NULL)
+  }
+  oldest <- max(fit$data$.age)
+  paste0(
+    "The sample ", if (reached$estimate < 0.9) "does" else "may", " not reach the asymptote: at its oldest age, ",
+    format_size(oldest), ", growth is ", format_interval(reached, format_percent), " complete. The asymptotes are ",
+    "extrapolated. At that age the ratio is ",
+    format_interval(dimorphism(fit, age = oldest, level = level)["ratio", ], format_ratio), "."
+  )
+}
+
+#' @inheritParams print_growth_answer
+#' @noRd
+growth_caveat <- function(fit) {
+  sex <- fit$data$sex
+  if (fit$method != "mixture") {
+    if (anyNA(sex)) {
+      paste(
+        "This method finds dimorphism in single-sex samples too, so its result is no evidence that the sexes differ.",
+        "The default method can test that."
+      )
+    }
+  } else if (!anyNA(sex) && length(unique(sex)) == 1L) {
+    "Every specimen is of the same sex, so these figures only repeat the prior."
+  } else if (fit$p_dimorphic > claim_threshold && is.na(larger_sex(fit))) {
+    if (all(is.na(sex))) {
+      "Sizes alone can't tell which sex is the larger, or tell two sexes from two species or populations."
+    } else {
+      paste0("The known sexes do not settle which is the larger: P(female) ", format_probability(fit$p_female_larger), ".")
+    }
+  }
+}
+
+#' @inheritParams print_growth_answer
+#' @noRd
+print_hypotheses <- function(fit) {
+  table <- fit$hypotheses
+  larger <- ifelse(is.na(table$female_larger), "one sex", ifelse(table$female_larger, "females", "males"))
+  writeLines("Hypotheses:")
+  print(data.frame(
+    probability = sprintf("%.3f", table$probability),
+    log_evidence = sprintf("%.2f", table$log_evidence - max(table$log_evidence)),
+    row.names = ifelse(table$dimorphic, paste(larger, "larger"), "same asymptote")
+  ))
+  writeLines("")
+}

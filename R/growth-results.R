@@ -1,0 +1,158 @@
+#' How different the sexes are
+#'
+#' Compares the larger sex with the smaller: their asymptotes, or their sizes at given ages.
+#'
+#' The default method averages over whether there is any dimorphism. So its interval starts at "no
+#' difference" when `p_dimorphic` is below 0.975, and its estimate is "no difference" when
+#' `p_dimorphic` is below 0.5. The upper end then says how much dimorphism the data still allow.
+#'
+#' @param fit A fit from [growth_dimorphism()].
+#' @param age Numeric vector of ages, or `NULL` for the asymptotes.
+#' @param level Number: the probability in the interval.
+#' @param ... Must be empty.
+#' @return A data frame with the rows `"ratio"` and `"difference"`, and the columns `estimate` (the
+#'   posterior median), `lower`, `upper` and `p_dimorphic`, the probability that the asymptotes
+#'   differ. The published methods assume that they do, so their `p_dimorphic` is `NA`.
+#'
+#'   With `age`, there are two such rows for each age, told apart by the columns `measure` and `age`.
+#'   A ratio is `NA` at an age so young that a curve is not positive.
+#' @examples
+#' fit <- growth_dimorphism(length ~ age, alligators)
+#' dimorphism(fit)
+#' dimorphism(fit, age = c(5, 20, 40))
+#' @export
+dimorphism <- function(fit, ...) {
+  UseMethod("dimorphism")
+}
+
+#' @export
+dimorphism.default <- function(fit, ...) {
+  abort("{.arg fit} must come from {.fn growth_dimorphism}, not {describe(fit)}.", "argument")
+}
+
+#' @rdname dimorphism
+#' @export
+dimorphism.dimorphia_growth <- function(fit, age = NULL, level = 0.95, ...) {
+  check_no_dots(...)
+  measures <- c("ratio", "difference")
+  if (is.null(age)) {
+    table <- parameter_table(fit, level)
+    table <- table[match(measures, table$term), c("estimate", "lower", "upper")]
+    return(data.frame(table, p_dimorphic = fit$p_dimorphic, row.names = measures))
+  }
+  age <- check_numbers(age, "age")
+  curves <- fit$model$curves
+  ratio <- at_ages(fit, call("/", curves$large, curves$small), age, level)
+  ratio[!(at_ages(fit, curves$large, age)$estimate > 0 & at_ages(fit, curves$small, age)$estimate > 0) %in% TRUE, ] <- NA
+  table <- data.frame(
+    measure = rep(measures, each = length(age)), age = rep(age, 2L),
+    rbind(ratio, at_ages(fit, call("-", curves$large, curves$small), age, level)), p_dimorphic = fit$p_dimorphic
+  )
+  if (length(age) == 1L) {
+    rownames(table) <- measures
+  }
+  table
+}
+
+#' The posterior of an expression at some ages
+#' @param fit List of class `dimorphia_growth`.
+#' @param expression Call in terms of `.age` and the columns of the draws.
+#' @param age Numeric vector.
+#' @param level Number: the probability in the interval.
+#' @param call Environment or call to name in errors.
+#' @noRd
+at_ages <- function(fit, expression, age, level = 0.95, call = parent.frame()) {
+  component <- list(curve = expression, sigma = 1, share = 1)
+  segment <- new_segment(seq_along(age), list(.age = age), ".age", list(component), "normal")
+  interval_over_draws(list(segment), fit$draws, "curve", level, call = call)
+}
+
+#' How far towards its asymptote the slower sex has grown at the oldest age sampled
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+growth_reached <- function(fit) {
+  reached <- lapply(c("large", "small"), function(sex) {
+    at_ages(fit, call("/", fit$model$curves[[sex]], as.name(by_sex(".level", sex))), max(fit$data$.age))
+  })
+  reached <- reached[[order(c(reached[[1L]]$estimate, reached[[2L]]$estimate))[[1L]]]]
+  c(reached, list(is_enough = reached$estimate >= 0.9 && !isTRUE(reached$lower < 0.75)))
+}
+
+#' "F" or "M" where known sexes settle which is the larger, and otherwise `NA`
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+larger_sex <- function(fit) {
+  p <- fit$p_female_larger
+  if (is.na(p) || abs(p - 0.5) < 0.45 || isTRUE(fit$p_dimorphic < 0.5)) NA_character_ else if (p > 0.5) "F" else "M"
+}
+
+#' Can the results speak of females and males, rather than of the larger and the smaller sex?
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+names_sexes <- function(fit) {
+  !is.na(larger_sex(fit)) || mean(is.na(fit$data$sex)) < 0.5
+}
+
+#' The sex ratio of a sample
+#'
+#' Gives the proportion of females where known sexes settle which sex is the larger, or where most
+#' sexes are known. Otherwise it gives the proportion of the larger sex.
+#'
+#' Specimens of known sex count as they are, with binomial uncertainty (Jeffreys' prior). The rest
+#' count by the posterior of `share_large`, which is just its prior when the sexes do not differ.
+#'
+#' @param model A fit from [growth_dimorphism()], by the default method.
+#' @param level Number: the probability in the interval.
+#' @param ... Must be empty.
+#' @return A data frame of `estimate`, `lower` and `upper`, whose one row is named `"female"` or
+#'   `"larger"`.
+#' @examples
+#' sex_ratio(growth_dimorphism(length ~ age, alligators))
+#' @export
+sex_ratio <- function(model, ...) {
+  UseMethod("sex_ratio")
+}
+
+#' @export
+sex_ratio.default <- function(model, ...) {
+  abort("{.arg model} must come from {.fn growth_dimorphism}, not {describe(model)}.", "argument")
+}
+
+#' @rdname sex_ratio
+#' @export
+sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
+  check_no_dots(...)
+  level <- check_number(level, "level", 0, 1)
+  if (model$method != "mixture") {
+    abort("A split puts about half the specimens on each side, so it can't estimate the sex ratio.", "argument")
+  }
+  sex <- model$data$sex
+  share <- model$draws[, "share_large"]
+  if (!all(is.na(sex))) {
+    # The golden ratio spreads the quantiles evenly over the draws, without using random numbers.
+    spread <- (seq_along(share) * (sqrt(5) - 1) / 2) %% 1
+    known <- stats::qbeta(spread, sum(sex %in% "F") + 0.5, sum(sex %in% "M") + 0.5)
+    flip <- function(x) ifelse(model$draws[, "female_larger"] == 1, x, 1 - x)
+    share <- mean(is.na(sex)) * share + mean(!is.na(sex)) * flip(known)
+    if (names_sexes(model)) {
+      share <- flip(share)
+    }
+  }
+  ends <- stats::quantile(share, c(0.5, 0.5 - level / 2, 0.5 + level / 2), names = FALSE)
+  data.frame(
+    estimate = ends[[1L]], lower = ends[[2L]], upper = ends[[3L]],
+    row.names = if (names_sexes(model)) "female" else "larger"
+  )
+}
+
+#' @rdname curve-methods
+#' @export
+glance.dimorphia_growth <- function(x, ...) {
+  ratio <- dimorphism(x)["ratio", ]
+  answer <- data.frame(
+    method = x$method, curve = x$curve$label, ratio = ratio$estimate, ratio_lower = ratio$lower,
+    ratio_upper = ratio$upper, p_dimorphic = x$p_dimorphic, larger_sex = larger_sex(x),
+    reaches_asymptote = growth_reached(x)$is_enough
+  )
+  cbind(answer, NextMethod())
+}

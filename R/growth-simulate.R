@@ -1,0 +1,93 @@
+# Each has mean 0 and standard deviation 1.
+scatter_shapes <- list(
+  normal = function(n) stats::rnorm(n),
+  skewed = function(n) (stats::rgamma(n, 4) - 4) / 2,
+  heavy_tailed = function(n) stats::rt(n, 4) / sqrt(2)
+)
+
+#' Simulate specimens of two sexes
+#'
+#' The defaults are the American alligators that Campbell (2024) simulates.
+#'
+#' @param n Whole number of specimens. The sexes are as near `share_female` as whole numbers allow.
+#' @param effect Number. Each male parameter is `female + effect * (male - female)`, so 0 gives no
+#'   dimorphism and 1 gives `male`.
+#' @param curve String or formula, as in [growth_dimorphism()].
+#' @param female,male Named numeric vectors: the parameters of each sex's curve.
+#' @param sigma Positive number: the standard deviation of the scatter at size 1.
+#' @param power Number. The standard deviation is `sigma * size^power`: 0 makes it constant, and 1
+#'   proportional.
+#' @param scatter String: `"normal"`, `"skewed"` (a gamma with skewness 1) or `"heavy_tailed"` (a
+#'   Student t with 4 degrees of freedom). Or a function of `n` that gives standardised residuals.
+#'   A size that is not positive is drawn again.
+#' @param ages Numeric vector. Two numbers are the ends of a uniform range. More are resampled.
+#' @param share_female Number from 0 to 1.
+#' @return A data frame of `age`, `size` and `sex` (`"F"` or `"M"`).
+#' @examples
+#' head(simulate_growth(100))
+#' simulate_growth(
+#'   6,
+#'   curve = "logistic", female = c(L = 2000, q = 2.2, k = -0.46),
+#'   male = c(L = 3000, q = 2.2, k = -0.46), sigma = 0.1, power = 1, ages = c(0.5, 30)
+#' )
+#' @export
+simulate_growth <- function(n, effect = 1, curve = "von_bertalanffy", female = c(L = 2.78, A = 0.91, K = 0.0926),
+                            male = c(L = 3.79, A = 0.94, K = 0.0695), sigma = 0.25, power = 0,
+                            scatter = "normal", ages = c(1, 50), share_female = 0.5) {
+  n <- check_count(n, "n", 1, limits$rows)
+  curve <- growth_curve(curve)
+  parameters <- sex_parameters(curve, female, male, effect)
+  sigma <- check_number(sigma, "sigma", 0)
+  power <- check_number(power, "power")
+  if (!is.function(scatter)) {
+    scatter <- scatter_shapes[[check_choice(scatter, "scatter", names(scatter_shapes))]]
+  }
+  ages <- check_numbers(ages, "ages")
+  share_female <- check_share(share_female, "share_female")
+
+  age <- if (length(ages) == 2L) stats::runif(n, min(ages), max(ages)) else ages[sample.int(length(ages), n, TRUE)]
+  is_female <- sample.int(n) <= round(share_female * n)
+  own <- lapply(stats::setNames(nm = curve$parameters), function(name) parameters[2L - is_female, name])
+  centre <- eval(curve$expression, c(own, list(.age = age)), asNamespace("stats"))
+  if (!all(is.finite(centre) & centre > 0)) {
+    abort("The curve must be positive at every age, and is not at {min(age[!is.finite(centre) | centre <= 0])}.", "argument")
+  }
+  size <- positive_draws(n, function(rows) centre[rows] + sigma * centre[rows]^power * scatter(length(rows)))
+  list2DF(list(age = age, size = size, sex = ifelse(is_female, "F", "M")))
+}
+
+#' A matrix of parameters, with a row for females and one for males
+#' @param curve List from `growth_curve()`.
+#' @inheritParams simulate_growth
+#' @param call Environment or call to name in errors.
+#' @noRd
+sex_parameters <- function(curve, female, male, effect, call = parent.frame()) {
+  read <- function(values, name) {
+    values <- unlist(values)
+    if (!identical(sort(as.character(names(values))), sort(curve$parameters))) {
+      abort("{.arg {name}} must name the curve's parameters: {.var {curve$parameters}}.", "argument", call)
+    }
+    stats::setNames(check_numbers(values[curve$parameters], name, call), curve$parameters)
+  }
+  female <- read(female, "female")
+  effect <- check_number(effect, "effect", call = call)
+  rbind(female, if (effect == 0) female else female + effect * (read(male, "male") - female), deparse.level = 0L)
+}
+
+#' Draw sizes until all are positive
+#' @param n Whole number of sizes.
+#' @param draw Function from an integer vector of rows to their sizes.
+#' @param call Environment or call to name in errors.
+#' @noRd
+positive_draws <- function(n, draw, call = parent.frame()) {
+  size <- numeric(n)
+  rows <- seq_len(n)
+  for (attempt in seq_len(200L)) {
+    size[rows] <- draw(rows)
+    rows <- which(!is.finite(size) | size <= 0)
+    if (length(rows) == 0L) {
+      return(size)
+    }
+  }
+  abort("The scatter gives no positive size for some specimens.", "argument", call)
+}

@@ -1,0 +1,78 @@
+#' Run a job in Rust
+#'
+#' @param entry Function from extendr-wrappers.R.
+#' @param request List that the entry point deserialises.
+#' @param seed Two numbers from `draw_seed()`, or `NULL` for a job that uses no random numbers.
+#' @param threads Whole number, or `NULL` for the default.
+#' @param label String beside the progress bar.
+#' @param explain Named list of cli bullets: how to word each of Rust's errors for this job.
+#' @param call Environment or call to name in errors.
+#' @noRd
+run_core <- function(entry, request, seed = NULL, threads = NULL, label = "Working",
+                     explain = list(), call = parent.frame()) {
+  frame <- environment()
+  watcher <- new.env(parent = emptyenv())
+  watch <- function(done, total) {
+    watcher$stop <- tryCatch(show_progress(watcher, done, total, label, frame), interrupt = identity, error = identity)
+    is.null(watcher$stop)
+  }
+  settings <- list(seed = if (is.null(seed)) c(0, 0) else seed, threads = count_threads(threads, call))
+  outcome <- entry(request, list(settings = settings, watch = watch))
+
+  if (is.null(outcome$class)) {
+    return(outcome$value)
+  }
+  if (outcome$class == "cancelled") {
+    # An error here is R's own, such as that of setTimeLimit().
+    if (inherits(watcher$stop, "error")) stop(watcher$stop) else rlang::interrupt()
+  }
+  message <- explain[[outcome$class]]
+  if (is.null(message)) {
+    message <- c("The computation stopped: {outcome$message}.", i = if (outcome$class == "internal") {
+      "This is a fault in dimorphia. Please report it, with the data if you can."
+    })
+    abort(message, outcome$class, call)
+  }
+  abort(message, outcome$class, call, envir = parent.frame())
+}
+
+#' Update the progress bar, and let R notice an interrupt
+#' @param watcher Environment that keeps the bar between calls.
+#' @param done,total Numbers: units of work.
+#' @param label String beside the bar.
+#' @param frame Environment whose exit closes the bar.
+#' @noRd
+show_progress <- function(watcher, done, total, label, frame) {
+  Sys.sleep(0)
+  if (done < total) {
+    if (is.null(watcher$bar)) {
+      watcher$bar <- cli::cli_progress_bar(label, total = total, auto_terminate = FALSE, .envir = frame)
+    }
+    cli::cli_progress_update(set = done, total = total, id = watcher$bar, .envir = frame)
+  }
+  NULL
+}
+
+#' A seed for Rust
+#' @param seed Whole number, or `NULL` to draw from R's generator.
+#' @param call Environment or call to name in errors.
+#' @noRd
+draw_seed <- function(seed = NULL, call = parent.frame()) {
+  if (is.null(seed)) {
+    return(floor(stats::runif(2L) * 2^32))
+  }
+  c(0, check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max, call) %% 2^32)
+}
+
+#' The number of threads to use, where 0 stands for every available core
+#' @inheritParams run_core
+#' @noRd
+count_threads <- function(threads, call) {
+  if (is.null(threads)) {
+    threads <- getOption("dimorphia.threads")
+  }
+  if (!is.null(threads)) {
+    return(check_count(threads, "threads", 1, limits$threads, call))
+  }
+  if (any(nzchar(Sys.getenv(c("_R_CHECK_PACKAGE_NAME_", "_R_CHECK_LIMIT_CORES_"))))) 2L else 0L
+}

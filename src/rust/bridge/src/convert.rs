@@ -1,0 +1,64 @@
+//! Answers as R values. Requests come the other way through serde.
+
+use dimorphia_core::mcmc::{Health, Summary};
+use dimorphia_core::regression::Posterior;
+use extendr_api::prelude::*;
+
+pub trait ToR {
+    fn to_r(self) -> Robj;
+}
+
+/// One field of each item, as an R vector.
+pub fn column<T, Value>(items: &[T], field: impl Fn(&T) -> Value) -> Robj
+where
+    Vec<Value>: Into<Robj>,
+{
+    items.iter().map(field).collect::<Vec<_>>().into()
+}
+
+impl ToR for Vec<f64> {
+    fn to_r(self) -> Robj {
+        self.into()
+    }
+}
+
+impl ToR for Posterior {
+    fn to_r(self) -> Robj {
+        list!(
+            columns = List::from_values(self.columns),
+            divergent = column(&self.draws, |draw| draw.divergent),
+            gradients = column(&self.draws, |draw| draw.gradients as f64),
+            step_size = column(&self.draws, |draw| draw.step_size)
+        )
+        .into()
+    }
+}
+
+impl ToR for Vec<Summary> {
+    fn to_r(self) -> Robj {
+        list!(
+            estimate = column(&self, |one| one.interval[0]),
+            lower = column(&self, |one| one.interval[1]),
+            upper = column(&self, |one| one.interval[2]),
+            mean = column(&self, |one| one.mean),
+            sd = column(&self, |one| one.sd),
+            rhat = column(&self, |one| one.rhat),
+            ess_bulk = column(&self, |one| one.ess_bulk),
+            ess_tail = column(&self, |one| one.ess_tail)
+        )
+        .into()
+    }
+}
+
+impl ToR for Vec<Option<Health>> {
+    fn to_r(self) -> Robj {
+        let field = |get: fn(Health) -> f64| column(&self, |health| health.map(get));
+        list!(
+            divergences = field(|health| health.divergences as f64),
+            rhat = field(|health| health.rhat),
+            ess_bulk = field(|health| health.ess_bulk),
+            ess_tail = field(|health| health.ess_tail)
+        )
+        .into()
+    }
+}

@@ -1,0 +1,14 @@
+//! The functions that R calls. Each takes one request and one context, and goes through [`run`].
+
+use extendr_api::extendr_module;
+
+mod convert;
+mod growth;
+mod regression;
+mod run;
+
+extendr_module! {
+    mod dimorphia;
+    use growth;
+    use regression;
+}

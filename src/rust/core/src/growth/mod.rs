@@ -1,0 +1,19 @@
+//! Growth curves, and the dimorphism between those of two sexes.
+
+mod curve;
+mod hypothesis;
+mod mixture;
+mod pooled;
+mod sample;
+mod shared;
+mod study;
+
+pub use curve::{Builtin, Curve};
+pub use hypothesis::Claim;
+pub use mixture::{Mixture, MixtureFit, Weighed, fit_mixture};
+pub use pooled::{PooledFit, fit_curve};
+pub use sample::{Sample, Specimens};
+pub use study::{Study, Verdict, run_study};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,151 @@
+//! What every hypothesis of the mixture shares: the population's curve, and the scatter's shape.
+
+use super::curve::Warp;
+use super::sample::Units;
+use super::{Curve, Specimens, fit_curve};
+use crate::formula::Expr;
+use crate::mcmc::Prior;
+use crate::numerics::stats::logit;
+use crate::regression::{ModelBuilder, Noise};
+use crate::{Error, Job, Result};
+
+pub(super) fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// A model's first coordinates, and the formulas that they stand for, all in standard units.
+#[derive(Debug, Clone)]
+pub(super) struct Shared {
+    pub builder: ModelBuilder,
+    pub parameters: Vec<Expr>,
+    /// Takes the curve with those parameters to standard units.
+    pub standardise: Warp,
+    /// The log of the scatter around one curve for everyone. Each hypothesis gives it a prior.
+    pub log_spread: Expr,
+    pub power: Expr,
+    pub skew: Expr,
+    pub df: Expr,
+    /// Keeps the scatter positive where a curve touches zero.
+    pub floor: f64,
+}
+
+/// The places of the scatter's coordinates, after those of the curve.
+pub(super) const POWER: usize = 1;
+pub(super) const SKEW: usize = 2;
+pub(super) const TAIL: usize = 3;
+
+impl Shared {
+    /// `pooled` is in the data's units, and `standard` is the same specimens in `units`.
+    pub fn new(
+        curve: &Curve,
+        priors: &[Option<Prior>],
+        (pooled, standard): (&Specimens, &Specimens),
+        units: Units,
+        job: Job,
+    ) -> Result<Self> {
+        let mut builder = ModelBuilder::default();
+        let (parameters, standardise) = match curve.builtin {
+            Some(builtin) if priors.iter().all(Option::is_none) => {
+                let [log_size, youth] = standard.rough_ends(Units { size: 1.0, ..units });
+                let log_size = builder.parameter(Prior::normal(log_size, 1.0))?;
+                let youth = builder.parameter_from(Prior::normal(-1.5, 3.0), youth)?;
+                let log_pace = builder.parameter(Prior::normal(3f64.ln(), 1.0))?;
+                (builtin.through(&log_size, &youth, &log_pace).to_vec(), Warp::constant(1.0, 0.0, 1.0))
+            }
+            _ => (named_parameters(&mut builder, curve, priors, pooled, job)?, units.to_standard()),
+        };
+        let log_spread = builder.coordinate(0.3f64.ln());
+        let pa = tune("PA", 0.5);
+        let power = builder.parameter(Prior::beta(pa, pa))?;
+        let lo = tune("PLO", 0.0);
+        let power = lo + (1.0 - lo) * power;
+        let sm = tune("SKMAX", 0.9);
+        let skew = builder.parameter(Prior::normal(0.0, tune("SK", 0.3)).within(-sm, sm))?;
+        let tail = builder.parameter(Prior::beta(tune("TA", 1.0), tune("TB", 3.0)))?;
+        let _ = logit(0.5);
+        Ok(Self {
+            builder,
+            parameters,
+            standardise,
+            log_spread,
+            power,
+            skew,
+            df: 1.0 / (0.005 + 0.495 * tail),
+            floor: 0.5 * standard.size.iter().copied().fold(f64::INFINITY, f64::min),
+        })
+    }
+
+    pub fn noise(&self) -> Noise {
+        let (df, skew, power) = (self.df.clone(), self.skew.clone(), self.power.clone());
+        Noise::SkewT { df, skew, power, reference: 1.0, floor: self.floor }
+    }
+}
+
+/// The curve's own parameters, under the user's priors or vague ones around least squares.
+///
+/// A parameter whose sign decides where the curve levels off keeps its sign. Any other gets the
+/// information of one specimen.
+fn named_parameters(
+    builder: &mut ModelBuilder,
+    curve: &Curve,
+    priors: &[Option<Prior>],
+    pooled: &Specimens,
+    job: Job,
+) -> Result<Vec<Expr>> {
+    let (estimates, errors) = rough_fit(curve, priors, pooled, job)?;
+    let mut asymptote = curve.asymptote(pooled.reach());
+    let level = asymptote(&estimates);
+    if level.is_nan() {
+        return Err(Error::NoAsymptote);
+    }
+    let parameter = |j: usize| {
+        let (estimate, mut flipped) = (estimates[j], estimates.clone());
+        flipped[j] = -estimate;
+        let sign_is_free = (asymptote(&flipped) / level - 1.0).abs() < 0.5;
+        match priors[j] {
+            Some(prior) => builder.parameter_from(prior, estimate),
+            None if sign_is_free => {
+                builder.parameter(Prior::normal(estimate, errors[j] * (pooled.count() as f64).sqrt()))
+            }
+            None => Ok(estimate * builder.parameter(Prior::lognormal(0.0, 1.0))?),
+        }
+    };
+    (0..priors.len()).map(parameter).collect()
+}
+
+/// Least-squares estimates and standard errors. Where the data alone give none, the parameters
+/// that have priors are held at their medians.
+fn rough_fit(
+    curve: &Curve,
+    priors: &[Option<Prior>],
+    pooled: &Specimens,
+    job: Job,
+) -> Result<(Vec<f64>, Vec<f64>)> {
+    let medians: Vec<Option<f64>> =
+        priors.iter().map(|prior| prior.map(|prior| prior.median()).transpose()).collect::<Result<_>>()?;
+    let start: Vec<Option<f64>> = curve.start.iter().zip(&medians).map(|(a, b)| a.or(*b)).collect();
+    let failure = match fit_curve(&Curve { start, ..curve.clone() }, pooled, job) {
+        Ok(pooled) => return Ok((pooled.fit.estimates, pooled.fit.standard_errors)),
+        Err(failure) => failure,
+    };
+    let free: Vec<usize> = (0..priors.len()).filter(|&j| medians[j].is_none()).collect();
+    if free.len() == priors.len() {
+        return Err(failure);
+    }
+    let mut estimates: Vec<f64> = medians.iter().map(|median| median.unwrap_or(f64::NAN)).collect();
+    let mut errors = vec![f64::NAN; priors.len()];
+    if !free.is_empty() {
+        let mut held: Vec<Expr> = estimates.iter().map(|&median| median.into()).collect();
+        free.iter().enumerate().for_each(|(place, &j)| held[j] = Expr::Parameter(place));
+        let rest = Curve {
+            formula: curve.formula.substitute(&held, &[Expr::Column(0)]),
+            start: free.iter().map(|&j| curve.start[j]).collect(),
+            builtin: None,
+        };
+        let fit = fit_curve(&rest, pooled, job)?.fit;
+        for (place, &j) in free.iter().enumerate() {
+            (estimates[j], errors[j]) = (fit.estimates[place], fit.standard_errors[place]);
+        }
+    }
+    Ok((estimates, errors))
+}

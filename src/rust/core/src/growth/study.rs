@@ -1,0 +1,39 @@
+//! The mixture's verdict on each of many samples.
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::{Mixture, Sample, Weighed, fit_mixture};
+use crate::numerics::stats::{central_interval, sorted};
+use crate::{Job, Result};
+
+#[derive(Debug, Deserialize)]
+pub struct Study {
+    pub mixture: Mixture,
+    pub samples: Vec<Sample>,
+    pub level: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    /// The median of the ratio, and the ends of its interval.
+    pub ratio: [f64; 3],
+    pub p_dimorphic: f64,
+    pub hypotheses: Vec<Weighed>,
+}
+
+/// A sample that cannot be fitted gives its error, and the study goes on.
+pub fn run_study(study: &Study, job: Job) -> Result<Vec<Result<Verdict>>> {
+    job.announce(study.samples.len());
+    let judge = |(index, sample): (usize, &Sample)| {
+        job.check()?;
+        let verdict = fit_mixture(&study.mixture, sample, job.child(index).quiet()).map(|fit| Verdict {
+            ratio: central_interval(&sorted(fit.posterior.columns[0].iter().copied()), study.level),
+            p_dimorphic: fit.p_dimorphic(),
+            hypotheses: fit.hypotheses,
+        });
+        job.advance(1);
+        job.check().map(|()| verdict)
+    };
+    study.samples.par_iter().enumerate().with_max_len(1).map(judge).collect()
+}

@@ -1,0 +1,17 @@
+//! The numerical core of dimorphia. Nothing here knows of R.
+//!
+//! Calls run one way: a family such as [`growth`] uses [`regression`], which uses [`mcmc`] and
+//! [`formula`], which use [`numerics`].
+
+#![forbid(unsafe_code)]
+
+mod error;
+pub mod formula;
+pub mod growth;
+mod job;
+pub mod mcmc;
+pub mod numerics;
+pub mod regression;
+
+pub use error::{Error, Result};
+pub use job::{Control, Job};

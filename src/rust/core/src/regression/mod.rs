@@ -1,0 +1,19 @@
+//! Regression on a curve: its likelihoods, its posterior, and what follows from the draws.
+
+mod kernel;
+mod least_squares;
+mod likelihood;
+mod model;
+mod nls;
+mod posterior;
+mod predict;
+
+pub use least_squares::{CurveFit, LeastSquares};
+pub use likelihood::{Component, Noise, Segment};
+pub use model::{Model, ModelBuilder};
+pub use nls::{Nls, fit_nls};
+pub use posterior::Posterior;
+pub use predict::{Predictor, Quantity, Reduction};
+
+#[cfg(test)]
+pub(crate) mod tests;
