@@ -67,7 +67,8 @@
 growth_dimorphism <- function(formula, data, curve = "von_bertalanffy", sex = NULL,
                               method = c("mixture", "split", "least_squares"), priors = NULL,
                               female = NULL, scatter_by_sex = NULL, start = NULL, chains = 4,
-                              draws = 1000, warmup = 300, target_accept = 0.85, threads = NULL) {
+                              draws = 1000, warmup = 200,
+                              target_accept = if (method == "mixture") 0.9 else 0.8, threads = NULL) {
   check_formula(formula, "mass ~ age")
   check_data(data)
   method <- check_choice(method, "method", c("mixture", "split", "least_squares"))

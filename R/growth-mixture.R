@@ -22,7 +22,7 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
   )
   posterior <- result$posterior
   posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
-  posterior$health <- mixture_health(hypotheses)
+  posterior$health <- result$health
   data[c("p_larger", "p_female")] <- sex_probabilities(fields$model, posterior$draws, data, threads)
   list(data = data, fields = fields, posterior = posterior)
 }
@@ -105,20 +105,9 @@ mixture_draws <- function(draws, curve, ages, any_known, call) {
 #' @param hypotheses List that Rust gives.
 #' @param any_known Flag: is any specimen's sex known?
 #' @noRd
-hypothesis_table <- function(hypotheses, any_known = TRUE) {
+hypothesis_table <- function(hypotheses, any_known) {
   hypotheses$female_larger[!any_known | !hypotheses$dimorphic] <- NA
-  list2DF(c(hypotheses[names(hypotheses) != "health"], hypotheses$health))
-}
-
-#' The diagnostics of the hypotheses that could sway the answer
-#'
-#' Averaging interleaves their draws at random, which would hide poor mixing.
-#'
-#' @param hypotheses Data frame from `hypothesis_table()`.
-#' @noRd
-mixture_health <- function(hypotheses) {
-  weighty <- lapply(hypotheses, `[`, hypotheses$probability > 0.001)
-  worst_diagnostics(weighty, sum(weighty$divergences, na.rm = TRUE))
+  list2DF(hypotheses)
 }
 
 #' Each specimen's probability of being the larger sex, and of being female

@@ -5,8 +5,11 @@
 #'
 #' With a fit in `like`, each sample comes from one of its posterior draws: ages are resampled from
 #' the specimens', one sex follows the smaller sex's curve, the other is `ratio` times as large at
-#' every age, and both scatter as the fit's sexes do. The samples are fitted with its curve, priors
-#' and sampler settings. Without a fit, samples come from [simulate_growth()].
+#' every age, and both scatter as the fit's sexes do. The samples are fitted with its curve and
+#' priors. Without a fit, samples come from [simulate_growth()].
+#'
+#' A study needs less precision from each fit than a report does, so its chains are fewer and
+#' shorter by default.
 #'
 #' @param like A fit from [growth_dimorphism()] by the default method, or `NULL`.
 #' @param n Vector of whole numbers: sample sizes. The default is that of `like`, or 50 and 100.
@@ -24,7 +27,7 @@
 #'   * `estimate`, `lower` and `upper`: the medians of the samples' own;
 #'   * `samples`: how many were fitted. These shares are of them;
 #'   * `failed`: how many could not be fitted, which also gives a warning;
-#'   * `warned`: how many of those fitted would have warned of divergences or poor mixing.
+#'   * `diverged`: how many of those fitted had a divergent draw.
 #' @examples
 #' fit <- growth_dimorphism(length ~ age, alligators)
 #' # Use a few hundred samples for figures to publish.
@@ -33,7 +36,8 @@
 #' plot(power)
 #' @export
 growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), effect = c(0, 0.5, 1, 2),
-                         samples = 100, sexed = NULL, ..., threads = NULL) {
+                         samples = 100, sexed = NULL, ..., chains = 2, draws = 500, warmup = 200,
+                         target_accept = 0.9, threads = NULL) {
   call <- environment()
   if (if (is.null(like)) !missing(ratio) else !missing(effect) || ...length() > 0L) {
     abort(c(
@@ -41,6 +45,7 @@ growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), eff
     ), "argument")
   }
   design <- if (is.null(like)) simulated_design(effect, list(...), call) else fitted_design(like, ratio, call)
+  sampling <- check_sampling(chains, draws, warmup, target_accept)
   least <- length(design$curve$parameters) + 2L
   n <- vapply(check_numbers(if (is.null(n)) design$n else n, "n"), check_count, 1L, "n", least, limits$rows, call)
   samples <- check_count(samples, "samples", 1, limits$samples)
@@ -55,7 +60,8 @@ growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), eff
     data$sex[seq_along(data$sex) > round(sexed * length(data$sex))] <- NA
     sample_request(data)
   })
-  request <- list(mixture = design$mixture, samples = simulated, level = 0.95)
+  mixture <- mixture_request(design$curve, design$priors, design$start, sampling)
+  request <- list(mixture = mixture, samples = simulated, level = 0.95)
   verdicts <- run_core(core_run_study, request, draw_seed(), threads, "Fitting samples")
   failures <- unlist(lapply(verdicts, `[[`, "failure"))
   if (length(failures) > 0L) {
@@ -70,7 +76,7 @@ growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), eff
 #' @param effect Numeric vector.
 #' @param arguments List of other arguments of `simulate_growth()`.
 #' @param call Environment or call to name in errors.
-#' @return A list of the `curve`, the `mixture` to fit, the `truths` with the value to vary first,
+#' @return A list of the `curve`, `priors` and `start` to fit, the `truths` with the value to vary first,
 #'   `simulate(n, value)`, and defaults for `n` and `sexed`.
 #' @noRd
 simulated_design <- function(effect, arguments, call) {
@@ -86,9 +92,8 @@ simulated_design <- function(effect, arguments, call) {
     max(levels) / min(levels)
   }
   effect <- check_numbers(effect, "effect", call)
-  sampling <- do.call(check_sampling, formals(growth_dimorphism)[c("chains", "draws", "warmup", "target_accept")])
   list(
-    curve = curve, mixture = mixture_request(curve, list(), list(), sampling), n = c(50L, 100L), sexed = 0,
+    curve = curve, priors = list(), start = list(), n = c(50L, 100L), sexed = 0,
     truths = data.frame(effect = effect, ratio = vapply(effect, true_ratio, 1)),
     simulate = function(n, effect) {
       stats::setNames(do.call("simulate_growth", c(list(n, effect), settings)), c(".age", ".response", "sex"))
@@ -120,9 +125,8 @@ fitted_design <- function(fit, ratio, call) {
     data$sex <- ifelse(data$is_large, "M", "F")
     data
   }
-  sampling <- fit$sampler[c("chains", "draws", "warmup", "target_accept")]
   list(
-    curve = fit$curve, mixture = mixture_request(fit$curve, fit$priors, fit$start, sampling),
+    curve = fit$curve, priors = fit$priors, start = fit$start,
     n = nobs(fit), sexed = mean(!is.na(fit$data$sex)), truths = data.frame(ratio = ratio), simulate = simulate
   )
 }
@@ -134,16 +138,12 @@ fitted_design <- function(fit, ratio, call) {
 tally_verdicts <- function(verdicts, truth) {
   fitted <- Filter(function(verdict) is.null(verdict$failure), verdicts)
   ratio <- vapply(fitted, `[[`, numeric(3L), "ratio")
-  would_warn <- function(verdict) {
-    health <- mixture_health(hypothesis_table(verdict$hypotheses))
-    health$divergences > 0 || mixed_poorly(health)
-  }
   share <- function(x) if (length(x) > 0L) mean(x) else NA_real_
   data.frame(
     claims = share(vapply(fitted, `[[`, 1, "p_dimorphic") > claim_threshold),
     coverage = share(ratio[2L, ] <= truth & truth <= ratio[3L, ]),
     estimate = stats::median(ratio[1L, ]), lower = stats::median(ratio[2L, ]), upper = stats::median(ratio[3L, ]),
     samples = length(fitted), failed = length(verdicts) - length(fitted),
-    warned = sum(vapply(fitted, would_warn, TRUE))
+    diverged = sum(vapply(fitted, `[[`, TRUE, "diverged"))
   )
 }

@@ -26,7 +26,7 @@ print_growth_answer <- function(fit, level) {
   }
   writeLines(c(paste0("  ", format(names(figures)), "  ", figures), ""))
 
-  say(c(asymptote_caveat(fit, level), growth_caveat(fit)))
+  say(c(timing_caveat(fit, level), asymptote_caveat(fit, level), growth_caveat(fit)))
   sexed <- sum(!is.na(fit$data$sex))
   writeLines(strwrap(width = min(getOption("width"), 90L), paste0(
     deparse1(fit$formula), "; curve: ", fit$curve$label, "; method: ", sub("_", " ", fit$method, fixed = TRUE), "; ",
@@ -54,9 +54,29 @@ growth_verdict <- function(fit, ratio) {
     return(paste0(strength, " evidence of dimorphism", odds, ": ", who, " about ", excess(ratio$estimate), " larger."))
   }
   paste0(
-    if (p > 1 - claim_threshold) "These data cannot tell whether the sexes differ" else "No evidence of dimorphism",
+    if (p > 1 - claim_threshold) "These data cannot tell whether the sexes differ" else "No evidence that the sexes differ",
+    " in final size",
     odds, ".", if (ratio$upper > 1) paste0(" One sex could still grow up to ", excess(ratio$upper), " larger.")
   )
+}
+
+#' Known sexes can show that the curves differ on the way to asymptotes that may not
+#' @inheritParams print_growth_answer
+#' @noRd
+timing_caveat <- function(fit, level) {
+  if (!names_sexes(fit) || !isTRUE(fit$p_dimorphic <= claim_threshold)) {
+    return(NULL)
+  }
+  curves <- sex_curves(fit)
+  ages <- signif(stats::quantile(fit$data$.age, c(0.25, 0.5, 0.75), names = FALSE), 3L)
+  ratios <- at_ages(fit, call("/", curves$female, curves$male), ages, level)
+  clearance <- pmax(ratios$lower - 1, 1 - ratios$upper)
+  if (isTRUE(max(clearance) > 0)) {
+    paste0(
+      "The sexes do differ while they grow: at age ", format_size(ages[[which.max(clearance)]]), ", females are ",
+      format_interval(ratios[which.max(clearance), ], format_ratio), " times the size of males."
+    )
+  }
 }
 
 #' @inheritParams print_growth_answer
@@ -102,11 +122,6 @@ growth_caveat <- function(fit) {
 print_hypotheses <- function(fit) {
   table <- fit$hypotheses
   larger <- ifelse(is.na(table$female_larger), "one sex", ifelse(table$female_larger, "females", "males"))
-  writeLines("Hypotheses:")
-  print(data.frame(
-    probability = sprintf("%.3f", table$probability),
-    log_evidence = sprintf("%.2f", table$log_evidence - max(table$log_evidence)),
-    row.names = ifelse(table$dimorphic, paste(larger, "larger"), "same asymptote")
-  ))
-  writeLines("")
+  claims <- ifelse(table$dimorphic, paste(larger, "larger"), "same asymptote")
+  writeLines(c("Hypotheses:", paste0("  ", format(claims), "  ", sprintf("%.3f", table$probability)), ""))
 }

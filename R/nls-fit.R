@@ -40,8 +40,8 @@
 #' plot(fit)
 #' @export
 bayes_nls <- function(formula, data, priors, likelihood = c("normal", "lognormal", "student_t"),
-                      scatter_by = NULL, start = NULL, chains = 4, draws = 1000, warmup = 300,
-                      target_accept = 0.85, threads = NULL) {
+                      scatter_by = NULL, start = NULL, chains = 4, draws = 1000, warmup = 200,
+                      target_accept = 0.8, threads = NULL) {
   check_formula(formula, "mass ~ a * length^b")
   check_data(data)
   likelihood <- check_choice(likelihood, "likelihood", c("normal", "lognormal", "student_t"))

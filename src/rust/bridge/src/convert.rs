@@ -50,14 +50,13 @@ impl ToR for Vec<Summary> {
     }
 }
 
-impl ToR for Vec<Option<Health>> {
+impl ToR for Health {
     fn to_r(self) -> Robj {
-        let field = |get: fn(Health) -> f64| column(&self, |health| health.map(get));
         list!(
-            divergences = field(|health| health.divergences as f64),
-            rhat = field(|health| health.rhat),
-            ess_bulk = field(|health| health.ess_bulk),
-            ess_tail = field(|health| health.ess_tail)
+            divergences = self.divergences as f64,
+            rhat = self.rhat,
+            ess_bulk = self.ess_bulk,
+            ess_tail = self.ess_tail
         )
         .into()
     }

@@ -18,7 +18,9 @@ struct CurveRequest {
 
 #[extendr]
 fn core_fit_curve(request: Robj, context: List) -> List {
-    run(&request, &context, |wanted: &CurveRequest, job| fit_curve(&wanted.curve, &wanted.specimens, job))
+    run(&request, &context, |wanted: &CurveRequest, job| {
+        fit_curve(&wanted.curve, &wanted.specimens, job)
+    })
 }
 
 #[derive(Deserialize)]
@@ -34,7 +36,9 @@ fn core_asymptotes(request: Robj, context: List) -> List {
     run(&request, &context, |wanted: &AsymptoteRequest, job| {
         let mut asymptote = wanted.curve.asymptote(wanted.oldest);
         let draws = wanted.draws.chunks_exact(wanted.curve.dimension());
-        draws.map(|draw| job.check().map(|()| asymptote(draw))).collect::<dimorphia_core::Result<Vec<f64>>>()
+        draws
+            .map(|draw| job.check().map(|()| asymptote(draw)))
+            .collect::<dimorphia_core::Result<Vec<f64>>>()
     })
 }
 
@@ -46,7 +50,9 @@ struct MixtureRequest {
 
 #[extendr]
 fn core_fit_mixture(request: Robj, context: List) -> List {
-    run(&request, &context, |wanted: &MixtureRequest, job| fit_mixture(&wanted.mixture, &wanted.sample, job))
+    run(&request, &context, |wanted: &MixtureRequest, job| {
+        fit_mixture(&wanted.mixture, &wanted.sample, job)
+    })
 }
 
 #[extendr]
@@ -81,8 +87,7 @@ impl ToR for Vec<Weighed> {
             dimorphic = column(&self, |one| one.claim.dimorphic),
             female_larger = column(&self, |one| one.claim.female_first),
             probability = column(&self, |one| one.probability),
-            log_evidence = column(&self, |one| one.log_evidence),
-            health = self.iter().map(|one| one.health).collect::<Vec<_>>().to_r()
+            log_evidence = column(&self, |one| one.log_evidence)
         )
         .into()
     }
@@ -92,6 +97,7 @@ impl ToR for MixtureFit {
     fn to_r(self) -> Robj {
         list!(
             p_dimorphic = self.p_dimorphic(),
+            health = self.health().map_or_else(|| r!(NULL), ToR::to_r),
             posterior = self.posterior.to_r(),
             hypotheses = self.hypotheses.to_r(),
             reference = self.reference,
@@ -104,8 +110,8 @@ impl ToR for MixtureFit {
 impl ToR for Vec<dimorphia_core::Result<Verdict>> {
     fn to_r(self) -> Robj {
         let convert = |outcome: dimorphia_core::Result<Verdict>| match outcome {
-            Ok(Verdict { ratio, p_dimorphic, hypotheses }) => {
-                list!(ratio = ratio.to_vec(), p_dimorphic = p_dimorphic, hypotheses = hypotheses.to_r())
+            Ok(Verdict { ratio, p_dimorphic, diverged }) => {
+                list!(ratio = ratio.to_vec(), p_dimorphic = p_dimorphic, diverged = diverged)
             }
             Err(error) => list!(failure = error.to_string()),
         };

@@ -24,8 +24,10 @@ struct Draws {
 #[extendr]
 fn core_summarise(request: Robj, context: List) -> List {
     run(&request, &context, |given: &Draws, job| {
- let columns: Vec<&[f64]> = given.draws.chunks(given.draws.len() / given.variables).collect();
- summarise(&columns, given.chains, given.level, job)})
+        let columns: Vec<&[f64]> =
+            given.draws.chunks(given.draws.len() / given.variables).collect();
+        summarise(&columns, given.chains, given.level, job)
+    })
 }
 
 #[derive(Deserialize)]

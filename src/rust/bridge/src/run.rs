@@ -36,7 +36,9 @@ impl Failure {
 
     fn panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<&str>().copied();
-        Self::internal(text.or(payload.downcast_ref::<String>().map(String::as_str)).unwrap_or("a panic"))
+        Self::internal(
+            text.or(payload.downcast_ref::<String>().map(String::as_str)).unwrap_or("a panic"),
+        )
     }
 }
 
@@ -66,10 +68,13 @@ where
         let request: Request = from_robj(request).map_err(Failure::internal)?;
         let settings = context.dollar("settings").and_then(|list| from_robj(&list));
         let watch = context.dollar("watch").and_then(Function::try_from);
-        let (settings, watch) = (settings.map_err(Failure::internal)?, watch.map_err(Failure::internal)?);
+        let (settings, watch) =
+            (settings.map_err(Failure::internal)?, watch.map_err(Failure::internal)?);
         Ok(supervise(&settings, &watch, |job| work(&request, job))?.to_r())
     };
-    match catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|payload| Err(Failure::panic(payload))) {
+    match catch_unwind(AssertUnwindSafe(attempt))
+        .unwrap_or_else(|payload| Err(Failure::panic(payload)))
+    {
         Ok(value) => list!(value = value),
         Err(Failure { class, message }) => list!(class = class, message = message),
     }
@@ -109,5 +114,7 @@ fn supervise<Answer: Send>(
 /// that `watch` itself misses comes back as an error instead of jumping over Rust's frames.
 fn carries_on(watch: &Function, control: &Control) -> bool {
     let (done, total) = control.progress();
-    watch.call(pairlist!(done as f64, total as f64)).is_ok_and(|answer| answer.as_bool() == Some(true))
+    watch
+        .call(pairlist!(done as f64, total as f64))
+        .is_ok_and(|answer| answer.as_bool() == Some(true))
 }

@@ -25,7 +25,10 @@ impl Evaluator {
 }
 
 /// The values of formulas that use no column: a column for each formula, and a row for each point.
-pub fn tabulate<'a>(formulas: &[Expr], points: impl IntoIterator<Item = &'a [f64]>) -> Vec<Vec<f64>> {
+pub fn tabulate<'a>(
+    formulas: &[Expr],
+    points: impl IntoIterator<Item = &'a [f64]>,
+) -> Vec<Vec<f64>> {
     let mut points = points.into_iter().peekable();
     let mut tape = TapeBuilder::new(points.peek().map_or(0, |point| point.len()));
     let slots: Vec<_> = formulas.iter().map(|formula| tape.scalar(formula)).collect();

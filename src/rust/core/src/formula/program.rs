@@ -171,7 +171,8 @@ impl Program {
                     pass!(x, |at| -adjoint.get(at) * value.get(at) * value.get(at));
                 }
                 Step::Call(function, x) => {
-                    pass!(x, |at| adjoint.get(at) * x.get(at).map(|x| function.value_and_slope(x).1));
+                    pass!(x, |at| adjoint.get(at)
+                        * x.get(at).map(|x| function.value_and_slope(x).1));
                 }
             }
         }

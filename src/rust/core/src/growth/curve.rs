@@ -108,7 +108,10 @@ impl Curve {
             let sizes = curve.values(parameters, &ladder);
             let level = sizes.windows(2).find(|pair| (pair[0] / pair[1] - 1.0).abs() < 1e-10);
             // An exponential that has saturated is level too, but far outside this range.
-            level.map(|pair| pair[1]).filter(|size| (1e-200..1e200).contains(size)).unwrap_or(f64::NAN)
+            level
+                .map(|pair| pair[1])
+                .filter(|size| (1e-200..1e200).contains(size))
+                .unwrap_or(f64::NAN)
         }
     }
 }

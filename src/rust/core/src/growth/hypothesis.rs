@@ -2,7 +2,7 @@
 
 use super::curve::Warp;
 use super::sample::Units;
-use super::shared::{POWER, SKEW, Shared, TAIL, tune};
+use super::shared::{POWER, SKEW, Shared, TAIL};
 use super::{Mixture, Sample, Specimens};
 use crate::Result;
 use crate::formula::{Expr, Function};
@@ -52,28 +52,31 @@ impl<'a> Hypothesis<'a> {
     pub fn new(setting: &'a Setting, claim: Claim) -> Result<Self> {
         let Setting { mixture, shared, sample, timing } = setting;
         let mut builder = shared.builder.clone();
-        let b = tune("SH", 8.0);
-        let share = builder.parameter(mixture.share_large.unwrap_or(Prior::beta(b, b)))?;
+        let share = builder.parameter(mixture.share_large.unwrap_or(Prior::beta(8.0, 8.0)))?;
         let (log_sigma, log_ratio) = if claim.dimorphic {
-            let default = if tune("EXPO", 0.0) > 0.0 { Prior { distribution: crate::mcmc::Distribution::Exponential { rate: tune("EXPO", 0.0) }, lower: 0.0, upper: f64::INFINITY } } else { Prior::normal(0.0, tune("DS", 0.35)) };
-            let prior = mixture.log_ratio.unwrap_or(default).within(0.0, f64::INFINITY);
+            let prior =
+                mixture.log_ratio.unwrap_or(Prior::student_t(5.0, 0.3)).within(0.0, f64::INFINITY);
             separation(&mut builder, &shared.log_spread, prior)?
         } else {
             (shared.log_spread.clone(), 0.0.into())
         };
-        builder.weigh(&log_sigma, Prior::normal(0.15f64.ln(), 1.5), 0.0.into())?;
+        builder.weigh(&log_sigma, Prior::normal(0.12f64.ln(), 1.0), 0.0.into())?;
 
         // Without known sexes, timing differs only as far as size does: anything more would let
         // individuals' differences in timing pass for two sexes.
-        let known_variance = 0.3f64.powi(2) * sample.sexed_count() as f64 / sample.count() as f64;
+        let known_variance = 0.2f64.powi(2) * sample.sexed_count() as f64 / sample.count() as f64;
         let is_one_curve = !claim.dimorphic && known_variance == 0.0;
         let mut delay = |unit: f64| -> Result<Expr> {
             if is_one_curve || unit == 0.0 {
                 return Ok(0.0.into());
             }
-            let sd = tune("TS", 0.6) * &log_ratio;
-            let sd = if known_variance == 0.0 { sd } else { (&sd * &sd + known_variance).sqrt() };
-            Ok(unit * (tune("TM", 0.6) * &log_ratio + sd * builder.parameter(Prior::normal(0.0, 1.0))?))
+            // At its centre the prior has both sexes grow alike when young, and the larger for longer.
+            let sd = if known_variance == 0.0 {
+                log_ratio.clone()
+            } else {
+                (&log_ratio * &log_ratio + known_variance).sqrt()
+            };
+            Ok(unit * (&log_ratio + sd * builder.parameter(Prior::normal(0.0, 1.0))?))
         };
         let (shift, log_stretch) = (delay(timing.shift)?, delay(timing.stretch)?);
 
@@ -87,14 +90,39 @@ impl<'a> Hypothesis<'a> {
             shift: -&side * &shift,
             stretch: (-&side * &log_stretch).exp(),
         });
-        Ok(Self { setting, claim, builder, sigma: log_sigma.exp(), log_ratio, share, warps, is_one_curve })
+        Ok(Self {
+            setting,
+            claim,
+            builder,
+            sigma: log_sigma.exp(),
+            log_ratio,
+            share,
+            warps,
+            is_one_curve,
+        })
     }
 
-    /// The posterior density, or the prior density if `with_data` is false.
-    pub fn model(&self, with_data: bool) -> Model {
-        let Setting { mixture, shared, sample, .. } = self.setting;
+    /// One sex's size as a formula of age.
+    fn curve(&self, sex: usize) -> Expr {
+        let Setting { mixture, shared, .. } = self.setting;
+        mixture.curve.warped(&shared.parameters, &shared.standardise.then(&self.warps[sex]))
+    }
+
+    /// How many scale units of scatter lie between the two curves at age 1, near the oldest.
+    pub fn gap(&self) -> Expr {
+        let coordinates: Vec<Expr> = (0..self.builder.start().len()).map(Expr::Parameter).collect();
+        let [first, second] =
+            [0, 1].map(|sex| self.curve(sex).substitute(&coordinates, &[1.0.into()]));
+        let middle = (0.5 * (&first + &second)).apply(Function::Abs);
+        (first - second).apply(Function::Abs)
+            / (&self.sigma * (&self.setting.shared.power * middle.ln()).exp())
+    }
+
+    /// The posterior density given `sample`, which is the prior density if that is empty.
+    pub fn model(&self, sample: &Sample) -> Model {
+        let shared = self.setting.shared;
         let component = |sex: usize, share: Expr| Component {
-            curve: mixture.curve.warped(&shared.parameters, &shared.standardise.then(&self.warps[sex])),
+            curve: self.curve(sex),
             sigma: self.sigma.clone(),
             share,
         };
@@ -116,7 +144,7 @@ impl<'a> Hypothesis<'a> {
             segment(&sample.female, vec![component(female, 1.0.into())]),
             segment(&sample.male, vec![component(1 - female, 1.0.into())]),
         ];
-        segments.retain(|rows| with_data && !rows.response.is_empty());
+        segments.retain(|rows| !rows.response.is_empty());
         self.builder.build(&segments)
     }
 
@@ -127,16 +155,18 @@ impl<'a> Hypothesis<'a> {
     /// Starts on the `pooled` curve: one that keeps its scatter, and for a dimorphic claim several
     /// that put the skew, the tails and the fanning of that scatter down to two sexes.
     pub fn starts(&self, pooled: &[f64]) -> Vec<Vec<f64>> {
-        let (scatter, share) = (self.setting.shared.parameters.len(), self.setting.shared.builder.start().len());
+        let (scatter, share) =
+            (self.setting.shared.parameters.len(), self.setting.shared.builder.start().len());
         let mut kept = self.start();
         kept[..share].copy_from_slice(&pooled[..share]);
         let parted = |(apart, power, first_share): (f64, f64, f64)| {
             let mut start = kept.clone();
-            (start[scatter + POWER], start[scatter + SKEW], start[scatter + TAIL]) = (logit(power), 0.0, -2.0);
+            (start[scatter + POWER], start[scatter + SKEW], start[scatter + TAIL]) =
+                (logit(power), 0.0, -2.0);
             (start[share], start[share + 1]) = (logit(first_share), apart);
             start
         };
-        let trials = [(4.0, 0.2, 0.5), (4.0, 0.8, 0.5), (5.0, 0.5, 0.25), (5.0, 0.5, 0.75)];
+        let trials = [(2.8, 0.2, 0.5), (2.8, 0.8, 0.5), (3.5, 0.5, 0.25), (3.5, 0.5, 0.75)];
         let parted = trials.into_iter().filter(|_| self.claim.dimorphic).map(parted);
         parted.chain([kept.clone()]).collect()
     }
@@ -156,12 +186,14 @@ impl<'a> Hypothesis<'a> {
             shared.df.clone(),
         ];
         quantities.extend(shared.parameters.iter().cloned());
-        let warps = self.warps.each_ref().map(|warp| shared.standardise.then(warp).then(&units.to_data()));
+        let warps =
+            self.warps.each_ref().map(|warp| shared.standardise.then(warp).then(&units.to_data()));
         for Warp { size, shift, stretch } in warps.clone() {
             quantities.extend([size, shift, stretch]);
         }
         if let Some(builtin) = mixture.curve.builtin {
-            quantities.extend(warps.iter().flat_map(|warp| builtin.warped(&shared.parameters, warp)));
+            quantities
+                .extend(warps.iter().flat_map(|warp| builtin.warped(&shared.parameters, warp)));
         }
         quantities
     }
@@ -176,10 +208,13 @@ fn separation(builder: &mut ModelBuilder, log_spread: &Expr, prior: Prior) -> Re
         return Ok((log_spread.clone(), builder.parameter(prior)?));
     }
     let free = builder.coordinate(0.5);
-    let k = tune("SOFT", 1.0);
-    let apart = k * (&free / k).apply(Function::Softplus);
-    let log_sigma = log_spread - 0.5 * (1.0 + tune("KAP", 0.16) * &apart * &apart).ln();
+    // Near linear for a few sigmas, where the likelihood can fall off steeply, and exponential beyond,
+    // where a small sample leaves a long tail.
+    let bent = 0.25 * free.apply(Function::Softplus);
+    let apart = 4.0 * (bent.exp() - 1.0);
+    // Two equal groups add a quarter of their squared distance to the variance: less, while growing.
+    let log_sigma = log_spread - 0.5 * (1.0 + 0.16 * &apart * &apart).ln();
     let log_ratio = apart * log_sigma.exp();
-    builder.weigh(&log_ratio, prior, &log_sigma + (free / k).apply(Function::Logistic).ln())?;
+    builder.weigh(&log_ratio, prior, &log_sigma + free.apply(Function::Logistic).ln() + bent)?;
     Ok((log_sigma, log_ratio))
 }

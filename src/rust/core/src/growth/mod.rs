@@ -1,5 +1,6 @@
 //! Growth curves, and the dimorphism between those of two sexes.
 
+mod candidate;
 mod curve;
 mod hypothesis;
 mod mixture;
@@ -7,10 +8,12 @@ mod pooled;
 mod sample;
 mod shared;
 mod study;
+mod weights;
 
+pub use candidate::Weighed;
 pub use curve::{Builtin, Curve};
 pub use hypothesis::Claim;
-pub use mixture::{Mixture, MixtureFit, Weighed, fit_mixture};
+pub use mixture::{Mixture, MixtureFit, fit_mixture};
 pub use pooled::{PooledFit, fit_curve};
 pub use sample::{Sample, Specimens};
 pub use study::{Study, Verdict, run_study};

@@ -24,7 +24,9 @@ pub struct PooledFit {
 }
 
 pub fn fit_curve(curve: &Curve, specimens: &Specimens, job: Job) -> Result<PooledFit> {
-    let problem = |rows: &Specimens| LeastSquares::new(&curve.formula, curve.dimension(), &rows.age, &rows.size);
+    let problem = |rows: &Specimens| {
+        LeastSquares::new(&curve.formula, curve.dimension(), &rows.age, &rows.size)
+    };
     let ordered = specimens.ordered();
     let mut whole = problem(&ordered);
     let mut asymptote = curve.asymptote(specimens.reach());
@@ -86,13 +88,19 @@ fn straight_line_error(Specimens { age, size }: &Specimens) -> f64 {
 fn builtin_starts(builtin: Builtin, ordered: &Specimens) -> Vec<Vec<f64>> {
     let units = ordered.units();
     let [log_size, youth] = ordered.rough_ends(units).map(Expr::from);
-    let parameters = builtin.warped(&builtin.through(&log_size, &youth, &Expr::Parameter(0)), &units.to_data());
+    let parameters =
+        builtin.warped(&builtin.through(&log_size, &youth, &Expr::Parameter(0)), &units.to_data());
     [0.0, 1.3, 2.6].map(|log_pace| tabulate(&parameters, [&[log_pace][..]]).concat()).to_vec()
 }
 
 /// A parameter of a growth curve is mostly a size, an age, a rate or a pure number, so the best of
 /// many random mixtures of such values lies near the solution.
-fn guessed_starts(curve: &Curve, ordered: &Specimens, problem: &mut LeastSquares, job: Job) -> Vec<Vec<f64>> {
+fn guessed_starts(
+    curve: &Curve,
+    ordered: &Specimens,
+    problem: &mut LeastSquares,
+    job: Job,
+) -> Vec<Vec<f64>> {
     let units = ordered.units();
     let size = units.size * ordered.rough_ends(units)[0].exp();
     let age = units.span / 3.0;

@@ -53,12 +53,17 @@ impl Specimens {
         let ages = sorted(self.age.iter().copied());
         let older = &ages[ages.partition_point(|&age| age == ages[0]).min(ages.len() - 1)..];
         let log_sizes = sorted(self.size.iter().map(|size| size.ln()));
-        Units { youngest: ages[0], span: quantile(older, 0.9) - ages[0], size: mean(&log_sizes).exp() }
+        Units {
+            youngest: ages[0],
+            span: quantile(older, 0.9) - ages[0],
+            size: mean(&log_sizes).exp(),
+        }
     }
 
     /// The specimens in order of age.
     pub(super) fn ordered(&self) -> Self {
-        let mut rows: Vec<(f64, f64)> = self.age.iter().copied().zip(self.size.iter().copied()).collect();
+        let mut rows: Vec<(f64, f64)> =
+            self.age.iter().copied().zip(self.size.iter().copied()).collect();
         rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let (age, size) = rows.into_iter().unzip();
         Self { age, size }
@@ -69,7 +74,8 @@ impl Specimens {
     fn standardised(&self, units: Units) -> Self {
         let round = |x: f64| f64::from(x as f32);
         let age = self.age.iter().map(|age| round((age - units.youngest) / units.span)).collect();
-        Self { age, size: self.size.iter().map(|size| round(size / units.size)).collect() }.ordered()
+        Self { age, size: self.size.iter().map(|size| round(size / units.size)).collect() }
+            .ordered()
     }
 
     /// Rough coordinates of the curve in standard units, for [`Builtin::through`](super::Builtin).
@@ -97,6 +103,10 @@ impl Sample {
             size: [&self.unsexed.size[..], &self.female.size, &self.male.size].concat(),
         }
         .ordered()
+    }
+
+    pub(super) fn without_sexes(&self) -> Self {
+        Self { unsexed: self.pooled(), ..Self::default() }
     }
 
     pub(super) fn standardised(&self, units: Units) -> Self {

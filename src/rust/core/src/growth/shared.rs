@@ -2,16 +2,11 @@
 
 use super::curve::Warp;
 use super::sample::Units;
-use super::{Curve, Specimens, fit_curve};
+use super::{Builtin, Curve, Specimens, fit_curve};
 use crate::formula::Expr;
 use crate::mcmc::Prior;
-use crate::numerics::stats::logit;
 use crate::regression::{ModelBuilder, Noise};
 use crate::{Error, Job, Result};
-
-pub(super) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 
 /// A model's first coordinates, and the formulas that they stand for, all in standard units.
 #[derive(Debug, Clone)]
@@ -48,21 +43,24 @@ impl Shared {
             Some(builtin) if priors.iter().all(Option::is_none) => {
                 let [log_size, youth] = standard.rough_ends(Units { size: 1.0, ..units });
                 let log_size = builder.parameter(Prior::normal(log_size, 1.0))?;
-                let youth = builder.parameter_from(Prior::normal(-1.5, 3.0), youth)?;
+                // Only a sigmoid curve can start many orders of magnitude below its asymptote.
+                let breadth = if builtin == Builtin::VonBertalanffy { 1.5 } else { 3.0 };
+                let youth =
+                    builder.parameter_from(Prior::normal(-0.5 * breadth, breadth), youth)?;
                 let log_pace = builder.parameter(Prior::normal(3f64.ln(), 1.0))?;
-                (builtin.through(&log_size, &youth, &log_pace).to_vec(), Warp::constant(1.0, 0.0, 1.0))
+                (
+                    builtin.through(&log_size, &youth, &log_pace).to_vec(),
+                    Warp::constant(1.0, 0.0, 1.0),
+                )
             }
             _ => (named_parameters(&mut builder, curve, priors, pooled, job)?, units.to_standard()),
         };
         let log_spread = builder.coordinate(0.3f64.ln());
-        let pa = tune("PA", 0.5);
-        let power = builder.parameter(Prior::beta(pa, pa))?;
-        let lo = tune("PLO", 0.0);
-        let power = lo + (1.0 - lo) * power;
-        let sm = tune("SKMAX", 0.9);
-        let skew = builder.parameter(Prior::normal(0.0, tune("SK", 0.3)).within(-sm, sm))?;
-        let tail = builder.parameter(Prior::beta(tune("TA", 1.0), tune("TB", 3.0)))?;
-        let _ = logit(0.5);
+        // The power leans to constant (0) and proportional (1) scatter. Its range goes past both: a
+        // bound at the truth would let two sexes explain any chance excess of fanning.
+        let power = -0.2 + 1.4 * builder.parameter(Prior::beta(0.5, 0.5))?;
+        let skew = builder.parameter(Prior::normal(0.0, 0.3).within(-0.9, 0.9))?;
+        let tail = builder.parameter(Prior::beta(0.7, 2.5))?;
         Ok(Self {
             builder,
             parameters,
@@ -104,9 +102,8 @@ fn named_parameters(
         let sign_is_free = (asymptote(&flipped) / level - 1.0).abs() < 0.5;
         match priors[j] {
             Some(prior) => builder.parameter_from(prior, estimate),
-            None if sign_is_free => {
-                builder.parameter(Prior::normal(estimate, errors[j] * (pooled.count() as f64).sqrt()))
-            }
+            None if sign_is_free => builder
+                .parameter(Prior::normal(estimate, errors[j] * (pooled.count() as f64).sqrt())),
             None => Ok(estimate * builder.parameter(Prior::lognormal(0.0, 1.0))?),
         }
     };
@@ -121,8 +118,10 @@ fn rough_fit(
     pooled: &Specimens,
     job: Job,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
-    let medians: Vec<Option<f64>> =
-        priors.iter().map(|prior| prior.map(|prior| prior.median()).transpose()).collect::<Result<_>>()?;
+    let medians: Vec<Option<f64>> = priors
+        .iter()
+        .map(|prior| prior.map(|prior| prior.median()).transpose())
+        .collect::<Result<_>>()?;
     let start: Vec<Option<f64>> = curve.start.iter().zip(&medians).map(|(a, b)| a.or(*b)).collect();
     let failure = match fit_curve(&Curve { start, ..curve.clone() }, pooled, job) {
         Ok(pooled) => return Ok((pooled.fit.estimates, pooled.fit.standard_errors)),

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Mixture, Sample, Weighed, fit_mixture};
+use super::{Mixture, Sample, fit_mixture};
 use crate::numerics::stats::{central_interval, sorted};
 use crate::{Job, Result};
 
@@ -19,7 +19,7 @@ pub struct Verdict {
     /// The median of the ratio, and the ends of its interval.
     pub ratio: [f64; 3],
     pub p_dimorphic: f64,
-    pub hypotheses: Vec<Weighed>,
+    pub diverged: bool,
 }
 
 /// A sample that cannot be fitted gives its error, and the study goes on.
@@ -27,11 +27,15 @@ pub fn run_study(study: &Study, job: Job) -> Result<Vec<Result<Verdict>>> {
     job.announce(study.samples.len());
     let judge = |(index, sample): (usize, &Sample)| {
         job.check()?;
-        let verdict = fit_mixture(&study.mixture, sample, job.child(index).quiet()).map(|fit| Verdict {
-            ratio: central_interval(&sorted(fit.posterior.columns[0].iter().copied()), study.level),
-            p_dimorphic: fit.p_dimorphic(),
-            hypotheses: fit.hypotheses,
-        });
+        let verdict =
+            fit_mixture(&study.mixture, sample, job.child(index).quiet()).map(|fit| Verdict {
+                ratio: central_interval(
+                    &sorted(fit.posterior.columns[0].iter().copied()),
+                    study.level,
+                ),
+                p_dimorphic: fit.p_dimorphic(),
+                diverged: fit.health().is_some_and(|health| health.divergences > 0),
+            });
         job.advance(1);
         job.check().map(|()| verdict)
     };

@@ -24,10 +24,18 @@ pub struct Summary {
 }
 
 /// Summarises each column, which holds `chains` equal chains one after another.
-pub fn summarise(columns: &[impl AsRef<[f64]> + Sync], chains: usize, level: f64, job: Job) -> Result<Vec<Summary>> {
+pub fn summarise(
+    columns: &[impl AsRef<[f64]> + Sync],
+    chains: usize,
+    level: f64,
+    job: Job,
+) -> Result<Vec<Summary>> {
     let Some(first) = columns.first() else { return Ok(Vec::new()) };
     let layout = Layout::new(first.as_ref().len() / chains, chains);
-    columns.par_iter().map(|column| job.check().map(|()| layout.summarise(column.as_ref(), level))).collect()
+    columns
+        .par_iter()
+        .map(|column| job.check().map(|()| layout.summarise(column.as_ref(), level)))
+        .collect()
 }
 
 /// The worst of each diagnostic over the coordinates that were sampled.
@@ -50,6 +58,20 @@ impl Health {
             ess_bulk: summaries.iter().map(|one| one.ess_bulk).fold(f64::NAN, f64::min),
             ess_tail: summaries.iter().map(|one| one.ess_tail).fold(f64::NAN, f64::min),
         })
+    }
+
+    pub fn worst(self, other: Self) -> Self {
+        Self {
+            divergences: self.divergences + other.divergences,
+            rhat: self.rhat.max(other.rhat),
+            ess_bulk: self.ess_bulk.min(other.ess_bulk),
+            ess_tail: self.ess_tail.min(other.ess_tail),
+        }
+    }
+
+    /// The thresholds are those of Vehtari et al. for four chains.
+    pub fn is_sound(&self) -> bool {
+        self.divergences == 0 && self.rhat <= 1.01 && self.ess_bulk.min(self.ess_tail) >= 400.0
     }
 }
 
@@ -112,7 +134,10 @@ impl Layout {
         let tail_ess = [0.05, 0.95].map(|probability| {
             let cut = quantile(&ascending, probability);
             let mut below = vec![0.0; order.len()];
-            order.iter().take_while(|placed| placed.0 <= cut).for_each(|placed| below[placed.1] = 1.0);
+            order
+                .iter()
+                .take_while(|placed| placed.0 <= cut)
+                .for_each(|placed| below[placed.1] = 1.0);
             self.effective_size(&below)
         });
         // Distances from the median fall and then rise, and the stable sort merges such runs.

@@ -31,7 +31,8 @@ pub fn log_evidence(density: &impl Density, draws: &[Draw], job: Job) -> Result<
         let ratios = points.into_par_iter().map_init(workspace, |(density, gradient), point| {
             job.check()?;
             let value = density.log_density(point, gradient);
-            Ok(if value.is_finite() { value } else { f64::NEG_INFINITY } - proposal.log_density(point))
+            Ok(if value.is_finite() { value } else { f64::NEG_INFINITY }
+                - proposal.log_density(point))
         });
         ratios.collect()
     };

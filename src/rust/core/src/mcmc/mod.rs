@@ -10,7 +10,7 @@ mod prior;
 pub use diagnostics::{Health, Summary, summarise};
 pub use evidence::log_evidence;
 pub use mode::{Mode, find_modes};
-pub use nuts::{Draw, Geometry, Sampling, sample};
+pub use nuts::{Draw, Sampling, sample};
 pub use prior::{Distribution, Prior, PriorDensity};
 
 /// A log density on all of R^d. Each thread works on its own clone.

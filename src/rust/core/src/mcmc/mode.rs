@@ -70,7 +70,8 @@ impl<D: Density> Objective for Depth<'_, D> {
 /// Climbs from each start, and gives the distinct peaks that matter, the heaviest first.
 pub fn find_modes(density: &impl Density, starts: &[Vec<f64>], job: Job) -> Result<Vec<Mode>> {
     let climb = |start: &Vec<f64>| {
-        let widths = start.iter().map(|x| 0.01 * if x.abs() < 1e-12 { 1.0 } else { x.abs() }).collect();
+        let widths =
+            start.iter().map(|x| 0.01 * if x.abs() < 1e-12 { 1.0 } else { x.abs() }).collect();
         let mut depth = Depth { density: density.clone(), widths, job };
         minimise(&mut depth, start, MOST_STEPS, job)
     };

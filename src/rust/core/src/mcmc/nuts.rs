@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 
 use nuts_rs::{
-    Chain, CpuLogpFunc, CpuMath, CpuMathError, HasDims, KineticEnergyKind, LogpError,
-    LowRankNutsSettings, Settings, WalnutsOptions,
+    Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, KineticEnergyKind,
+    LogpError, Settings, WalnutsOptions,
 };
 use rand::Rng;
 use rayon::prelude::*;
@@ -15,6 +15,7 @@ use serde::Deserialize;
 
 use super::gaussian::Gaussian;
 use super::{Density, Mode};
+use crate::numerics::stats::{quantile, sorted};
 use crate::{Error, Job, Result};
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -23,18 +24,19 @@ pub struct Sampling {
     pub warmup: usize,
     pub draws: usize,
     pub target_accept: f64,
+    /// How many iterations go to each draw and each warm-up draw.
+    #[serde(default = "one")]
+    pub thin: usize,
+}
+
+fn one() -> usize {
+    1
 }
 
 impl Sampling {
     pub fn iterations(&self) -> usize {
-        self.chains * (self.warmup + self.draws)
+        self.chains * (self.warmup + self.draws) * self.thin
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Geometry {
-    Smooth,
-    Rough,
 }
 
 #[derive(Debug, Clone)]
@@ -43,10 +45,6 @@ pub struct Draw {
     pub divergent: bool,
     pub gradients: u64,
     pub step_size: f64,
-}
-
-fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
 /// Runs the chains in parallel, and gives their draws one chain after another.
@@ -73,21 +71,24 @@ pub fn sample(
     Ok(chains.into_iter().flatten().collect())
 }
 
-fn settings(sampling: Sampling) -> LowRankNutsSettings {
-    let mut settings = LowRankNutsSettings {
-        num_tune: sampling.warmup as u64,
-        num_draws: sampling.draws as u64,
+fn settings(sampling: Sampling, is_nearly_normal: bool) -> DiagNutsSettings {
+    let mut settings = DiagNutsSettings {
+        num_tune: (sampling.warmup * sampling.thin) as u64,
         gradient_clipping: None,
-        ..Default::default()
+        // A step that loses this much energy is retaken in smaller ones (WALNUTS), which gets through
+        // narrow places that would otherwise diverge.
+        walnuts: Some(WalnutsOptions { max_error: 4.0, ..WalnutsOptions::default() }),
+        ..DiagNutsSettings::default()
     };
-    if tune("EXACT", 0.0) > 0.0 { settings.trajectory_kind = KineticEnergyKind::ExactNormal; }
-    if tune("WAL", 0.0) > 0.0 { settings.walnuts = Some(WalnutsOptions { max_error: tune("WAL", 0.0), ..Default::default() }); }
-    let adaptation = &mut settings.adapt_options;
-    adaptation.step_size_settings.target_accept = sampling.target_accept;
-    adaptation.mass_matrix_update_freq = tune("FREQ", 50.0) as u64;
-    adaptation.early_window = tune("EARLY", 0.0);
-    adaptation.step_size_window = tune("LATE", 0.15);
-    adaptation.mass_matrix_options.eigval_cutoff = tune("CUT", 2.0);
+    if is_nearly_normal {
+        // This integrator is exact for a standard normal, so it needs half as many steps near one.
+        settings.trajectory_kind = KineticEnergyKind::ExactNormal;
+    }
+    let step_size = &mut settings.adapt_options.step_size_settings;
+    step_size.target_accept = sampling.target_accept;
+    step_size.initial_step = 0.5;
+    // Longer steps only swing a draw to its mirror image, which explores the tails badly.
+    step_size.adapt_options.dual_average.max_step_size = 1.2;
     settings
 }
 
@@ -97,22 +98,24 @@ fn run_chain<D: Density>(mut target: Whitened<D>, sampling: Sampling) -> Result<
     let failure = |cause: String| job.check().err().unwrap_or(Error::Sampler(cause));
     let mut rng = job.rng();
     let start = target.starting_point(&mut rng)?;
-    let mut chain = settings(sampling)
+    let mut chain = settings(sampling, target.is_nearly_normal(&mut rng))
         .new_chain(0, CpuMath::new(target), &mut rng)
         .map_err(|cause| failure(cause.to_string()))?;
     chain.set_position(&start).map_err(|cause| failure(cause.to_string()))?;
 
     let mut draws = Vec::with_capacity(sampling.draws);
-    let mut standard = start;
-    for iteration in 0..sampling.warmup + sampling.draws {
+    let (mut standard, mut divergent) = (start, false);
+    for iteration in 0..(sampling.warmup + sampling.draws) * sampling.thin {
         let (mut point, progress) = chain.draw().map_err(|cause| failure(cause.to_string()))?;
         job.advance(1);
-        if iteration >= sampling.warmup {
+        let is_kept = iteration / sampling.thin >= sampling.warmup;
+        divergent |= is_kept && progress.diverging;
+        if is_kept && (iteration + 1) % sampling.thin == 0 {
             standard.copy_from_slice(&point);
             shape.place(&standard, &mut point);
             draws.push(Draw {
                 point,
-                divergent: progress.diverging,
+                divergent: std::mem::take(&mut divergent),
                 gradients: progress.num_gradients,
                 step_size: progress.step_size,
             });
@@ -131,6 +134,19 @@ struct Whitened<'a, D> {
 }
 
 impl<D: Density> Whitened<'_, D> {
+    /// Does the gradient stay close to a standard normal's, which is minus the position?
+    fn is_nearly_normal(&mut self, rng: &mut impl Rng) -> bool {
+        let mut gradient = self.gradient.clone();
+        let misfit = |_| {
+            let standard = self.shape.standard_draw(rng);
+            self.logp(&standard, &mut gradient).map_or(f64::INFINITY, |_| {
+                let squares = standard.iter().zip(&gradient).map(|(z, slope)| (z + slope).powi(2));
+                squares.sum::<f64>() / standard.len() as f64
+            })
+        };
+        quantile(&sorted((0..25).map(misfit)), 0.75) < 0.25
+    }
+
     /// A draw from the approximation, pulled in until the true density there is not absurdly low.
     fn starting_point(&mut self, rng: &mut impl Rng) -> Result<Vec<f64>> {
         let mut start = self.shape.standard_draw(rng);
@@ -177,7 +193,11 @@ impl<D: Density> CpuLogpFunc for Whitened<'_, D> {
         self.point.len()
     }
 
-    fn logp(&mut self, standard: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Refusal> {
+    fn logp(
+        &mut self,
+        standard: &[f64],
+        gradient: &mut [f64],
+    ) -> std::result::Result<f64, Refusal> {
         self.job.check().map_err(|_| Refusal::Cancelled)?;
         self.shape.place(standard, &mut self.point);
         let value = self.density.log_density(&self.point, &mut self.gradient);

@@ -26,7 +26,9 @@ impl Distribution {
     fn exact(self) -> Option<Box<dyn Exact>> {
         Some(match self {
             Self::Normal { mean, sd } => Box::new(exact::Normal::new(mean, sd).ok()?),
-            Self::Lognormal { meanlog, sdlog } => Box::new(exact::LogNormal::new(meanlog, sdlog).ok()?),
+            Self::Lognormal { meanlog, sdlog } => {
+                Box::new(exact::LogNormal::new(meanlog, sdlog).ok()?)
+            }
             Self::StudentT { df, location, scale } => {
                 Box::new(exact::StudentsT::new(location, scale, df).ok()?)
             }
@@ -55,7 +57,9 @@ impl Distribution {
                 (-0.5 * (df + 1.0) * (z * z / df).ln_1p(), -(df + 1.0) * z / ((df + z * z) * scale))
             }
             Self::Exponential { rate } => (-rate * x, -rate),
-            Self::Gamma { shape, rate } => ((shape - 1.0) * x.ln() - rate * x, (shape - 1.0) / x - rate),
+            Self::Gamma { shape, rate } => {
+                ((shape - 1.0) * x.ln() - rate * x, (shape - 1.0) / x - rate)
+            }
             Self::Beta { shape1, shape2 } => (
                 (shape1 - 1.0) * x.ln() + (shape2 - 1.0) * (1.0 - x).ln(),
                 (shape1 - 1.0) / x - (shape2 - 1.0) / (1.0 - x),
@@ -92,6 +96,13 @@ impl Prior {
     pub fn normal(mean: f64, sd: f64) -> Self {
         let distribution = Distribution::Normal { mean, sd };
         Self { distribution, lower: f64::NEG_INFINITY, upper: f64::INFINITY }
+    }
+
+    pub fn student_t(df: f64, scale: f64) -> Self {
+        Self {
+            distribution: Distribution::StudentT { df, location: 0.0, scale },
+            ..Self::normal(0.0, 1.0)
+        }
     }
 
     pub fn lognormal(meanlog: f64, sdlog: f64) -> Self {

@@ -133,12 +133,16 @@ mod tests {
             let found = minimise(&mut Valley(unit), &[-0.5 * unit, 3.0], 200, Job::for_test(1));
             let found = found.unwrap().unwrap();
             assert!(found.converged);
-            assert!((found.point[0] / unit - 1.0).abs() < 1e-7 && (found.point[1] - 1.0).abs() < 1e-7);
+            assert!(
+                (found.point[0] / unit - 1.0).abs() < 1e-7 && (found.point[1] - 1.0).abs() < 1e-7
+            );
         }
     }
 
     #[test]
     fn an_undefined_start_gives_nothing() {
-        assert!(minimise(&mut Valley(1.0), &[f64::NAN, 0.0], 9, Job::for_test(1)).unwrap().is_none());
+        assert!(
+            minimise(&mut Valley(1.0), &[f64::NAN, 0.0], 9, Job::for_test(1)).unwrap().is_none()
+        );
     }
 }

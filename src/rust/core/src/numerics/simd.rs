@@ -214,7 +214,10 @@ impl<S: Simd> Lanes<S> {
     /// pulp has no 64-bit shifts, but the compiler turns this loop into them.
     #[inline(always)]
     fn map_bits(self, function: impl Fn(u64) -> u64) -> Self {
-        self.map(#[inline(always)] |x| f64::from_bits(function(x.to_bits())))
+        self.map(
+            #[inline(always)]
+            |x| f64::from_bits(function(x.to_bits())),
+        )
     }
 
     /// Horner's rule on the even and odd terms apart, which halves the chain of dependencies.
@@ -237,7 +240,11 @@ impl<S: Simd> Lanes<S> {
         let shifted = x.mul_add(x.like(LOG2_E), x.like(shift));
         let exponent = shifted - shift;
         let rest = exponent.mul_add(x.like(-LN_2_LOW), exponent.mul_add(x.like(-LN_2_HIGH), x));
-        rest.polynomial(EXP_SERIES) * shifted.map_bits(#[inline(always)] |bits| bits << 52)
+        rest.polynomial(EXP_SERIES)
+            * shifted.map_bits(
+                #[inline(always)]
+                |bits| bits << 52,
+            )
     }
 
     /// The logarithm of numbers known to be positive and finite.
@@ -247,9 +254,18 @@ impl<S: Simd> Lanes<S> {
     pub fn ln_positive(self) -> Self {
         const LOWEST: u64 = FRAC_1_SQRT_2.to_bits();
         const FRACTION: u64 = (1 << 52) - 1;
-        let moved = self.map_bits(#[inline(always)] |bits| bits.wrapping_add(1f64.to_bits() - LOWEST));
-        let biased = moved.map_bits(#[inline(always)] |bits| (bits >> 52) | INTEGER_SHIFT.to_bits());
-        let mantissa = moved.map_bits(#[inline(always)] |bits| (bits & FRACTION) + LOWEST);
+        let moved = self.map_bits(
+            #[inline(always)]
+            |bits| bits.wrapping_add(1f64.to_bits() - LOWEST),
+        );
+        let biased = moved.map_bits(
+            #[inline(always)]
+            |bits| (bits >> 52) | INTEGER_SHIFT.to_bits(),
+        );
+        let mantissa = moved.map_bits(
+            #[inline(always)]
+            |bits| (bits & FRACTION) + LOWEST,
+        );
         let ratio = (mantissa - 1.0) / (mantissa + 1.0);
         let exponent = biased - (INTEGER_SHIFT + EXPONENT_BIAS);
         // Zero for a finite input and NaN otherwise, so that a fault upstream is not hidden.

@@ -101,7 +101,8 @@ impl Kernel {
                 let by_z = by_t * side;
                 let by_log_scale = -by_z.mul_add(residual, weight);
                 let size = mean.get(at) * shape.reference.recip();
-                let scale_slope = size * (power / shape.reference) / (size * size + shape.floor.powi(2));
+                let scale_slope =
+                    size * (power / shape.reference) / (size * size + shape.floor.powi(2));
                 by_mean.set(at, by_log_scale * scale_slope - by_z * precision);
                 by_constant += weight;
                 by_log_sigma += by_log_scale;
@@ -144,7 +145,12 @@ impl Kernel {
 impl Shape {
     #[inline(always)]
     pub fn values(&self, tape: &Tape) -> [f64; 4] {
-        [tape.value(self.df), tape.value(self.skew), tape.value(self.offset), tape.value(self.power)]
+        [
+            tape.value(self.df),
+            tape.value(self.skew),
+            tape.value(self.offset),
+            tape.value(self.power),
+        ]
     }
 }
 

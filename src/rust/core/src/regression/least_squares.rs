@@ -57,7 +57,8 @@ impl LeastSquares {
         let (count, dimension) = (self.response.len(), start.len());
         let variance = 2.0 * minimum.value / count.saturating_sub(dimension) as f64;
         let inverse = definite_factor(&minimum.curvature).map(|factor| factor.inverse());
-        let standard_error = |j| inverse.as_ref().map_or(f64::NAN, |v| (variance * v[(j, j)]).sqrt());
+        let standard_error =
+            |j| inverse.as_ref().map_or(f64::NAN, |v| (variance * v[(j, j)]).sqrt());
         Ok(Some(CurveFit {
             standard_errors: (0..dimension).map(standard_error).collect(),
             error: self.unit * (2.0 * minimum.value / count as f64).sqrt(),

@@ -36,7 +36,13 @@ pub enum Noise {
     Lognormal,
     /// A Student t stretched by `1 + skew` above its mode and `1 - skew` below, whose mean is the
     /// curve. Its scale is `sigma * hypot(curve / reference, floor)^power`.
-    SkewT { df: Expr, skew: Expr, power: Expr, reference: f64, floor: f64 },
+    SkewT {
+        df: Expr,
+        skew: Expr,
+        power: Expr,
+        reference: f64,
+        floor: f64,
+    },
 }
 
 impl Segment {
@@ -143,7 +149,8 @@ impl Likelihood {
         for block in 0..self.rows.block_count() {
             let span = Span::new(simd, self.rows.block_len(block));
             self.forward(span, block, tape);
-            let (response, presence) = (self.rows.column(self.response, block), self.rows.presence(block));
+            let (response, presence) =
+                (self.rows.column(self.response, block), self.rows.presence(block));
             let (log_density, mut sum) = (self.log_density(), span.splat(0.0));
             for at in span {
                 sum = log_density.get(at).mul_add(presence.get(at), sum);
@@ -207,8 +214,10 @@ impl WithSimd for EachRow<'_> {
             let len = likelihood.rows.block_len(block);
             likelihood.forward(Span::new(simd, len), block, tape);
             let response = &likelihood.rows.column(likelihood.response, block).0[..len];
-            let unlogged = |(value, y): (&f64, &f64)| if likelihood.on_log_scale { value - y } else { *value };
-            rows.log_likelihood.extend(likelihood.log_density().0.iter().zip(response).map(unlogged));
+            let unlogged =
+                |(value, y): (&f64, &f64)| if likelihood.on_log_scale { value - y } else { *value };
+            rows.log_likelihood
+                .extend(likelihood.log_density().0.iter().zip(response).map(unlogged));
             let first = match likelihood.parts.len() {
                 1 => likelihood.rows.presence(block),
                 _ => &likelihood.shares[0],

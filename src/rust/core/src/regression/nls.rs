@@ -37,7 +37,14 @@ impl Nls {
             let free = |((prior, guess), &median): ((&Prior, &Option<f64>), &f64)| {
                 guess.map_or(Ok(median), |guess| prior.free_point(guess))
             };
-            starts.push(self.priors.iter().zip(&self.start).zip(medians).map(free).collect::<Result<_>>()?);
+            starts.push(
+                self.priors
+                    .iter()
+                    .zip(&self.start)
+                    .zip(medians)
+                    .map(free)
+                    .collect::<Result<_>>()?,
+            );
         }
         if self.start.iter().all(Option::is_some) {
             return Ok(starts);

@@ -99,7 +99,9 @@ impl Predictor {
     /// Gives the reduced values of one row after those of another.
     pub fn predict(&self, quantity: Quantity, reduction: Reduction, job: Job) -> Result<Vec<f64>> {
         let pieces: Vec<(&Segment, usize)> = (self.segments.iter())
-            .flat_map(|rows| (0..rows.response.len()).step_by(BLOCK_ROWS).map(move |first| (rows, first)))
+            .flat_map(|rows| {
+                (0..rows.response.len()).step_by(BLOCK_ROWS).map(move |first| (rows, first))
+            })
             .collect();
         job.announce(pieces.len());
         let work = |(index, &(segment, first)): (usize, &(&Segment, usize))| {
@@ -107,14 +109,21 @@ impl Predictor {
             let mut rng = job.child(index).rng();
             let rows = match quantity {
                 Quantity::Curve => piece.by_formula(&segment.components[0].curve),
-                Quantity::LogLikelihood => piece.by_likelihood(|rows, tape| rows.pointwise(tape).log_likelihood),
-                Quantity::Membership => piece.by_likelihood(|rows, tape| rows.pointwise(tape).membership),
-                Quantity::Response => piece.by_likelihood(|rows, tape| rows.simulate(tape, &mut rng)),
+                Quantity::LogLikelihood => {
+                    piece.by_likelihood(|rows, tape| rows.pointwise(tape).log_likelihood)
+                }
+                Quantity::Membership => {
+                    piece.by_likelihood(|rows, tape| rows.pointwise(tape).membership)
+                }
+                Quantity::Response => {
+                    piece.by_likelihood(|rows, tape| rows.simulate(tape, &mut rng))
+                }
             }?;
             job.advance(1);
             Ok(rows.into_iter().flat_map(|row| reduction.apply(row)).collect())
         };
-        let pieces: Vec<Vec<f64>> = pieces.par_iter().enumerate().map(work).collect::<Result<_>>()?;
+        let pieces: Vec<Vec<f64>> =
+            pieces.par_iter().enumerate().map(work).collect::<Result<_>>()?;
         Ok(pieces.concat())
     }
 }
