@@ -18,8 +18,15 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
   odds <- exp(hypotheses$log_evidence[dimorphic] - max(hypotheses$log_evidence[dimorphic]))
   fields <- list(
     model = mixture_model(curve, result, any_known), priors = priors, hypotheses = hypotheses,
-    p_dimorphic = result$p_dimorphic, p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
+    p_dimorphic = result$p_dimorphic, p_misfit = result$p_misfit,
+    p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
   )
+  if (result$p_misfit > 0.5) {
+    warn(c(
+      "The curve has the wrong shape for these data, so the fit can't tell whether the sexes differ.",
+      i = "Look at {.code plot(fit)}, and try another {.arg curve}."
+    ), "misfit")
+  }
   posterior <- result$posterior
   posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
   posterior$health <- result$health

@@ -47,6 +47,12 @@ growth_verdict <- function(fit, ratio) {
       if (ratio$estimate >= 1) " larger" else " smaller", " than the lower."
     ))
   }
+  if (fit$p_misfit > 0.5) {
+    return(paste(
+      "This fit cannot tell whether the sexes differ, because the curve has the wrong shape: the specimens lie above",
+      "it at some ages and below it at others. Try another curve, and do not report the figures below."
+    ))
+  }
   odds <- paste0(" (p_dimorphic ", format_probability(p), ")")
   if (p > claim_threshold) {
     who <- switch(paste(larger_sex(fit)), `F` = "females grow", M = "males grow", "one sex grows")

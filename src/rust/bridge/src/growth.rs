@@ -97,6 +97,7 @@ impl ToR for MixtureFit {
     fn to_r(self) -> Robj {
         list!(
             p_dimorphic = self.p_dimorphic(),
+            p_misfit = self.p_misfit,
             health = self.health().map_or_else(|| r!(NULL), ToR::to_r),
             posterior = self.posterior.to_r(),
             hypotheses = self.hypotheses.to_r(),

@@ -42,7 +42,7 @@ pub(super) struct Hypothesis<'a> {
     sigma: Expr,
     log_ratio: Expr,
     /// The first sex's share of the unsexed specimens.
-    share: Expr,
+    pub share: Expr,
     /// From the population's curve to each sex's.
     warps: [Warp; 2],
     is_one_curve: bool,
@@ -108,14 +108,16 @@ impl<'a> Hypothesis<'a> {
         mixture.curve.warped(&shared.parameters, &shared.standardise.then(&self.warps[sex]))
     }
 
-    /// How many scale units of scatter lie between the two curves at age 1, near the oldest.
+    /// About how many standard deviations lie between the two curves at age 1, near the oldest.
     pub fn gap(&self) -> Expr {
         let coordinates: Vec<Expr> = (0..self.builder.start().len()).map(Expr::Parameter).collect();
         let [first, second] =
             [0, 1].map(|sex| self.curve(sex).substitute(&coordinates, &[1.0.into()]));
         let middle = (0.5 * (&first + &second)).apply(Function::Abs);
-        (first - second).apply(Function::Abs)
-            / (&self.sigma * (&self.setting.shared.power * middle.ln()).exp())
+        let Shared { power, df, .. } = self.setting.shared;
+        // Heavy tails make the scatter wider than its scale. This factor stays finite as df nears 2.
+        let spread = &self.sigma * (power * middle.ln()).exp() * df / (df - 1.0);
+        (first - second).apply(Function::Abs) / spread
     }
 
     /// The posterior density given `sample`, which is the prior density if that is empty.

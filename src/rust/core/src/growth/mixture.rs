@@ -38,6 +38,8 @@ pub struct MixtureFit {
     /// sex's own parameters.
     pub posterior: Posterior,
     pub hypotheses: Vec<Weighed>,
+    /// The probability that two groups are seen only because the curve has the wrong shape.
+    pub p_misfit: f64,
     /// The `reference` and `floor` of the scatter.
     pub reference: f64,
     pub floor: f64,
@@ -95,7 +97,7 @@ pub fn fit_mixture(mixture: &Mixture, data: &Sample, job: Job) -> Result<Mixture
     let hypotheses =
         candidates.iter().zip(weights.totals()).map(|(one, total)| one.weighed(total)).collect();
     let posterior = weights.average(candidates, units, job.child(0));
-    Ok(MixtureFit { posterior, hypotheses, reference: units.size, floor: shared.floor })
+    Ok(MixtureFit { posterior, hypotheses, p_misfit: weights.misfit, reference: units.size, floor: shared.floor })
 }
 
 /// The coordinates of the best single curve through every specimen.

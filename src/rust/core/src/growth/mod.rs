@@ -5,6 +5,7 @@ mod curve;
 mod hypothesis;
 mod mixture;
 mod pooled;
+mod rivals;
 mod sample;
 mod shared;
 mod study;

@@ -9,26 +9,31 @@ use crate::Job;
 use crate::numerics::stats::{mean, normalise_log_weights};
 use crate::regression::Posterior;
 
-/// For each dimorphic hypothesis, the probability of taking each of its draws. What is left over
-/// goes to the last hypothesis, which has no dimorphism.
-pub(super) struct Weights(Vec<Vec<f64>>);
+pub(super) struct Weights {
+    /// For each dimorphic hypothesis, the probability of taking each of its draws. What is left over
+    /// goes to the last hypothesis, which has no dimorphism.
+    by_draw: Vec<Vec<f64>>,
+    /// The part of what is left over that is put down to a curve of the wrong shape.
+    pub misfit: f64,
+}
 
 /// Half the prior probability is on one group. The other hypotheses share the rest equally.
 pub(super) fn weigh(candidates: &[Candidate]) -> Weights {
     let dimorphic = &candidates[..candidates.len() - 1];
     let mut log_weights: Vec<f64> = candidates.iter().map(|one| one.log_evidence).collect();
     log_weights[dimorphic.len()] += (dimorphic.len() as f64).ln();
-    let by_draw = |(one, weight): (&Candidate, f64)| {
-        one.sexual.iter().map(|chance| weight * chance).collect()
-    };
-    Weights(dimorphic.iter().zip(normalise_log_weights(&log_weights)).map(by_draw).collect())
+    let mut weights = Weights { by_draw: Vec::new(), misfit: 0.0 };
+    for (Candidate { attributions, .. }, weight) in dimorphic.iter().zip(normalise_log_weights(&log_weights)) {
+        weights.by_draw.push(attributions.iter().map(|draw| weight * draw.sexes).collect());
+        weights.misfit += attributions.iter().map(|draw| weight * draw.misfit / attributions.len() as f64).sum::<f64>();
+    }
+    weights
 }
 
 impl Weights {
     /// The probability of every hypothesis. A dimorphic one that was too hopeless to sample has none.
     pub fn totals(&self) -> Vec<f64> {
-        let mut totals: Vec<f64> = self
-            .0
+        let mut totals: Vec<f64> = self.by_draw
             .iter()
             .map(|by_draw| if by_draw.is_empty() { 0.0 } else { mean(by_draw) })
             .collect();
@@ -51,7 +56,7 @@ impl Weights {
         for (place, &stratum) in strata.iter().enumerate() {
             let mut left = (stratum as f64 + rng.random::<f64>()) / strata.len() as f64;
             let chosen = sampled.iter().find(|(index, _)| {
-                left -= self.0[*index][place];
+                left -= self.by_draw[*index][place];
                 left < 0.0
             });
             if let Some((_, source)) = chosen {

@@ -31,22 +31,23 @@ pub struct Minimum {
 const LEAST_DAMPING: f64 = 1e-12;
 const MOST_DAMPING: f64 = 1e12;
 
-/// The Cholesky factor of `curvature` with its diagonal inflated by the share `damping`.
-///
-/// Damping in proportion to the diagonal makes the steps independent of each parameter's units.
-fn damped_factor(curvature: &Mat<f64>, damping: f64) -> Option<Llt<f64>> {
+fn diagonal_sizes(curvature: &Mat<f64>) -> Vec<f64> {
+    (0..curvature.nrows()).map(|j| curvature[(j, j)].abs().max(1e-200)).collect()
+}
+
+/// The Cholesky factor of `curvature` with `damping * scales` added to its diagonal.
+fn damped_factor(curvature: &Mat<f64>, damping: f64, scales: &[f64]) -> Option<Llt<f64>> {
     let mut damped = curvature.clone();
-    for j in 0..damped.nrows() {
-        damped[(j, j)] += damping * damped[(j, j)].abs().max(1e-200);
-    }
+    scales.iter().enumerate().for_each(|(j, scale)| damped[(j, j)] += damping * scale);
     damped.llt(Side::Lower).ok()
 }
 
 /// The Cholesky factor of `curvature`, damped just enough to be positive definite.
 pub fn definite_factor(curvature: &Mat<f64>) -> Option<Llt<f64>> {
+    let scales = diagonal_sizes(curvature);
     std::iter::successors(Some(LEAST_DAMPING), |damping| Some(damping * 4.0))
         .take_while(|&damping| damping < MOST_DAMPING)
-        .find_map(|damping| damped_factor(curvature, damping))
+        .find_map(|damping| damped_factor(curvature, damping, &scales))
 }
 
 /// Descends from `start`. Gives `None` where the objective or its slope is undefined there.
@@ -60,6 +61,9 @@ pub fn minimise(
     let mut value = objective.value(&point);
     let mut damping: f64 = 1e-2;
     let mut best = None;
+    // Damping in proportion to the curvature makes steps independent of each parameter's units. It
+    // remembers earlier curvature, so that a parameter which lands on a flat stretch can come back.
+    let mut scales = vec![0.0; start.len()];
     for _ in 0..most_steps {
         job.check()?;
         if !value.is_finite() {
@@ -69,7 +73,9 @@ pub fn minimise(
         if !(gradient.is_all_finite() && curvature.is_all_finite()) {
             break;
         }
-        let newton_gain = damped_factor(&curvature, LEAST_DAMPING)
+        let sizes = diagonal_sizes(&curvature);
+        scales.iter_mut().zip(&sizes).for_each(|(scale, size)| *scale = size.max(0.5 * *scale));
+        let newton_gain = damped_factor(&curvature, LEAST_DAMPING, &sizes)
             .map_or(f64::INFINITY, |factor| 0.5 * (gradient.transpose() * factor.solve(&gradient)));
         let converged = newton_gain <= objective.tolerance(value);
         let here = best.insert(Minimum { point: point.clone(), value, curvature, converged });
@@ -78,7 +84,7 @@ pub fn minimise(
         }
         while damping < MOST_DAMPING {
             job.check()?;
-            if let Some(factor) = damped_factor(&here.curvature, damping) {
+            if let Some(factor) = damped_factor(&here.curvature, damping, &scales) {
                 let step = factor.solve(&gradient);
                 point = here.point.iter().zip(step.iter()).map(|(x, step)| x - step).collect();
                 value = objective.value(&point);

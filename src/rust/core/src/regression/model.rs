@@ -67,6 +67,14 @@ pub struct Model {
     likelihoods: Vec<Likelihood>,
 }
 
+impl Model {
+    /// Each row's probability of belonging to the first component of its segment.
+    pub fn membership(&mut self, point: &[f64]) -> Vec<f64> {
+        self.tape.forward(point);
+        self.likelihoods.iter_mut().flat_map(|rows| rows.pointwise(&self.tape).membership).collect()
+    }
+}
+
 impl Density for Model {
     fn dimension(&self) -> usize {
         self.tape.dimension()
