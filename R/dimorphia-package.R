@@ -56,7 +56,7 @@ generics::augment
 
 #' Simulated alligators
 #'
-#' One hundred simulated American alligators of unrecorded sex. They follow the growth curves in
+#' Two hundred simulated American alligators of unrecorded sex. They follow the growth curves in
 #' Campbell (2024), which are the defaults of [simulate_growth()]. The males' asymptote is 3.79 m
 #' and the females' 2.78 m, so the true ratio is 1.363.
 #'

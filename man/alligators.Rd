@@ -11,7 +11,7 @@ A data frame with \code{age}, in years, and \code{length}, in metres.
 alligators
 }
 \description{
-One hundred simulated American alligators of unrecorded sex. They follow the growth curves in
+Two hundred simulated American alligators of unrecorded sex. They follow the growth curves in
 Campbell (2024), which are the defaults of \code{\link[=simulate_growth]{simulate_growth()}}. The males' asymptote is 3.79 m
 and the females' 2.78 m, so the true ratio is 1.363.
 }

@@ -13,8 +13,8 @@ bayes_nls(
   start = NULL,
   chains = 4,
   draws = 1000,
-  warmup = 300,
-  target_accept = 0.85,
+  warmup = 200,
+  target_accept = 0.8,
   threads = NULL
 )
 }

@@ -16,8 +16,8 @@ growth_dimorphism(
   start = NULL,
   chains = 4,
   draws = 1000,
-  warmup = 300,
-  target_accept = 0.85,
+  warmup = 200,
+  target_accept = if (method == "mixture") 0.9 else 0.8,
   threads = NULL
 )
 }

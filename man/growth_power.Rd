@@ -12,6 +12,10 @@ growth_power(
   samples = 100,
   sexed = NULL,
   ...,
+  chains = 2,
+  draws = 500,
+  warmup = 200,
+  target_accept = 0.9,
   threads = NULL
 )
 }
@@ -31,6 +35,16 @@ of \code{like}, or none.}
 
 \item{...}{Without \code{like}, other arguments of \code{\link[=simulate_growth]{simulate_growth()}}.}
 
+\item{chains}{Whole number of chains.}
+
+\item{draws}{Whole number of draws kept from each chain.}
+
+\item{warmup}{Whole number of draws that each chain spends on tuning. Chains start at the
+posterior's peak and already know its shape there, so they need fewer than Stan's do.}
+
+\item{target_accept}{Number between 0 and 1. A higher one takes smaller steps, which is slower
+and avoids divergences.}
+
 \item{threads}{Whole number of threads. The default is \code{getOption("dimorphia.threads")}, or else
 every available core. It does not change the result.}
 }
@@ -43,7 +57,7 @@ A data frame of class \code{dimorphia_power}, with a row for each combination:
 \item \code{estimate}, \code{lower} and \code{upper}: the medians of the samples' own;
 \item \code{samples}: how many were fitted. These shares are of them;
 \item \code{failed}: how many could not be fitted, which also gives a warning;
-\item \code{warned}: how many of those fitted would have warned of divergences or poor mixing.
+\item \code{diverged}: how many of those fitted had a divergent draw.
 }
 }
 \description{
@@ -53,8 +67,11 @@ Simulates samples of each size and each degree of dimorphism, fits the default m
 \details{
 With a fit in \code{like}, each sample comes from one of its posterior draws: ages are resampled from
 the specimens', one sex follows the smaller sex's curve, the other is \code{ratio} times as large at
-every age, and both scatter as the fit's sexes do. The samples are fitted with its curve, priors
-and sampler settings. Without a fit, samples come from \code{\link[=simulate_growth]{simulate_growth()}}.
+every age, and both scatter as the fit's sexes do. The samples are fitted with its curve and
+priors. Without a fit, samples come from \code{\link[=simulate_growth]{simulate_growth()}}.
+
+A study needs less precision from each fit than a report does, so its chains are fewer and
+shorter by default.
 }
 \examples{
 fit <- growth_dimorphism(length ~ age, alligators)

@@ -44,7 +44,16 @@ impl<'a> Candidate<'a> {
         let model = hypothesis.model(sample);
         let modes = find_modes(&model, &hypothesis.starts(pooled), job)?;
         let (log_evidence, draws, attributions) = (modes[0].log_mass, Vec::new(), Vec::new());
-        Ok(Self { hypothesis, sample, model, modes, health: None, log_evidence, draws, attributions })
+        Ok(Self {
+            hypothesis,
+            sample,
+            model,
+            modes,
+            health: None,
+            log_evidence,
+            draws,
+            attributions,
+        })
     }
 
     pub fn explore(&mut self, sampling: Sampling, job: Job) -> Result<()> {
@@ -66,10 +75,17 @@ impl<'a> Candidate<'a> {
             self.explore(sampling, job)?;
         }
         // No care makes a few hundred draws enough, and whoever asks for so few wants speed.
-        if let Some(health) = self.health.filter(|health| !health.is_sound() && self.draws.len() >= 2000) {
+        if let Some(health) =
+            self.health.filter(|health| !health.is_sound() && self.draws.len() >= 2000)
+        {
             let careful = Sampling {
-                thin: ((1000.0 / health.ess_bulk.min(health.ess_tail)).round() as usize).clamp(2, 6),
-                target_accept: if health.divergences > 0 { 0.5 * (1.0 + sampling.target_accept) } else { sampling.target_accept },
+                thin: ((1000.0 / health.ess_bulk.min(health.ess_tail)).round() as usize)
+                    .clamp(2, 6),
+                target_accept: if health.divergences > 0 {
+                    0.5 * (1.0 + sampling.target_accept)
+                } else {
+                    sampling.target_accept
+                },
                 ..sampling
             };
             job.announce(careful.iterations());

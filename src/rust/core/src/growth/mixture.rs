@@ -97,7 +97,13 @@ pub fn fit_mixture(mixture: &Mixture, data: &Sample, job: Job) -> Result<Mixture
     let hypotheses =
         candidates.iter().zip(weights.totals()).map(|(one, total)| one.weighed(total)).collect();
     let posterior = weights.average(candidates, units, job.child(0));
-    Ok(MixtureFit { posterior, hypotheses, p_misfit: weights.misfit, reference: units.size, floor: shared.floor })
+    Ok(MixtureFit {
+        posterior,
+        hypotheses,
+        p_misfit: weights.misfit,
+        reference: units.size,
+        floor: shared.floor,
+    })
 }
 
 /// The coordinates of the best single curve through every specimen.

@@ -104,7 +104,8 @@ fn guessed_starts(
     let units = ordered.units();
     let size = units.size * ordered.rough_ends(units)[0].exp();
     let age = units.span / 3.0;
-    let magnitudes = [size, size / 5.0, size / age, age, age / 5.0, age.recip(), 1.0, 3.0];
+    let magnitudes =
+        [size, size / 5.0, size / age, age, age / 5.0, age.recip(), 4.0 / age, 1.0, 3.0];
     // A fixed stream, so that a least-squares fit does not depend on the user's seed.
     let mut rng = job.reseeded(0).rng();
     let mut guesses = Vec::with_capacity(GUESSES);
@@ -122,5 +123,7 @@ fn guessed_starts(
         }
     }
     guesses.sort_by(|a, b| a.0.total_cmp(&b.0));
-    guesses.into_iter().take(GUESSES_PURSUED).map(|(_, start)| start).collect()
+    // A flat line or a step often scores well, but gives a descent nothing to follow.
+    let starts = guesses.into_iter().map(|(_, start)| start);
+    starts.filter(|start| problem.feels_every_parameter(start)).take(GUESSES_PURSUED).collect()
 }

@@ -8,11 +8,13 @@ use super::Sample;
 use super::hypothesis::Hypothesis;
 use crate::formula::tabulate;
 use crate::mcmc::{Density, Draw};
-use crate::numerics::stats::{logistic, normalise_log_weights};
+use crate::numerics::stats::normalise_log_weights;
 use crate::{Job, Result};
 
 /// Two equal groups show as two humps once they are two standard deviations apart.
 const TWO_HUMPS: f64 = 2.0;
+/// How much further apart they go before one hump is e times less believable.
+const HUMPS_PART_OVER: f64 = 0.3;
 /// The odds on sexes that one hump can earn: just short of a claim, which takes 3.
 const ONE_HUMP_ODDS: f64 = 2.8;
 /// The prior odds that two groups are stretches of one badly fitting curve.
@@ -33,22 +35,37 @@ pub(super) struct Attribution {
 /// second is a curve of the wrong shape, which two curves follow by taking turns with age.
 ///
 /// Neither has anything to do with sex, so known sexes that match the groups count against both.
-pub(super) fn attribute(hypothesis: &Hypothesis, sample: &Sample, draws: &[Draw], job: Job) -> Result<Vec<Attribution>> {
-    let scalars = tabulate(&[hypothesis.gap(), hypothesis.share.clone()], draws.iter().map(|draw| &*draw.point));
+pub(super) fn attribute(
+    hypothesis: &Hypothesis,
+    sample: &Sample,
+    draws: &[Draw],
+    job: Job,
+) -> Result<Vec<Attribution>> {
+    let scalars = tabulate(
+        &[hypothesis.gap(), hypothesis.share.clone()],
+        draws.iter().map(|draw| &*draw.point),
+    );
     let sexed = Sample { unsexed: Default::default(), ..sample.clone() };
     let everyone = sample.without_sexes();
     let models = [&sexed, &sexed.without_sexes(), &everyone].map(|rows| hypothesis.model(rows));
     let workspace = || (models.clone(), vec![0.0; models[0].dimension()]);
-    let attributions = draws.par_iter().enumerate().map_init(workspace, |(models, gradient), (index, draw)| {
-        job.check()?;
-        let ([known, hidden, whole], point) = (models, &draw.point);
-        let (gap, share) = (scalars[0][index], scalars[1][index]);
-        let sexes = if sexed.count() == 0 { 0.0 } else { known.log_density(point, gradient) - hidden.log_density(point, gradient) };
-        let scatter = (logistic((TWO_HUMPS - gap) / 0.25) / ONE_HUMP_ODDS).ln();
-        let misfit = MISFIT_ODDS.ln() + log_support_for_turns(&everyone.unsexed.age, &whole.membership(point), share);
-        let shares = normalise_log_weights(&[sexes, scatter, misfit]);
-        Ok(Attribution { sexes: shares[0], misfit: shares[2] })
-    });
+    let attributions =
+        draws.par_iter().enumerate().map_init(workspace, |(models, gradient), (index, draw)| {
+            job.check()?;
+            let ([known, hidden, whole], point) = (models, &draw.point);
+            let (gap, share) = (scalars[0][index], scalars[1][index]);
+            let sexes = if sexed.count() == 0 {
+                0.0
+            } else {
+                known.log_density(point, gradient) - hidden.log_density(point, gradient)
+            };
+            let scatter =
+                -ONE_HUMP_ODDS.ln() - ((gap - TWO_HUMPS).max(0.0) / HUMPS_PART_OVER).powi(2);
+            let misfit = MISFIT_ODDS.ln()
+                + log_support_for_turns(&everyone.unsexed.age, &whole.membership(point), share);
+            let shares = normalise_log_weights(&[sexes, scatter, misfit]);
+            Ok(Attribution { sexes: shares[0], misfit: shares[2] })
+        });
     attributions.collect()
 }
 

@@ -23,9 +23,14 @@ pub(super) fn weigh(candidates: &[Candidate]) -> Weights {
     let mut log_weights: Vec<f64> = candidates.iter().map(|one| one.log_evidence).collect();
     log_weights[dimorphic.len()] += (dimorphic.len() as f64).ln();
     let mut weights = Weights { by_draw: Vec::new(), misfit: 0.0 };
-    for (Candidate { attributions, .. }, weight) in dimorphic.iter().zip(normalise_log_weights(&log_weights)) {
+    for (Candidate { attributions, .. }, weight) in
+        dimorphic.iter().zip(normalise_log_weights(&log_weights))
+    {
         weights.by_draw.push(attributions.iter().map(|draw| weight * draw.sexes).collect());
-        weights.misfit += attributions.iter().map(|draw| weight * draw.misfit / attributions.len() as f64).sum::<f64>();
+        weights.misfit += attributions
+            .iter()
+            .map(|draw| weight * draw.misfit / attributions.len() as f64)
+            .sum::<f64>();
     }
     weights
 }
@@ -33,7 +38,8 @@ pub(super) fn weigh(candidates: &[Candidate]) -> Weights {
 impl Weights {
     /// The probability of every hypothesis. A dimorphic one that was too hopeless to sample has none.
     pub fn totals(&self) -> Vec<f64> {
-        let mut totals: Vec<f64> = self.by_draw
+        let mut totals: Vec<f64> = self
+            .by_draw
             .iter()
             .map(|by_draw| if by_draw.is_empty() { 0.0 } else { mean(by_draw) })
             .collect();

@@ -50,6 +50,16 @@ impl LeastSquares {
         fitted.iter().zip(self.response.iter()).map(|(fit, y)| (fit - y) / self.unit).collect()
     }
 
+    /// Does a change of 1% in any one parameter move the curve noticeably?
+    pub fn feels_every_parameter(&mut self, point: &[f64]) -> bool {
+        let before = self.residuals(point);
+        (0..point.len()).all(|j| {
+            let mut moved = point.to_vec();
+            moved[j] *= 1.01;
+            (self.residuals(&moved) - &before).norm_max() > 1e-4
+        })
+    }
+
     /// Gives `None` where the curve is undefined at `start`.
     pub fn fit(&mut self, start: &[f64], most_steps: usize, job: Job) -> Result<Option<CurveFit>> {
         self.reach = start.iter().map(|x| if *x == 0.0 { 1.0 } else { x.abs() }).collect();

@@ -23,7 +23,7 @@ pub struct Nls {
 
 impl Nls {
     /// Gives the model's builder, its parameters, and the segments in terms of free coordinates.
-    pub(super) fn model(&self) -> Result<(ModelBuilder, Vec<Expr>, Vec<Segment>)> {
+    fn model(&self) -> Result<(ModelBuilder, Vec<Expr>, Vec<Segment>)> {
         let mut builder = ModelBuilder::default();
         let parameters: Vec<Expr> =
             self.priors.iter().map(|prior| builder.parameter(*prior)).collect::<Result<_>>()?;

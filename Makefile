@@ -1,0 +1,41 @@
+# Everything that these targets install or build goes in .build/.
+
+export CARGO_TARGET_DIR ?= $(CURDIR)/.build/cargo
+CARGO_FLAGS = --manifest-path src/rust/Cargo.toml --workspace --locked
+WITH_R = sh tools/with-r.sh use
+WITH_TOOLS = sh tools/with-r.sh develop
+
+.PHONY: demo test install lint document check calibration bench clean
+
+demo: install
+	$(WITH_R) Rscript tools/demo.R
+
+test: install
+	$(WITH_R) cargo test $(CARGO_FLAGS) --release
+	DIMORPHIA_PORTABLE=1 $(WITH_R) cargo test $(CARGO_FLAGS) --release
+	$(WITH_TOOLS) Rscript tools/test.R
+
+install:
+	$(WITH_R) R CMD INSTALL --preclean --clean .
+
+lint: install
+	cargo fmt --manifest-path src/rust/Cargo.toml --all --check
+	$(WITH_R) cargo check $(CARGO_FLAGS)
+	$(WITH_R) cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	$(WITH_TOOLS) Rscript tools/lint.R
+
+document:
+	$(WITH_TOOLS) Rscript tools/document.R
+
+check:
+	$(WITH_TOOLS) sh tools/check.sh
+
+calibration: install
+	$(WITH_R) Rscript bench/calibration.R
+
+bench:
+	sh tools/with-r.sh bench R CMD INSTALL --preclean --clean .
+	sh tools/with-r.sh bench Rscript bench/speed.R
+
+clean:
+	rm -rf .build demo.png

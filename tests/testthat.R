@@ -1,0 +1,4 @@
+library(testthat)
+library(dimorphia)
+
+test_check("dimorphia")
