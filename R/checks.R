@@ -7,10 +7,8 @@
 check_number <- function(x, name, above = -Inf, below = Inf, call = parent.frame()) {
   if (!is_number(x) || x <= above || x >= below) {
     range <- c(if (above > -Inf) paste(" above", above), if (below < Inf) paste(" below", below))
-    abort(
-      "{.arg {name}} must be a finite number{paste(range, collapse = ' and')}, not {describe(x)}.",
-      "argument", call
-    )
+    wanted <- paste0("a finite number", paste(range, collapse = " and"))
+    abort(paste0("{.arg {name}} must be ", wanted, ", not {describe(x)}."), "argument", call)
   }
   as.double(x)
 }
@@ -23,7 +21,8 @@ check_count <- function(x, name, least, most, call = parent.frame()) {
   if (!is_number(x) || x != round(x) || x < least || x > most) {
     abort(
       "{.arg {name}} must be a whole number from {least} to {format_count(most)}, not {describe(x)}.",
-      "argument", call
+      "argument",
+      call
     )
   }
   as.integer(x)
@@ -44,7 +43,11 @@ check_numbers <- function(x, name, call = parent.frame()) {
 #' @noRd
 check_flag <- function(x, name, call = parent.frame()) {
   if (!isTRUE(x) && !isFALSE(x)) {
-    abort("{.arg {name}} must be {.code TRUE} or {.code FALSE}, not {describe(x)}.", "argument", call)
+    abort(
+      "{.arg {name}} must be {.code TRUE} or {.code FALSE}, not {describe(x)}.",
+      "argument",
+      call
+    )
   }
   x
 }
@@ -73,7 +76,8 @@ check_limit <- function(size, limit, what, call = parent.frame()) {
   if (size > limits[[limit]]) {
     abort(
       "This asks for {format_count(size)} {what}, and the limit is {format_count(limits[[limit]])}.",
-      "limit", call
+      "limit",
+      call
     )
   }
 }

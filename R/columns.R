@@ -5,8 +5,8 @@
 #' @noRd
 check_data <- function(data, name = "data", call = parent.frame()) {
   if (missing(data) || !is.data.frame(data)) {
-    found <- if (missing(data)) "missing" else describe(data)
-    abort("{.arg {name}} must be a data frame, not {found}.", "argument", call)
+    found <- if (missing(data)) "missing" else "{describe(data)}"
+    abort(paste0("{.arg {name}} must be a data frame, not ", found, "."), "argument", call)
   }
   check_limit(nrow(data), "rows", "rows", call)
 }
@@ -18,7 +18,11 @@ check_data <- function(data, name = "data", call = parent.frame()) {
 #' @noRd
 check_formula <- function(formula, example, call = parent.frame()) {
   if (missing(formula) || !inherits(formula, "formula") || length(formula) != 3L) {
-    abort("{.arg formula} must be a formula with two sides, such as {.code {example}}.", "formula", call)
+    abort(
+      "{.arg formula} must be a formula with two sides, such as {.code {example}}.",
+      "formula",
+      call
+    )
   }
 }
 
@@ -43,10 +47,18 @@ evaluate_column <- function(expression, data, env, call) {
     }
   }
   values <- tryCatch(eval(expression, data, env), error = function(error) {
-    abort(c("Can't work out {.code {deparse1(expression)}}.", x = "{conditionMessage(error)}"), "formula", call)
+    abort(
+      c("Can't work out {.code {deparse1(expression)}}.", x = "{conditionMessage(error)}"),
+      "formula",
+      call
+    )
   })
   if (!is.atomic(values) || length(values) != nrow(data)) {
-    abort("{.code {deparse1(expression)}} must give one value for each row of the data.", "formula", call)
+    abort(
+      "{.code {deparse1(expression)}} must give one value for each row of the data.",
+      "formula",
+      call
+    )
   }
   values
 }
@@ -57,12 +69,18 @@ evaluate_column <- function(expression, data, env, call) {
 #' @noRd
 abort_unknown_column <- function(name, data, call, hint = NULL) {
   unsplit <- ncol(data) == 1L && grepl(name, names(data), fixed = TRUE)
-  abort(c(
-    "{.var {name}} is not a column of the data.",
-    i = "The columns are {.var {names(data)}}.",
-    i = if (unsplit) "The file may use another separator: try {.fn read.csv2} or {.fn read.delim}.",
-    hint
-  ), "formula", call)
+  abort(
+    c(
+      "{.var {name}} is not a column of the data.",
+      i = "The columns are {.var {names(data)}}.",
+      i = if (unsplit) {
+        "The file may use another separator: try {.fn read.csv2} or {.fn read.delim}."
+      },
+      hint
+    ),
+    "formula",
+    call
+  )
 }
 
 #' Read a column of finite numbers, in which `NA` is missing
@@ -72,7 +90,9 @@ abort_unknown_column <- function(name, data, call, hint = NULL) {
 read_numbers <- function(expression, data, env, positive = FALSE, call = parent.frame()) {
   # Check the raw columns first: text gives a cryptic error inside a call, and a zero gives -Inf.
   if (is.call(expression)) {
-    lapply(intersect(all.vars(expression), names(data)), function(name) check_numeric(data[[name]], name, call))
+    lapply(intersect(all.vars(expression), names(data)), function(name) {
+      check_numeric(data[[name]], name, call)
+    })
   }
   x <- evaluate_column(expression, data, env, call)
   check_numeric(x, deparse1(expression), call)
@@ -80,10 +100,18 @@ read_numbers <- function(expression, data, env, positive = FALSE, call = parent.
   remedy <- c(i = "Record a missing measurement as {.code NA}.")
   undefined <- is.infinite(x) | is.nan(x)
   if (any(undefined)) {
-    abort(c("{.var {deparse1(expression)}} must be finite.", x = "{rows_are(x, undefined)}.", remedy), "data", call)
+    abort(
+      c("{.var {deparse1(expression)}} must be finite.", x = "{rows_are(x, undefined)}.", remedy),
+      "data",
+      call
+    )
   }
   if (positive && any(x <= 0, na.rm = TRUE)) {
-    abort(c("{.var {deparse1(expression)}} must be positive.", x = "{rows_are(x, x <= 0)}.", remedy), "data", call)
+    abort(
+      c("{.var {deparse1(expression)}} must be positive.", x = "{rows_are(x, x <= 0)}.", remedy),
+      "data",
+      call
+    )
   }
   x
 }
@@ -108,11 +136,35 @@ check_numeric <- function(x, name, call) {
   } else {
     "Keep units and notes in another column, and record a missing measurement as {.code NA}."
   }
-  abort(c(
-    "{.var {name}} must be numbers, not text.",
-    x = if (any(unreadable)) "{rows_are(x, unreadable)}.",
-    i = remedy
-  ), "data", call)
+  abort(
+    c(
+      "{.var {name}} must be numbers, not text.",
+      x = if (any(unreadable)) "{rows_are(x, unreadable)}.",
+      i = remedy
+    ),
+    "data",
+    call
+  )
+}
+
+#' Refuse numbers so large or small that the curvature of a fit to them would overflow
+#' @param columns Named list of numeric vectors.
+#' @param call Environment or call to name in errors.
+#' @noRd
+check_magnitudes <- function(columns, call) {
+  for (j in seq_along(columns)) {
+    largest <- max(abs(columns[[j]]), 0, na.rm = TRUE)
+    if (largest > 1e50 || (largest > 0 && largest < 1e-50)) {
+      abort(
+        c(
+          "{.var {names(columns)[j]}} reaches {largest}, which is too extreme to compute with.",
+          i = "Change its units, or look for a code for a missing value."
+        ),
+        "data",
+        call
+      )
+    }
+  }
 }
 
 #' Drop the rows that lack a value, and say so

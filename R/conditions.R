@@ -43,5 +43,9 @@ first_few <- function(x, quote = FALSE) {
 rows_are <- function(x, bad) {
   rows <- which(bad)
   values <- first_few(unique(x[rows]), quote = !is.numeric(x) && !is.logical(x))
-  if (length(rows) == 1L) paste("Row", rows, "is", values) else paste("Rows", first_few(rows), "are", values)
+  if (length(rows) == 1L) {
+    paste("Row", rows, "is", values)
+  } else {
+    paste("Rows", first_few(rows), "are", values)
+  }
 }

@@ -41,13 +41,11 @@ as.matrix.dimorphia_curve <- function(x, ...) {
 as.array.dimorphia_curve <- function(x, ...) {
   draws <- as.matrix(x)
   array(
-    draws, c(x$sampler$draws, x$sampler$chains, ncol(draws)),
+    draws,
+    c(x$sampler$draws, x$sampler$chains, ncol(draws)),
     list(iteration = NULL, chain = NULL, variable = colnames(draws))
   )
 }
-
-# lintr does not know the generics of packages that are only suggested.
-# nolint start: object_name_linter, object_length_linter.
 
 #' @rdname curve-draws
 #' @exportS3Method posterior::as_draws
@@ -83,8 +81,13 @@ nuts_params.dimorphia_curve <- function(object, ...) {
   check_sampled(object)
   sampler <- object$sampler
   records <- c(stepsize__ = "step_size", n_leapfrog__ = "gradients", divergent__ = "divergent")
-  table <- expand.grid(Iteration = seq_len(sampler$draws), Chain = seq_len(sampler$chains), Parameter = names(records))
-  cbind(table[c("Chain", "Iteration", "Parameter")], Value = unlist(sampler[records], use.names = FALSE))
+  table <- expand.grid(
+    Iteration = seq_len(sampler$draws),
+    Chain = seq_len(sampler$chains),
+    Parameter = names(records)
+  )
+  cbind(
+    table[c("Chain", "Iteration", "Parameter")],
+    Value = unlist(sampler[records], use.names = FALSE)
+  )
 }
-
-# nolint end

@@ -33,22 +33,43 @@ check_sampling <- function(chains, draws, warmup, target_accept, call = parent.f
 #' @inheritParams run_core
 #' @return A list of the `draws` and the `sampler`'s record.
 #' @noRd
-sample_regression <- function(priors, segments, sampling, start = NULL, threads = NULL, call = parent.frame()) {
+sample_regression <- function(
+  priors,
+  segments,
+  sampling,
+  start = NULL,
+  threads = NULL,
+  call = parent.frame()
+) {
   check_limit(length(priors), "parameters", "parameters", call)
-  check_limit(as.double(length(priors)) * sampling$chains * sampling$draws, "numbers", "numbers in the draws", call)
+  check_limit(
+    as.double(length(priors)) * sampling$chains * sampling$draws,
+    "numbers",
+    "numbers in the draws",
+    call
+  )
   request <- list(
     priors = lapply(priors, prior_request),
     segments = segments_request(segments, names(priors), call),
     start = if (is.null(start)) vector("list", length(priors)) else start,
     sampling = sampling
   )
-  posterior <- run_core(core_fit_nls, request, draw_seed(), threads, "Sampling", call = call, explain = list(
-    no_start = c(
-      "The curve, or its slope, is not finite for any parameters tried from the priors.",
-      i = "Look for a division by zero, or the logarithm or power of a number that is not positive.",
-      i = "Bounds on the priors, or values in {.arg start}, may keep the curve defined."
+  posterior <- run_core(
+    core_fit_nls,
+    request,
+    draw_seed(),
+    threads,
+    "Sampling",
+    call = call,
+    explain = list(
+      no_start = c(
+        "The curve, or its slope, is not finite for any parameters tried from the priors.",
+        i = "Look for a division by zero, or the logarithm or power of a number that is not positive.",
+        i = "Bounds on the priors, or values in {.arg start}, may keep the curve defined.",
+        i = "A curve that fits every row exactly has no scatter to estimate, and fails in the same way."
+      )
     )
-  ))
+  )
   unpack_posterior(posterior, names(priors), sampling)
 }
 
@@ -58,7 +79,11 @@ sample_regression <- function(priors, segments, sampling, start = NULL, threads 
 #' @noRd
 unpack_posterior <- function(posterior, columns, sampling) {
   list(
-    draws = matrix(unlist(posterior$columns), ncol = length(columns), dimnames = list(NULL, columns)),
+    draws = matrix(
+      unlist(posterior$columns),
+      ncol = length(columns),
+      dimnames = list(NULL, columns)
+    ),
     sampler = c(sampling, posterior[c("divergent", "gradients", "step_size")])
   )
 }
@@ -71,7 +96,9 @@ unpack_posterior <- function(posterior, columns, sampling) {
 #' @noRd
 summarise_columns <- function(draws, chains, level = 0.95, threads = NULL) {
   request <- list(draws = draws, variables = ncol(draws), chains = chains, level = level)
-  columns <- lapply(run_core(core_summarise, request, threads = threads), function(x) replace(x, is.nan(x), NA))
+  columns <- lapply(run_core(core_summarise, request, threads = threads), function(x) {
+    replace(x, is.nan(x), NA)
+  })
   list2DF(c(list(term = colnames(draws)), columns))
 }
 
@@ -82,8 +109,10 @@ summarise_columns <- function(draws, chains, level = 0.95, threads = NULL) {
 worst_diagnostics <- function(table, divergences) {
   worst <- function(x, pick, none) if (all(is.na(x))) none else pick(x, na.rm = TRUE)
   list(
-    divergences = divergences, rhat = worst(table$rhat, max, Inf),
-    ess_bulk = worst(table$ess_bulk, min, 0), ess_tail = worst(table$ess_tail, min, 0)
+    divergences = divergences,
+    rhat = worst(table$rhat, max, Inf),
+    ess_bulk = worst(table$ess_bulk, min, 0),
+    ess_tail = worst(table$ess_tail, min, 0)
   )
 }
 
@@ -99,19 +128,25 @@ mixed_poorly <- function(health) {
 #' @noRd
 warn_if_unreliable <- function(health, sampling) {
   if (health$divergences > 0) {
-    warn(c(
-      "{health$divergences} draw{?s} diverged, so the sampler may have missed part of the posterior.",
-      i = "Fit again with {.code target_accept = {1 - (1 - sampling$target_accept) / 5}}.",
-      i = "If that is not enough, the data say little about some parameter: give it a tighter prior."
-    ), "divergence")
+    warn(
+      c(
+        "{health$divergences} draw{?s} diverged, so the sampler may have missed part of the posterior.",
+        i = "Fit again with {.code target_accept = {1 - (1 - sampling$target_accept) / 5}}.",
+        i = "If that is not enough, the data say little about some parameter: give it a tighter prior."
+      ),
+      "divergence"
+    )
   }
   if (mixed_poorly(health)) {
-    warn(c(
-      "The chains have not mixed well, so the estimates may be off.",
-      x = "R-hat reaches {sprintf('%.3f', health$rhat)}, and the effective sample size falls to
+    warn(
+      c(
+        "The chains have not mixed well, so the estimates may be off.",
+        x = "R-hat reaches {sprintf('%.3f', health$rhat)}, and the effective sample size falls to
            {round(min(health$ess_bulk, health$ess_tail))}. They should be below 1.01 and above 400.",
-      i = "Fit again with {.code draws = {max(1000L, 4L * sampling$draws)}}.",
-      i = "If that is not enough, the data fit several curves: try tighter priors or another curve."
-    ), "mixing")
+        i = "Fit again with {.code draws = {max(1000L, 4L * sampling$draws)}}.",
+        i = "If that is not enough, the data fit several curves: try tighter priors or another curve."
+      ),
+      "mixing"
+    )
   }
 }

@@ -12,7 +12,11 @@
 #' @param data Data frame laid out as `fit$data`. The response may be absent.
 #' @noRd
 model_segments <- function(fit, data) {
-  if (inherits(fit, "dimorphia_growth")) growth_segments(fit$model, data) else nls_segments(fit$model, data)
+  if (inherits(fit, "dimorphia_growth")) {
+    growth_segments(fit$model, data)
+  } else {
+    nls_segments(fit$model, data)
+  }
 }
 
 #' @param rows Integer vector.
@@ -24,7 +28,11 @@ new_segment <- function(rows, data, columns, components, noise) {
   data <- unclass(data)
   list(
     rows = rows,
-    response = if (is.null(data[[".response"]])) rep(1, length(rows)) else data[[".response"]][rows],
+    response = if (is.null(data[[".response"]])) {
+      rep(1, length(rows))
+    } else {
+      data[[".response"]][rows]
+    },
     columns = lapply(data[columns], `[`, rows),
     components = components,
     noise = noise
@@ -46,7 +54,9 @@ segments_request <- function(segments, parameters, call = parent.frame()) {
       noise <- list(skew_t = noise)
     }
     list(
-      response = segment$response, columns = segment$columns, noise = noise,
+      response = segment$response,
+      columns = segment$columns,
+      noise = noise,
       components = lapply(segment$components, lapply, translate, leaves, call)
     )
   })
@@ -60,13 +70,30 @@ segments_request <- function(segments, parameters, call = parent.frame()) {
 #' @inheritParams run_core
 #' @return A matrix with a column for each row of the data, in their order.
 #' @noRd
-over_draws <- function(segments, draws, quantity, reduction = "none", seed = NULL, threads = NULL,
-                       call = parent.frame()) {
+over_draws <- function(
+  segments,
+  draws,
+  quantity,
+  reduction = "none",
+  seed = NULL,
+  threads = NULL,
+  call = parent.frame()
+) {
   rows <- unlist(lapply(segments, `[[`, "rows"))
-  height <- if (is.list(reduction)) 3L else if (reduction == "mean") 1L else nrow(draws)
+  height <- if (is.list(reduction)) {
+    3L
+  } else if (reduction == "mean") {
+    1L
+  } else {
+    nrow(draws)
+  }
   check_limit(as.double(height) * length(rows), "numbers", "numbers (draws times rows)", call)
   request <- list(
-    predictor = list(segments = segments_request(segments, colnames(draws)), draws = t(draws), dimension = ncol(draws)),
+    predictor = list(
+      segments = segments_request(segments, colnames(draws)),
+      draws = t(draws),
+      dimension = ncol(draws)
+    ),
     quantity = quantity,
     reduction = reduction
   )
@@ -80,7 +107,14 @@ over_draws <- function(segments, draws, quantity, reduction = "none", seed = NUL
 #' @param level Number: the probability in the interval.
 #' @return A data frame of `estimate`, `lower` and `upper`. One draw gives no interval.
 #' @noRd
-interval_over_draws <- function(segments, draws, quantity, level, seed = NULL, call = parent.frame()) {
+interval_over_draws <- function(
+  segments,
+  draws,
+  quantity,
+  level,
+  seed = NULL,
+  call = parent.frame()
+) {
   reduction <- list(interval = check_number(level, "level", 0, 1, call))
   values <- over_draws(segments, thin(draws), quantity, reduction, seed, call = call)
   values[is.nan(values) | (nrow(draws) == 1L & row(values) > 1L)] <- NA
@@ -92,7 +126,11 @@ interval_over_draws <- function(segments, draws, quantity, level, seed = NULL, c
 #' @param most Whole number.
 #' @noRd
 thin <- function(draws, most = 4000L) {
-  if (nrow(draws) > most) draws[round(seq(1, nrow(draws), length.out = most)), , drop = FALSE] else draws
+  if (nrow(draws) > most) {
+    draws[round(seq(1, nrow(draws), length.out = most)), , drop = FALSE]
+  } else {
+    draws
+  }
 }
 
 #' Spread results for some rows over all of them, with `NA` in the rest

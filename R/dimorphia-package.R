@@ -19,6 +19,7 @@
 #' | What | Limit |
 #' |---|---|
 #' | Rows of data | 2,000,000 |
+#' | The largest value in a column | 1e-50 to 1e50 in size |
 #' | Parameters, counting each group's | 500 |
 #' | Combinations of groups | 2,000 |
 #' | Names, numbers and operations in a formula | 300 |
@@ -35,8 +36,15 @@
 utils::globalVariables(".data")
 
 limits <- list(
-  rows = 2e6, parameters = 500, cells = 2000, formula = 300, chains = 100, threads = 1024,
-  draws = 1e6, numbers = 5e7, samples = 1e5
+  rows = 2e6,
+  parameters = 500,
+  cells = 2000,
+  formula = 300,
+  chains = 100,
+  threads = 1024,
+  draws = 1e6,
+  numbers = 5e7,
+  samples = 1e5
 )
 
 # Raise this when a saved fit's fields change, and migrate the older ones.

@@ -28,7 +28,13 @@ format_percent <- function(x) {
 #' @param x Number.
 #' @noRd
 format_probability <- function(x) {
-  if (x > 0.99) "> 0.99" else if (x < 0.01) "< 0.01" else sprintf("= %.2f", x)
+  if (x > 0.99) {
+    "> 0.99"
+  } else if (x < 0.01) {
+    "< 0.01"
+  } else {
+    sprintf("= %.2f", x)
+  }
 }
 
 #' "1.36 (1.28 to 1.45)", or the estimate alone where it has no interval
@@ -37,7 +43,11 @@ format_probability <- function(x) {
 #' @noRd
 format_interval <- function(row, formatter = format_size) {
   text <- formatter(c(row$estimate, row$lower, row$upper))
-  if (is.na(row$lower)) text[[1L]] else paste0(text[[1L]], " (", text[[2L]], " to ", text[[3L]], ")")
+  if (is.na(row$lower)) {
+    text[[1L]]
+  } else {
+    paste0(text[[1L]], " (", text[[2L]], " to ", text[[3L]], ")")
+  }
 }
 
 #' Print wrapped paragraphs, with a blank line after each

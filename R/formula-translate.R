@@ -1,12 +1,25 @@
-formula_operators <- c(`+` = "add", `-` = "subtract", `*` = "multiply", `/` = "divide", `^` = "power")
+formula_operators <- c(
+  `+` = "add",
+  `-` = "subtract",
+  `*` = "multiply",
+  `/` = "divide",
+  `^` = "power"
+)
 formula_primitives <- c("exp", "log", "abs", "sin", "atan")
 
 # Functions that Rust does not need to know, in terms of those that it does.
 formula_rewrites <- list(
-  `(` = quote(x), I = quote(x), `+` = quote(x), `-` = quote(0 - x),
-  sqrt = quote(x^0.5), expm1 = quote(exp(x) - 1), log1p = quote(log(1 + x)),
-  log2 = quote(log(x) / log(2)), log10 = quote(log(x) / log(10)),
-  cos = quote(sin(x + 2 * atan(1))), tanh = quote(1 - 2 / (1 + exp(2 * x))),
+  `(` = quote(x),
+  I = quote(x),
+  `+` = quote(x),
+  `-` = quote(0 - x),
+  sqrt = quote(x^0.5),
+  expm1 = quote(exp(x) - 1),
+  log1p = quote(log(1 + x)),
+  log2 = quote(log(x) / log(2)),
+  log10 = quote(log(x) / log(10)),
+  cos = quote(sin(x + 2 * atan(1))),
+  tanh = quote(1 - 2 / (1 + exp(2 * x))),
   plogis = quote(1 / (1 + exp(0 - x)))
 )
 
@@ -24,18 +37,33 @@ translate <- function(expression, leaves, call = parent.frame()) {
   if (is_number(expression)) {
     return(list(constant = as.double(expression)))
   }
-  head <- if (is.call(expression) && is.name(expression[[1L]])) as.character(expression[[1L]]) else ""
+  head <- if (is.call(expression) && is.name(expression[[1L]])) {
+    as.character(expression[[1L]])
+  } else {
+    ""
+  }
   if (length(expression) == 3L && head %in% names(formula_operators)) {
-    sides <- list(translate(expression[[2L]], leaves, call), translate(expression[[3L]], leaves, call))
+    sides <- list(
+      translate(expression[[2L]], leaves, call),
+      translate(expression[[3L]], leaves, call)
+    )
     return(list(binary = c(formula_operators[[head]], sides)))
   }
   if (length(expression) != 2L || !head %in% c(formula_primitives, names(formula_rewrites))) {
     functions <- sort(grep("^[a-z]", c(formula_primitives, names(formula_rewrites)), value = TRUE))
-    abort(c(
-      "Can't use {.code {deparse1(expression)}} in a curve.",
-      i = "A curve may use {.code + - * / ^}, and these functions of one argument: {functions}.",
-      i = "Work out anything else beforehand, as a column of the data."
-    ), "formula", call)
+    abort(
+      c(
+        "Can't use {.code {deparse1(expression)}} in a curve.",
+        i = paste0(
+          "A curve may use {.code + - * / ^}, and functions of one argument: ",
+          toString(functions),
+          "."
+        ),
+        i = "Work out anything else beforehand, as a column of the data."
+      ),
+      "formula",
+      call
+    )
   }
   argument <- translate(expression[[2L]], leaves, call)
   if (head %in% formula_primitives) {
@@ -84,6 +112,10 @@ check_formula_size <- function(expression, call) {
 check_parameter_names <- function(parameters, reserved, call) {
   taken <- parameters[parameters %in% reserved | startsWith(parameters, ".")]
   if (length(taken) > 0L) {
-    abort("The fit uses {.var {taken}} for something else. Rename {?that parameter/those parameters}.", "formula", call)
+    abort(
+      "The fit uses {.var {taken}} for something else. Rename {?that parameter/those parameters}.",
+      "formula",
+      call
+    )
   }
 }

@@ -15,29 +15,54 @@
 #' @export
 plot_dimorphism <- function(..., measure = c("ratio", "difference")) {
   measure <- check_choice(measure, "measure", c("ratio", "difference"))
-  fits <- named_fits(list(...), vapply(as.list(substitute(list(...)))[-1L], function(x) deparse(x, nlines = 1L), ""))
+  fits <- named_fits(
+    list(...),
+    vapply(as.list(substitute(list(...)))[-1L], function(x) deparse(x, nlines = 1L), "")
+  )
   none <- if (measure == "ratio") 1 else 0
   places <- rev(seq_along(fits))
   answers <- do.call(rbind, lapply(unname(fits), function(fit) dimorphism(fit)[measure, ]))
   answers$place <- places
   ridges <- do.call(rbind, Map(density_ridge, fits, places, measure))
   bars <- answers[which(answers$p_dimorphic < 0.995), ]
-  odds <- vapply(answers$p_dimorphic, function(p) if (is.na(p)) "" else paste("\nP(dimorphic)", format_probability(p)), "")
+  odds <- vapply(
+    answers$p_dimorphic,
+    function(p) if (is.na(p)) "" else paste("\nP(dimorphic)", format_probability(p)),
+    ""
+  )
   taxa <- paste0(names(fits), odds)
 
   ggplot2::ggplot(answers, ggplot2::aes(y = .data$place)) +
     ggplot2::geom_vline(xintercept = none, colour = "grey60", linetype = "dashed") +
     ggplot2::geom_ribbon(
-      ggplot2::aes(.data$x, ymin = .data$place, ymax = .data$top, group = .data$place), ridges,
-      fill = plot_colours[[2L]], alpha = 0.45
+      ggplot2::aes(.data$x, ymin = .data$place, ymax = .data$top, group = .data$place),
+      ridges,
+      fill = plot_colours[[2L]],
+      alpha = 0.45
     ) +
     ggplot2::geom_linerange(
-      ggplot2::aes(none, ymin = .data$place, ymax = .data$place + ridge_height * (1 - .data$p_dimorphic)), bars,
-      colour = plot_colours[[1L]], linewidth = 3
+      ggplot2::aes(
+        none,
+        ymin = .data$place,
+        ymax = .data$place + ridge_height * (1 - .data$p_dimorphic)
+      ),
+      bars,
+      colour = plot_colours[[1L]],
+      linewidth = 3
     ) +
-    ggplot2::geom_pointrange(ggplot2::aes(.data$estimate, .data$place - 0.06, xmin = .data$lower, xmax = .data$upper), size = 0.3) +
-    ggplot2::scale_y_continuous(NULL, places, labels = taxa, limits = c(0.85, length(fits) + 0.85)) +
-    ggplot2::labs(x = if (measure == "ratio") "Ratio of asymptotes" else "Difference of asymptotes") +
+    ggplot2::geom_pointrange(
+      ggplot2::aes(.data$estimate, .data$place - 0.06, xmin = .data$lower, xmax = .data$upper),
+      size = 0.3
+    ) +
+    ggplot2::scale_y_continuous(
+      NULL,
+      places,
+      labels = taxa,
+      limits = c(0.85, length(fits) + 0.85)
+    ) +
+    ggplot2::labs(
+      x = if (measure == "ratio") "Ratio of asymptotes" else "Difference of asymptotes"
+    ) +
     plot_theme()
 }
 

@@ -1,14 +1,17 @@
 builtin_curves <- list(
   von_bertalanffy = list(
-    label = "von Bertalanffy", expression = quote(L * (1 - A * exp(-K * .age))),
+    label = "von Bertalanffy",
+    expression = quote(L * (1 - A * exp(-K * .age))),
     bounds = list(L = c(0, Inf), A = c(0, Inf), K = c(0, Inf))
   ),
   logistic = list(
-    label = "logistic", expression = quote(L / (1 + exp(q + k * .age))),
+    label = "logistic",
+    expression = quote(L / (1 + exp(q + k * .age))),
     bounds = list(L = c(0, Inf), q = c(-Inf, Inf), k = c(-Inf, Inf))
   ),
   gompertz = list(
-    label = "Gompertz", expression = quote(L * exp(-A * exp(-K * .age))),
+    label = "Gompertz",
+    expression = quote(L * exp(-A * exp(-K * .age))),
     bounds = list(L = c(0, Inf), A = c(0, Inf), K = c(0, Inf))
   )
 )
@@ -24,7 +27,10 @@ builtin_curves <- list(
 growth_curve <- function(curve, age = "age", columns = character(), call = parent.frame()) {
   if (!inherits(curve, "formula")) {
     name <- check_choice(curve, "curve", names(builtin_curves), call)
-    return(c(builtin_curves[[name]], list(builtin = name, parameters = names(builtin_curves[[name]]$bounds))))
+    return(c(
+      builtin_curves[[name]],
+      list(builtin = name, parameters = names(builtin_curves[[name]]$bounds))
+    ))
   }
   expression <- curve[[length(curve)]]
   check_formula_size(expression, call)
@@ -32,22 +38,33 @@ growth_curve <- function(curve, age = "age", columns = character(), call = paren
   age_names <- unique(c(age, "age"))
   parameters <- setdiff(symbols, age_names)
   if (!any(age_names %in% symbols) || length(parameters) == 0L) {
-    abort(c(
-      "{.arg curve} must be a formula of {.var {age}} and at least one parameter.",
-      x = "It has {.var {symbols}}."
-    ), "formula", call)
+    abort(
+      c(
+        "{.arg curve} must be a formula of {.var {age}} and at least one parameter.",
+        x = "It has {.var {symbols}}."
+      ),
+      "formula",
+      call
+    )
   }
   if (any(parameters %in% columns)) {
-    abort(c(
-      "{.arg curve} can use no column but age, and {.var {intersect(parameters, columns)}} {?is a column/are columns}.",
-      i = "Rename the parameter, or use {.fn bayes_nls} for a curve with more predictors."
-    ), "formula", call)
+    abort(
+      c(
+        "{.arg curve} can't use the column{?s} {.var {intersect(parameters, columns)}}, only the age.",
+        i = "Rename the parameter, or use {.fn bayes_nls} for a curve with more predictors."
+      ),
+      "formula",
+      call
+    )
   }
   check_parameter_names(parameters, c(mixture_results, "difference", "log_ratio"), call)
   translate(expression, formula_leaves(symbols), call)
   list(
     label = deparse1(expression),
-    expression = replace_names(expression, lapply(stats::setNames(nm = age_names), function(name) quote(.age))),
+    expression = replace_names(
+      expression,
+      lapply(stats::setNames(nm = age_names), function(name) quote(.age))
+    ),
     bounds = lapply(stats::setNames(nm = parameters), function(name) any_value),
     parameters = parameters
   )
@@ -83,10 +100,14 @@ asymptotes <- function(curve, draws, ages, call) {
   request <- list(curve = curve_request(curve), draws = t(draws), oldest = max(abs(ages)))
   sizes <- run_core(core_asymptotes, request, call = call)
   if (anyNA(sizes)) {
-    abort(c(
-      "The curve never levels off in {sum(is.na(sizes))} of {length(sizes)} draws, so it has no asymptote to compare.",
-      i = "Give its parameters priors with bounds that make it level off, as in {.code prior_normal(0.1, 0.05, lower = 0)}."
-    ), "no_asymptote", call)
+    abort(
+      c(
+        "The curve never levels off in {sum(is.na(sizes))} of {length(sizes)} draws.",
+        i = "Bound its priors so that it must, as in {.code prior_normal(0.1, 0.05, lower = 0)}."
+      ),
+      "no_asymptote",
+      call
+    )
   }
   sizes
 }

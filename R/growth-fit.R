@@ -64,11 +64,22 @@
 #' dimorphism(growth_dimorphism(size ~ age, one_sex))
 #' dimorphism(growth_dimorphism(size ~ age, one_sex, method = "split"))
 #' @export
-growth_dimorphism <- function(formula, data, curve = "von_bertalanffy", sex = NULL,
-                              method = c("mixture", "split", "least_squares"), priors = NULL,
-                              female = NULL, scatter_by_sex = NULL, start = NULL, chains = 4,
-                              draws = 1000, warmup = 200,
-                              target_accept = if (method == "mixture") 0.9 else 0.8, threads = NULL) {
+growth_dimorphism <- function(
+  formula,
+  data,
+  curve = "von_bertalanffy",
+  sex = NULL,
+  method = c("mixture", "split", "least_squares"),
+  priors = NULL,
+  female = NULL,
+  scatter_by_sex = NULL,
+  start = NULL,
+  chains = 4,
+  draws = 1000,
+  warmup = 200,
+  target_accept = if (method == "mixture") 0.9 else 0.8,
+  threads = NULL
+) {
   check_formula(formula, "mass ~ age")
   check_data(data)
   method <- check_choice(method, "method", c("mixture", "split", "least_squares"))
@@ -79,13 +90,20 @@ growth_dimorphism <- function(formula, data, curve = "von_bertalanffy", sex = NU
   sample <- growth_sample(formula, data, rlang::enquo(sex), female)
   check_growth_sample(sample$data, curve)
 
-  result <- switch(method,
+  result <- switch(
+    method,
     mixture = fit_mixture(sample$data, curve, priors, start, sampling, threads),
     split = fit_split(sample$data, curve, priors, scatter_by_sex, start, sampling, threads),
     least_squares = fit_least_squares(sample$data, curve, start)
   )
   sample$data <- result$data
-  fields <- list(call = match.call(), formula = formula, method = method, curve = curve, start = start)
+  fields <- list(
+    call = match.call(),
+    formula = formula,
+    method = method,
+    curve = curve,
+    start = start
+  )
   new_curve_fit(c(fields, result$fields), sample, result$posterior, "dimorphia_growth", threads)
 }
 
@@ -97,11 +115,21 @@ check_method_arguments <- function(method, priors, scatter_by_sex, call = parent
   if (method == "least_squares" && length(priors) > 0L) {
     abort("Least squares takes no {.arg priors}.", "argument", call)
   }
-  if (!is.null(scatter_by_sex) && check_flag(scatter_by_sex, "scatter_by_sex", call) && method != "split") {
-    abort(c(
-      "{.arg scatter_by_sex} is for {.code method = \"split\"}.",
-      i = if (method == "mixture") "The mixture lets the scatter grow with size, which covers the larger sex."
-    ), "argument", call)
+  if (
+    !is.null(scatter_by_sex) &&
+      check_flag(scatter_by_sex, "scatter_by_sex", call) &&
+      method != "split"
+  ) {
+    abort(
+      c(
+        "{.arg scatter_by_sex} is for {.code method = \"split\"}.",
+        i = if (method == "mixture") {
+          "The mixture lets the scatter grow with size, which covers the larger sex."
+        }
+      ),
+      "argument",
+      call
+    )
   }
 }
 
@@ -120,9 +148,16 @@ growth_segments <- function(model, data) {
   } else if (!is.null(model$female_larger) && !is.null(data$sex)) {
     kind[!is.na(data$sex)] <- data$sex[!is.na(data$sex)]
   }
-  component <- function(sex, share) list(curve = model$curves[[sex]], sigma = model$sigmas[[sex]], share = share)
+  component <- function(sex, share) {
+    list(curve = model$curves[[sex]], sigma = model$sigmas[[sex]], share = share)
+  }
   lapply(unique(kind), function(one) {
-    share <- switch(one, unknown = model$share, `F` = model$female_larger, M = call("-", 1, model$female_larger))
+    share <- switch(
+      one,
+      unknown = model$share,
+      `F` = model$female_larger,
+      M = call("-", 1, model$female_larger)
+    )
     components <- if (is.null(share)) {
       list(component(one, 1))
     } else {

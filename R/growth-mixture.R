@@ -1,5 +1,14 @@
 # The first columns that Rust gives, in its order.
-mixture_results <- c("ratio", "dimorphic", "female_larger", "share_large", "sigma", "power", "skew", "df")
+mixture_results <- c(
+  "ratio",
+  "dimorphic",
+  "female_larger",
+  "share_large",
+  "sigma",
+  "power",
+  "skew",
+  "df"
+)
 
 #' The default method
 #' @inheritParams fit_split
@@ -17,15 +26,21 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
   dimorphic <- hypotheses$dimorphic
   odds <- exp(hypotheses$log_evidence[dimorphic] - max(hypotheses$log_evidence[dimorphic]))
   fields <- list(
-    model = mixture_model(curve, result, any_known), priors = priors, hypotheses = hypotheses,
-    p_dimorphic = result$p_dimorphic, p_misfit = result$p_misfit,
+    model = mixture_model(curve, result, any_known),
+    priors = priors,
+    hypotheses = hypotheses,
+    p_dimorphic = result$p_dimorphic,
+    p_misfit = result$p_misfit,
     p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
   )
   if (result$p_misfit > 0.5) {
-    warn(c(
-      "The curve has the wrong shape for these data, so the fit can't tell whether the sexes differ.",
-      i = "Look at {.code plot(fit)}, and try another {.arg curve}."
-    ), "misfit")
+    warn(
+      c(
+        "The curve has the wrong shape for these data, so the fit can't tell whether the sexes differ.",
+        i = "Look at {.code plot(fit)}, and try another {.arg curve}."
+      ),
+      "misfit"
+    )
   }
   posterior <- result$posterior
   posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
@@ -40,9 +55,12 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
 #' @noRd
 mixture_request <- function(curve, priors, start, sampling, prior_only = FALSE) {
   list(
-    curve = curve_request(curve, start), priors = lapply(priors[curve$parameters], prior_request),
-    log_ratio = prior_request(priors[["log_ratio"]]), share_large = prior_request(priors[["share_large"]]),
-    sampling = sampling, prior_only = prior_only
+    curve = curve_request(curve, start),
+    priors = lapply(priors[curve$parameters], prior_request),
+    log_ratio = prior_request(priors[["log_ratio"]]),
+    share_large = prior_request(priors[["share_large"]]),
+    sampling = sampling,
+    prior_only = prior_only
   )
 }
 
@@ -50,14 +68,35 @@ mixture_request <- function(curve, priors, start, sampling, prior_only = FALSE) 
 #' @inheritParams mixture_request
 #' @inheritParams fit_split
 #' @noRd
-sample_mixture <- function(data, curve, priors, start, sampling, threads = NULL, prior_only = FALSE,
-                           call = parent.frame()) {
+sample_mixture <- function(
+  data,
+  curve,
+  priors,
+  start,
+  sampling,
+  threads = NULL,
+  prior_only = FALSE,
+  call = parent.frame()
+) {
   whom <- "the whole sample" # nolint: object_usage_linter. `curve_failures` uses it.
-  request <- list(mixture = mixture_request(curve, priors, start, sampling, prior_only), sample = sample_request(data))
-  result <- run_core(core_fit_mixture, request, draw_seed(), threads, "Sampling", curve_failures, call)
+  request <- list(
+    mixture = mixture_request(curve, priors, start, sampling, prior_only),
+    sample = sample_request(data)
+  )
+  result <- run_core(
+    core_fit_mixture,
+    request,
+    draw_seed(),
+    threads,
+    "Sampling",
+    curve_failures,
+    call
+  )
   each_sex <- function(names) c(by_sex(names, "large"), by_sex(names, "small"))
   columns <- c(
-    mixture_results, shared_terms(curve), each_sex(c(".size", ".shift", ".stretch")),
+    mixture_results,
+    shared_terms(curve),
+    each_sex(c(".size", ".shift", ".stretch")),
     if (!is.null(curve$builtin)) each_sex(curve$parameters)
   )
   result$posterior <- unpack_posterior(result$posterior, columns, sampling)
@@ -88,7 +127,13 @@ mixture_model <- function(curve, result, any_known) {
     sigmas = list(large = quote(sigma), small = quote(sigma)),
     share = quote(share_large),
     female_larger = if (any_known) quote(female_larger),
-    noise = list(df = quote(df), skew = quote(skew), power = quote(power), reference = result$reference, floor = result$floor)
+    noise = list(
+      df = quote(df),
+      skew = quote(skew),
+      power = quote(power),
+      reference = result$reference,
+      floor = result$floor
+    )
   )
 }
 
@@ -103,7 +148,13 @@ mixture_draws <- function(draws, curve, ages, any_known, call) {
   level <- if (is.null(curve$builtin)) asymptotes(curve, shared, ages, call) else shared[, 1L]
   columns <- c(
     if (is.null(curve$builtin)) curve$parameters else by_sex(curve$parameters),
-    "sigma", "power", "skew", "df", "share_large", "dimorphic", if (any_known) "female_larger",
+    "sigma",
+    "power",
+    "skew",
+    "df",
+    "share_large",
+    "dimorphic",
+    if (any_known) "female_larger",
     grep("^[.]", colnames(draws), value = TRUE)
   )
   with_dimorphism(draws[, columns], level * draws[, ".size_large"], level * draws[, ".size_small"])
@@ -125,18 +176,30 @@ hypothesis_table <- function(hypotheses, any_known) {
 #' @noRd
 sex_probabilities <- function(model, draws, data, threads = NULL) {
   draws <- thin(draws)
-  flag <- function(expression) rep_len(eval(expression, as.data.frame(draws), baseenv()), nrow(draws))
+  flag <- function(expression) {
+    rep_len(eval(expression, as.data.frame(draws), baseenv()), nrow(draws))
+  }
   dimorphic <- flag(if ("dimorphic" %in% colnames(draws)) quote(dimorphic) else 1)
   female_first <- flag(if (is.null(model$female_larger)) 1 else model$female_larger)
   segments <- growth_segments(model, data)
   p_larger <- p_female <- 0
   for (rows in split(seq_len(nrow(draws)), 2L * as.integer(dimorphic) + as.integer(female_first))) {
-    first <- drop(over_draws(segments, draws[rows, , drop = FALSE], "membership", "mean", threads = threads))
+    first <- drop(over_draws(
+      segments,
+      draws[rows, , drop = FALSE],
+      "membership",
+      "mean",
+      threads = threads
+    ))
     weight <- length(rows) / nrow(draws)
     # Without dimorphism, neither sex is the larger.
-    p_larger <- p_larger + weight * if (dimorphic[[rows[[1L]]]] == 1) first else rep(0.5, length(first))
+    p_larger <- p_larger +
+      weight * if (dimorphic[[rows[[1L]]]] == 1) first else rep(0.5, length(first))
     p_female <- p_female + weight * if (female_first[[rows[[1L]]]] == 1) first else 1 - first
   }
   p_female[!is.na(data$sex)] <- data$sex[!is.na(data$sex)] == "F"
-  list(p_larger = pmin(p_larger, 1), p_female = pmin(p_female, if (is.null(model$female_larger)) NA else 1))
+  list(
+    p_larger = pmin(p_larger, 1),
+    p_female = pmin(p_female, if (is.null(model$female_larger)) NA else 1)
+  )
 }

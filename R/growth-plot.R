@@ -22,15 +22,24 @@ plot.dimorphia_growth <- function(x, ...) {
 
 #' @rdname plot.dimorphia_growth
 #' @exportS3Method ggplot2::autoplot
-autoplot.dimorphia_growth <- function(object, type = "curves", ...) { # nolint: object_name_linter.
+autoplot.dimorphia_growth <- function(object, type = "curves", ...) {
   check_no_dots(...)
-  type <- check_choice(type, "type", c("curves", "dimorphism", "age", "prior_check", "posterior_check"))
+  type <- check_choice(
+    type,
+    "type",
+    c("curves", "dimorphism", "age", "prior_check", "posterior_check")
+  )
   ages <- grid_over(object$data$.age)
   view <- list(
-    grid = data.frame(.age = ages), x = ages, group = "",
-    observed_x = object$data$.age, observed_group = "", labels = growth_labels(object)
+    grid = data.frame(.age = ages),
+    x = ages,
+    group = "",
+    observed_x = object$data$.age,
+    observed_group = "",
+    labels = growth_labels(object)
   )
-  switch(type,
+  switch(
+    type,
     curves = curves_plot(object, ages),
     dimorphism = plot_dimorphism(stats::setNames(list(object), view$labels[["size"]])),
     age = age_plot(object, ages),
@@ -44,32 +53,53 @@ autoplot.dimorphia_growth <- function(object, type = "curves", ...) { # nolint: 
 curves_plot <- function(fit, ages) {
   expressions <- sex_curves(fit)
   sexes <- names(expressions)
-  curves <- do.call(rbind, lapply(sexes, function(sex) {
-    data.frame(at_ages(fit, expressions[[sex]], ages), age = ages, sex = factor(sex, sexes))
-  }))
+  curves <- do.call(
+    rbind,
+    lapply(sexes, function(sex) {
+      data.frame(at_ages(fit, expressions[[sex]], ages), age = ages, sex = factor(sex, sexes))
+    })
+  )
   specimens <- fit$data
   specimens$p <- if (names_sexes(fit)) specimens$p_female else specimens$p_larger
   band <- function(sex) {
     ggplot2::geom_ribbon(
-      ggplot2::aes(ymin = .data$lower, ymax = .data$upper), curves[curves$sex == sexes[[sex]], ],
-      fill = plot_colours[[sex]], alpha = 0.16
+      ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
+      curves[curves$sex == sexes[[sex]], ],
+      fill = plot_colours[[sex]],
+      alpha = 0.16
     )
   }
   ggplot2::ggplot(curves, ggplot2::aes(.data$age)) +
     (if (!is.null(fit$sampler)) lapply(1:2, band)) +
     ggplot2::geom_point(
-      ggplot2::aes(.data$.age, .data$.response, fill = .data$p), specimens,
-      shape = ifelse(is.na(specimens$sex), 21L, 24L), size = point_size(nrow(specimens)), colour = "grey25", stroke = 0.2
+      ggplot2::aes(.data$.age, .data$.response, fill = .data$p),
+      specimens,
+      shape = ifelse(is.na(specimens$sex), 21L, 24L),
+      size = point_size(nrow(specimens)),
+      colour = "grey25",
+      stroke = 0.2
     ) +
-    ggplot2::geom_line(ggplot2::aes(y = .data$estimate, colour = .data$sex, linetype = .data$sex), linewidth = 0.8) +
+    ggplot2::geom_line(
+      ggplot2::aes(y = .data$estimate, colour = .data$sex, linetype = .data$sex),
+      linewidth = 0.8
+    ) +
     group_scale(2L, "Sex", "colour") +
     ggplot2::scale_linetype_manual("Sex", values = c("solid", "42")) +
     ggplot2::scale_fill_gradientn(
       paste0("P(", sexes[[1L]], ")"),
-      colours = c(plot_colours[[2L]], "grey92", plot_colours[[1L]]), limits = 0:1, breaks = c(0, 0.5, 1)
+      colours = c(plot_colours[[2L]], "grey92", plot_colours[[1L]]),
+      limits = 0:1,
+      breaks = c(0, 0.5, 1)
     ) +
-    ggplot2::guides(colour = ggplot2::guide_legend(order = 1L), linetype = ggplot2::guide_legend(order = 1L)) +
-    ggplot2::labs(x = growth_labels(fit)[["age"]], y = growth_labels(fit)[["size"]], subtitle = growth_subtitle(fit)) +
+    ggplot2::guides(
+      colour = ggplot2::guide_legend(order = 1L),
+      linetype = ggplot2::guide_legend(order = 1L)
+    ) +
+    ggplot2::labs(
+      x = growth_labels(fit)[["age"]],
+      y = growth_labels(fit)[["size"]],
+      subtitle = growth_subtitle(fit)
+    ) +
     plot_theme()
 }
 
@@ -80,8 +110,14 @@ growth_subtitle <- function(fit) {
     return("The curve has the wrong shape for these data")
   }
   paste0(
-    "Ratio of asymptotes ", format_interval(dimorphism(fit)["ratio", ], format_ratio), "; ",
-    if (is.na(fit$p_dimorphic)) "split at the pooled curve" else paste("P(dimorphic)", format_probability(fit$p_dimorphic))
+    "Ratio of asymptotes ",
+    format_interval(dimorphism(fit)["ratio", ], format_ratio),
+    "; ",
+    if (is.na(fit$p_dimorphic)) {
+      "split at the pooled curve"
+    } else {
+      paste("P(dimorphic)", format_probability(fit$p_dimorphic))
+    }
   )
 }
 
@@ -93,7 +129,12 @@ age_plot <- function(fit, ages) {
   ggplot2::ggplot(ratios[ratios$measure == "ratio", ], ggplot2::aes(.data$age, .data$estimate)) +
     ggplot2::geom_hline(yintercept = 1, colour = "grey40", linetype = "dashed") +
     (if (!is.null(fit$sampler)) {
-      ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$lower, ymax = .data$upper), fill = plot_colours[[2L]], alpha = 0.18, na.rm = TRUE)
+      ggplot2::geom_ribbon(
+        ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
+        fill = plot_colours[[2L]],
+        alpha = 0.18,
+        na.rm = TRUE
+      )
     }) +
     ggplot2::geom_line(colour = plot_colours[[2L]], linewidth = 0.8, na.rm = TRUE) +
     ggplot2::labs(x = labels[["age"]], y = paste0(labels[["size"]], ": larger sex over smaller")) +
@@ -108,7 +149,7 @@ plot.dimorphia_power <- function(x, ...) {
 
 #' @rdname plot.dimorphia_growth
 #' @exportS3Method ggplot2::autoplot
-autoplot.dimorphia_power <- function(object, ...) { # nolint: object_name_linter.
+autoplot.dimorphia_power <- function(object, ...) {
   check_no_dots(...)
   cells <- data.frame(ratio = object$ratio, claims = object$claims, n = factor(object$n))
   ggplot2::ggplot(cells, ggplot2::aes(.data$ratio, .data$claims, colour = .data$n)) +

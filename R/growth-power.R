@@ -35,22 +35,51 @@
 #' power
 #' plot(power)
 #' @export
-growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), effect = c(0, 0.5, 1, 2),
-                         samples = 100, sexed = NULL, ..., chains = 2, draws = 500, warmup = 200,
-                         target_accept = 0.9, threads = NULL) {
+growth_power <- function(
+  like = NULL,
+  n = NULL,
+  ratio = c(1, 1.1, 1.2, 1.4),
+  effect = c(0, 0.5, 1, 2),
+  samples = 100,
+  sexed = NULL,
+  ...,
+  chains = 2,
+  draws = 500,
+  warmup = 200,
+  target_accept = 0.9,
+  threads = NULL
+) {
   call <- environment()
   if (if (is.null(like)) !missing(ratio) else !missing(effect) || ...length() > 0L) {
-    abort(c(
-      "Give either a fit in {.arg like} with {.arg ratio}, or {.arg effect} with arguments of {.fn simulate_growth}."
-    ), "argument")
+    abort(
+      c(
+        "Give either a fit in {.arg like} with {.arg ratio}, or {.arg effect} with arguments of {.fn simulate_growth}."
+      ),
+      "argument"
+    )
   }
-  design <- if (is.null(like)) simulated_design(effect, list(...), call) else fitted_design(like, ratio, call)
+  design <- if (is.null(like)) {
+    simulated_design(effect, list(...), call)
+  } else {
+    fitted_design(like, ratio, call)
+  }
   sampling <- check_sampling(chains, draws, warmup, target_accept)
   least <- length(design$curve$parameters) + 2L
-  n <- vapply(check_numbers(if (is.null(n)) design$n else n, "n"), check_count, 1L, "n", least, limits$rows, call)
+  n <- vapply(
+    check_numbers(if (is.null(n)) design$n else n, "n"),
+    check_count,
+    1L,
+    "n",
+    least,
+    limits$rows,
+    call
+  )
   samples <- check_count(samples, "samples", 1, limits$samples)
   sexed <- check_share(if (is.null(sexed)) design$sexed else sexed, "sexed")
-  cells <- cbind(n = rep(n, each = nrow(design$truths)), design$truths[rep(seq_len(nrow(design$truths)), length(n)), , drop = FALSE])
+  cells <- cbind(
+    n = rep(n, each = nrow(design$truths)),
+    design$truths[rep(seq_len(nrow(design$truths)), length(n)), , drop = FALSE]
+  )
   check_limit(as.double(samples) * nrow(cells), "samples", "samples")
   check_limit(samples * sum(as.double(cells$n)), "numbers", "simulated specimens")
 
@@ -65,7 +94,10 @@ growth_power <- function(like = NULL, n = NULL, ratio = c(1, 1.1, 1.2, 1.4), eff
   verdicts <- run_core(core_run_study, request, draw_seed(), threads, "Fitting samples")
   failures <- unlist(lapply(verdicts, `[[`, "failure"))
   if (length(failures) > 0L) {
-    warn("{length(failures)} of {length(cell)} samples could not be fitted: {unique(failures)}.", "failed_samples")
+    warn(
+      "{length(failures)} of {length(cell)} samples could not be fitted: {unique(failures)}.",
+      "failed_samples"
+    )
   }
   table <- cbind(cells, do.call(rbind, Map(tally_verdicts, split(verdicts, cell), cells$ratio)))
   rownames(table) <- NULL
@@ -93,10 +125,17 @@ simulated_design <- function(effect, arguments, call) {
   }
   effect <- check_numbers(effect, "effect", call)
   list(
-    curve = curve, priors = list(), start = list(), n = c(50L, 100L), sexed = 0,
+    curve = curve,
+    priors = list(),
+    start = list(),
+    n = c(50L, 100L),
+    sexed = 0,
     truths = data.frame(effect = effect, ratio = vapply(effect, true_ratio, 1)),
     simulate = function(n, effect) {
-      stats::setNames(do.call("simulate_growth", c(list(n, effect), settings)), c(".age", ".response", "sex"))
+      stats::setNames(
+        do.call("simulate_growth", c(list(n, effect), settings)),
+        c(".age", ".response", "sex")
+      )
     }
   )
 }
@@ -108,26 +147,48 @@ simulated_design <- function(effect, arguments, call) {
 #' @noRd
 fitted_design <- function(fit, ratio, call) {
   if (!inherits(fit, "dimorphia_growth") || fit$method != "mixture") {
-    abort("{.arg like} must be a fit from {.fn growth_dimorphism} by the default method.", "argument", call)
+    abort(
+      "{.arg like} must be a fit from {.fn growth_dimorphism} by the default method.",
+      "argument",
+      call
+    )
   }
   ratio <- check_numbers(ratio, "ratio", call)
   if (any(ratio < 1)) {
-    abort("{.arg ratio} is the larger sex over the smaller, so it must be at least 1.", "argument", call)
+    abort(
+      "{.arg ratio} is the larger sex over the smaller, so it must be at least 1.",
+      "argument",
+      call
+    )
   }
   simulate <- function(n, ratio) {
     model <- fit$model
     model$curves$large <- base::call("*", ratio, model$curves$small)
     draw <- fit$draws[sample.int(nrow(fit$draws), 1L), , drop = FALSE]
-    data <- list2DF(list(.age = fit$data$.age[sample.int(nobs(fit), n, TRUE)], is_large = sample.int(n) > n / 2))
+    data <- list2DF(list(
+      .age = fit$data$.age[sample.int(nobs(fit), n, TRUE)],
+      is_large = sample.int(n) > n / 2
+    ))
     data$.response <- positive_draws(n, call = call, function(rows) {
-      over_draws(growth_segments(model, data[rows, ]), draw, "response", seed = draw_seed(), threads = 1L)
+      over_draws(
+        growth_segments(model, data[rows, ]),
+        draw,
+        "response",
+        seed = draw_seed(),
+        threads = 1L
+      )
     })
     data$sex <- ifelse(data$is_large, "M", "F")
     data
   }
   list(
-    curve = fit$curve, priors = fit$priors, start = fit$start,
-    n = nobs(fit), sexed = mean(!is.na(fit$data$sex)), truths = data.frame(ratio = ratio), simulate = simulate
+    curve = fit$curve,
+    priors = fit$priors,
+    start = fit$start,
+    n = nobs(fit),
+    sexed = mean(!is.na(fit$data$sex)),
+    truths = data.frame(ratio = ratio),
+    simulate = simulate
   )
 }
 
@@ -142,8 +203,11 @@ tally_verdicts <- function(verdicts, truth) {
   data.frame(
     claims = share(vapply(fitted, `[[`, 1, "p_dimorphic") > claim_threshold),
     coverage = share(ratio[2L, ] <= truth & truth <= ratio[3L, ]),
-    estimate = stats::median(ratio[1L, ]), lower = stats::median(ratio[2L, ]), upper = stats::median(ratio[3L, ]),
-    samples = length(fitted), failed = length(verdicts) - length(fitted),
+    estimate = stats::median(ratio[1L, ]),
+    lower = stats::median(ratio[2L, ]),
+    upper = stats::median(ratio[3L, ]),
+    samples = length(fitted),
+    failed = length(verdicts) - length(fitted),
     diverged = sum(vapply(fitted, `[[`, TRUE, "diverged"))
   )
 }

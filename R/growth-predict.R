@@ -24,7 +24,13 @@
 #' predict(fit, data.frame(age = 30, length = c(2.6, 3, 3.4)), type = "sex")
 #' head(augment(fit))
 #' @export
-predict.dimorphia_growth <- function(object, newdata = NULL, type = c("size", "sex"), level = 0.95, ...) {
+predict.dimorphia_growth <- function(
+  object,
+  newdata = NULL,
+  type = c("size", "sex"),
+  level = 0.95,
+  ...
+) {
   check_no_dots(...)
   type <- check_choice(type, "type", c("size", "sex"))
   data <- growth_newdata(object, newdata, with_size = type == "sex")
@@ -55,7 +61,10 @@ augment.dimorphia_growth <- function(x, data = NULL, ...) {
     data <- stats::setNames(fitted[c(".age", ".response")], growth_labels(x))
   }
   if (!is.data.frame(data) || nrow(data) != nrow(fitted)) {
-    abort("{.arg data} must be the data frame that was fitted, with its {nrow(fitted)} rows.", "argument")
+    abort(
+      "{.arg data} must be the data frame that was fitted, with its {nrow(fitted)} rows.",
+      "argument"
+    )
   }
   data[c(".p_larger", ".p_female")] <- fitted[c("p_larger", "p_female")]
   data
@@ -73,9 +82,9 @@ growth_newdata <- function(fit, newdata, with_size = TRUE, call = parent.frame()
   }
   check_data(newdata, "newdata", call)
   env <- environment(fit$formula)
-  data <- list2DF(list(.age = read_numbers(fit$formula[[3L]], newdata, env, call = call)))
+  data <- list2DF(list(.age = read_numbers(fit$variables$age, newdata, env, call = call)))
   if (with_size) {
-    data$.response <- read_numbers(fit$formula[[2L]], newdata, env, positive = TRUE, call = call)
+    data$.response <- read_numbers(fit$variables$size, newdata, env, positive = TRUE, call = call)
   }
   data
 }

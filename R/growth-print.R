@@ -22,17 +22,29 @@ print_growth_answer <- function(fit, level) {
   )
   if (isTRUE(fit$p_dimorphic > claim_threshold)) {
     share <- sex_ratio(fit, level = level)
-    figures[[if (names_sexes(fit)) "Females" else "Larger sex's share"]] <- format_interval(share, format_percent)
+    figures[[if (names_sexes(fit)) "Females" else "Larger sex's share"]] <- format_interval(
+      share,
+      format_percent
+    )
   }
   writeLines(c(paste0("  ", format(names(figures)), "  ", figures), ""))
 
   say(c(timing_caveat(fit, level), asymptote_caveat(fit, level), growth_caveat(fit)))
   sexed <- sum(!is.na(fit$data$sex))
-  writeLines(strwrap(width = min(getOption("width"), 90L), paste0(
-    deparse1(fit$formula), "; curve: ", fit$curve$label, "; method: ", sub("_", " ", fit$method, fixed = TRUE), "; ",
-    if (sexed > 0L) paste("sex known for", format_count(sexed)) else "sex unknown",
-    if (!is.null(fit$sampler)) paste0("; ", 100 * level, "% intervals"), "."
-  )))
+  writeLines(strwrap(
+    width = min(getOption("width"), 90L),
+    paste0(
+      deparse1(fit$formula),
+      "; curve: ",
+      fit$curve$label,
+      "; method: ",
+      sub("_", " ", fit$method, fixed = TRUE),
+      "; ",
+      if (sexed > 0L) paste("sex known for", format_count(sexed)) else "sex unknown",
+      if (!is.null(fit$sampler)) paste0("; ", 100 * level, "% intervals"),
+      "."
+    )
+  ))
 }
 
 #' @param fit List of class `dimorphia_growth`.
@@ -43,8 +55,10 @@ growth_verdict <- function(fit, ratio) {
   p <- fit$p_dimorphic
   if (is.na(p)) {
     return(paste0(
-      "Split at the pooled curve, the upper group levels off ", excess(ratio$estimate),
-      if (ratio$estimate >= 1) " larger" else " smaller", " than the lower."
+      "Split at the pooled curve, the upper group levels off ",
+      excess(ratio$estimate),
+      if (ratio$estimate >= 1) " larger" else " smaller",
+      " than the lower."
     ))
   }
   if (fit$p_misfit > 0.5) {
@@ -57,12 +71,27 @@ growth_verdict <- function(fit, ratio) {
   if (p > claim_threshold) {
     who <- switch(paste(larger_sex(fit)), `F` = "females grow", M = "males grow", "one sex grows")
     strength <- if (p > 0.95) "Strong" else "Moderate"
-    return(paste0(strength, " evidence of dimorphism", odds, ": ", who, " about ", excess(ratio$estimate), " larger."))
+    return(paste0(
+      strength,
+      " evidence of dimorphism",
+      odds,
+      ": ",
+      who,
+      " about ",
+      excess(ratio$estimate),
+      " larger."
+    ))
   }
   paste0(
-    if (p > 1 - claim_threshold) "These data cannot tell whether the sexes differ" else "No evidence that the sexes differ",
+    if (p > 1 - claim_threshold) {
+      "These data cannot tell whether the sexes differ"
+    } else {
+      "No evidence that the sexes differ"
+    },
     " in final size",
-    odds, ".", if (ratio$upper > 1) paste0(" One sex could still grow up to ", excess(ratio$upper), " larger.")
+    odds,
+    ".",
+    if (ratio$upper > 1) paste0(" One sex could still grow up to ", excess(ratio$upper), " larger.")
   )
 }
 
@@ -79,8 +108,11 @@ timing_caveat <- function(fit, level) {
   clearance <- pmax(ratios$lower - 1, 1 - ratios$upper)
   if (isTRUE(max(clearance) > 0)) {
     paste0(
-      "The sexes do differ while they grow: at age ", format_size(ages[[which.max(clearance)]]), ", females are ",
-      format_interval(ratios[which.max(clearance), ], format_ratio), " times the size of males."
+      "The sexes do differ while they grow: at age ",
+      format_size(ages[[which.max(clearance)]]),
+      ", females are ",
+      format_interval(ratios[which.max(clearance), ], format_ratio),
+      " times the size of males."
     )
   }
 }
@@ -94,10 +126,16 @@ asymptote_caveat <- function(fit, level) {
   }
   oldest <- max(fit$data$.age)
   paste0(
-    "The sample ", if (reached$estimate < 0.9) "does" else "may", " not reach the asymptote: at its oldest age, ",
-    format_size(oldest), ", growth is ", format_interval(reached, format_percent), " complete. The asymptotes are ",
+    "The sample ",
+    if (reached$estimate < 0.9) "does" else "may",
+    " not reach the asymptote: at its oldest age, ",
+    format_size(oldest),
+    ", growth is ",
+    format_interval(reached, format_percent),
+    " complete. The asymptotes are ",
     "extrapolated. At that age the ratio is ",
-    format_interval(dimorphism(fit, age = oldest, level = level)["ratio", ], format_ratio), "."
+    format_interval(dimorphism(fit, age = oldest, level = level)["ratio", ], format_ratio),
+    "."
   )
 }
 
@@ -118,7 +156,11 @@ growth_caveat <- function(fit) {
     if (all(is.na(sex))) {
       "Sizes alone can't tell which sex is the larger, or tell two sexes from two species or populations."
     } else {
-      paste0("The known sexes do not settle which is the larger: P(female) ", format_probability(fit$p_female_larger), ".")
+      paste0(
+        "The known sexes do not settle which is the larger: P(female) ",
+        format_probability(fit$p_female_larger),
+        "."
+      )
     }
   }
 }
@@ -127,7 +169,15 @@ growth_caveat <- function(fit) {
 #' @noRd
 print_hypotheses <- function(fit) {
   table <- fit$hypotheses
-  larger <- ifelse(is.na(table$female_larger), "one sex", ifelse(table$female_larger, "females", "males"))
+  larger <- ifelse(
+    is.na(table$female_larger),
+    "one sex",
+    ifelse(table$female_larger, "females", "males")
+  )
   claims <- ifelse(table$dimorphic, paste(larger, "larger"), "same asymptote")
-  writeLines(c("Hypotheses:", paste0("  ", format(claims), "  ", sprintf("%.3f", table$probability)), ""))
+  writeLines(c(
+    "Hypotheses:",
+    paste0("  ", format(claims), "  ", sprintf("%.3f", table$probability)),
+    ""
+  ))
 }

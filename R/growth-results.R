@@ -43,10 +43,13 @@ dimorphism.dimorphia_growth <- function(fit, age = NULL, level = 0.95, ...) {
   age <- check_numbers(age, "age")
   curves <- fit$model$curves
   ratio <- at_ages(fit, call("/", curves$large, curves$small), age, level)
-  ratio[!(at_ages(fit, curves$large, age)$estimate > 0 & at_ages(fit, curves$small, age)$estimate > 0) %in% TRUE, ] <- NA
+  least <- do.call(pmin, lapply(curves, function(curve) at_ages(fit, curve, age)$estimate))
+  ratio[which(least <= 0), ] <- NA
   table <- data.frame(
-    measure = rep(measures, each = length(age)), age = rep(age, 2L),
-    rbind(ratio, at_ages(fit, call("-", curves$large, curves$small), age, level)), p_dimorphic = fit$p_dimorphic
+    measure = rep(measures, each = length(age)),
+    age = rep(age, 2L),
+    rbind(ratio, at_ages(fit, call("-", curves$large, curves$small), age, level)),
+    p_dimorphic = fit$p_dimorphic
   )
   if (length(age) == 1L) {
     rownames(table) <- measures
@@ -72,7 +75,11 @@ at_ages <- function(fit, expression, age, level = 0.95, call = parent.frame()) {
 #' @noRd
 growth_reached <- function(fit) {
   reached <- lapply(c("large", "small"), function(sex) {
-    at_ages(fit, call("/", fit$model$curves[[sex]], as.name(by_sex(".level", sex))), max(fit$data$.age))
+    at_ages(
+      fit,
+      call("/", fit$model$curves[[sex]], as.name(by_sex(".level", sex))),
+      max(fit$data$.age)
+    )
   })
   reached <- reached[[order(c(reached[[1L]]$estimate, reached[[2L]]$estimate))[[1L]]]]
   c(reached, list(is_enough = reached$estimate >= 0.9 && !isTRUE(reached$lower < 0.75)))
@@ -83,7 +90,13 @@ growth_reached <- function(fit) {
 #' @noRd
 larger_sex <- function(fit) {
   p <- fit$p_female_larger
-  if (is.na(p) || abs(p - 0.5) < 0.45 || isTRUE(fit$p_dimorphic < 0.5)) NA_character_ else if (p > 0.5) "F" else "M"
+  if (is.na(p) || abs(p - 0.5) < 0.45 || isTRUE(fit$p_dimorphic < 0.5)) {
+    NA_character_
+  } else if (p > 0.5) {
+    "F"
+  } else {
+    "M"
+  }
 }
 
 #' Can the results speak of females and males, rather than of the larger and the smaller sex?
@@ -124,7 +137,10 @@ sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
   check_no_dots(...)
   level <- check_number(level, "level", 0, 1)
   if (model$method != "mixture") {
-    abort("A split puts about half the specimens on each side, so it can't estimate the sex ratio.", "argument")
+    abort(
+      "A split puts about half the specimens on each side, so it can't estimate the sex ratio.",
+      "argument"
+    )
   }
   sex <- model$data$sex
   share <- model$draws[, "share_large"]
@@ -140,7 +156,9 @@ sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
   }
   ends <- stats::quantile(share, c(0.5, 0.5 - level / 2, 0.5 + level / 2), names = FALSE)
   data.frame(
-    estimate = ends[[1L]], lower = ends[[2L]], upper = ends[[3L]],
+    estimate = ends[[1L]],
+    lower = ends[[2L]],
+    upper = ends[[3L]],
     row.names = if (names_sexes(model)) "female" else "larger"
   )
 }
@@ -150,8 +168,13 @@ sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
 glance.dimorphia_growth <- function(x, ...) {
   ratio <- dimorphism(x)["ratio", ]
   answer <- data.frame(
-    method = x$method, curve = x$curve$label, ratio = ratio$estimate, ratio_lower = ratio$lower,
-    ratio_upper = ratio$upper, p_dimorphic = x$p_dimorphic, larger_sex = larger_sex(x),
+    method = x$method,
+    curve = x$curve$label,
+    ratio = ratio$estimate,
+    ratio_lower = ratio$lower,
+    ratio_upper = ratio$upper,
+    p_dimorphic = x$p_dimorphic,
+    larger_sex = larger_sex(x),
     reaches_asymptote = growth_reached(x)$is_enough
   )
   cbind(answer, NextMethod())

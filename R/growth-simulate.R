@@ -31,9 +31,18 @@ scatter_shapes <- list(
 #'   male = c(L = 3000, q = 2.2, k = -0.46), sigma = 0.1, power = 1, ages = c(0.5, 30)
 #' )
 #' @export
-simulate_growth <- function(n, effect = 1, curve = "von_bertalanffy", female = c(L = 2.78, A = 0.91, K = 0.0926),
-                            male = c(L = 3.79, A = 0.94, K = 0.0695), sigma = 0.25, power = 0,
-                            scatter = "normal", ages = c(1, 50), share_female = 0.5) {
+simulate_growth <- function(
+  n,
+  effect = 1,
+  curve = "von_bertalanffy",
+  female = c(L = 2.78, A = 0.91, K = 0.0926),
+  male = c(L = 3.79, A = 0.94, K = 0.0695),
+  sigma = 0.25,
+  power = 0,
+  scatter = "normal",
+  ages = c(1, 50),
+  share_female = 0.5
+) {
   n <- check_count(n, "n", 1, limits$rows)
   curve <- growth_curve(curve)
   parameters <- sex_parameters(curve, female, male, effect)
@@ -45,14 +54,30 @@ simulate_growth <- function(n, effect = 1, curve = "von_bertalanffy", female = c
   ages <- check_numbers(ages, "ages")
   share_female <- check_share(share_female, "share_female")
 
-  age <- if (length(ages) == 2L) stats::runif(n, min(ages), max(ages)) else ages[sample.int(length(ages), n, TRUE)]
+  age <- if (length(ages) == 2L) {
+    stats::runif(n, min(ages), max(ages))
+  } else {
+    ages[sample.int(length(ages), n, TRUE)]
+  }
   is_female <- sample.int(n) <= round(share_female * n)
-  own <- lapply(stats::setNames(nm = curve$parameters), function(name) parameters[2L - is_female, name])
+  own <- lapply(stats::setNames(nm = curve$parameters), function(name) {
+    parameters[2L - is_female, name]
+  })
   centre <- eval(curve$expression, c(own, list(.age = age)), asNamespace("stats"))
   if (!all(is.finite(centre) & centre > 0)) {
-    abort("The curve must be positive at every age, and is not at {min(age[!is.finite(centre) | centre <= 0])}.", "argument")
+    abort(
+      "The curve must be positive at every age, and is not at {min(age[!is.finite(centre) | centre <= 0])}.",
+      "argument"
+    )
   }
-  size <- positive_draws(n, function(rows) centre[rows] + sigma * centre[rows]^power * scatter(length(rows)))
+  call <- environment()
+  size <- positive_draws(n, function(rows) {
+    residuals <- scatter(length(rows))
+    if (!is.numeric(residuals) || length(residuals) != length(rows)) {
+      abort("{.arg scatter} must give as many numbers as it is asked for.", "argument", call)
+    }
+    centre[rows] + sigma * centre[rows]^power * residuals
+  })
   list2DF(list(age = age, size = size, sex = ifelse(is_female, "F", "M")))
 }
 
@@ -65,13 +90,21 @@ sex_parameters <- function(curve, female, male, effect, call = parent.frame()) {
   read <- function(values, name) {
     values <- unlist(values)
     if (!identical(sort(as.character(names(values))), sort(curve$parameters))) {
-      abort("{.arg {name}} must name the curve's parameters: {.var {curve$parameters}}.", "argument", call)
+      abort(
+        "{.arg {name}} must name the curve's parameters: {.var {curve$parameters}}.",
+        "argument",
+        call
+      )
     }
     stats::setNames(check_numbers(values[curve$parameters], name, call), curve$parameters)
   }
   female <- read(female, "female")
   effect <- check_number(effect, "effect", call = call)
-  rbind(female, if (effect == 0) female else female + effect * (read(male, "male") - female), deparse.level = 0L)
+  rbind(
+    female,
+    if (effect == 0) female else female + effect * (read(male, "male") - female),
+    deparse.level = 0L
+  )
 }
 
 #' Draw sizes until all are positive

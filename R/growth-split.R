@@ -6,19 +6,32 @@
 #' @param call Environment or call to name in errors.
 #' @return A list of the `data`, the fit's own `fields`, and the `posterior`.
 #' @noRd
-fit_split <- function(data, curve, priors, scatter_by_sex, start, sampling, threads, call = parent.frame()) {
+fit_split <- function(
+  data,
+  curve,
+  priors,
+  scatter_by_sex,
+  start,
+  sampling,
+  threads,
+  call = parent.frame()
+) {
   priors <- check_priors(priors, c(curve$bounds, list(sigma = positive)), call)
   if (is.null(scatter_by_sex)) {
     scatter_by_sex <- !identical(curve$builtin, "logistic")
   }
-  centres <- lapply(priors, function(prior) prior$arguments$mean)
+  centres <- lapply(priors, function(prior) prior$arguments[["mean"]])
   halves <- split_at_pooled_curve(data, curve, c(start, centres), scatter_by_sex, call)
   priors <- split_priors(priors, halves$pooled, curve, call)
 
   terms <- split_terms(halves$fields$model, curve)
   posterior <- sample_regression(
-    stats::setNames(priors[terms], names(terms)), growth_segments(halves$fields$model, halves$data), sampling,
-    start = c(as.list(halves$fields$pooled), sigma = 0.6 * halves$pooled$error)[terms], threads, call
+    stats::setNames(priors[terms], names(terms)),
+    growth_segments(halves$fields$model, halves$data),
+    sampling,
+    start = c(as.list(halves$fields$pooled), sigma = 0.6 * halves$pooled$error)[terms],
+    threads,
+    call
   )
   posterior$draws <- compare_halves(posterior$draws, curve, data$.age, call)
   list(data = halves$data, fields = c(halves$fields, list(priors = priors)), posterior = posterior)
@@ -33,16 +46,34 @@ fit_least_squares <- function(data, curve, start, call = parent.frame()) {
     rows <- halves$data$is_large == is_large
     whom <- paste("the specimens", if (is_large) "above" else "below", "the pooled curve")
     if (length(unique(data$.age[rows])) < length(curve$parameters)) {
-      abort(c(
-        "There are too few specimens to fit each sex by least squares.",
-        x = "The curve needs {length(curve$parameters)} ages, and {whom} have {length(unique(data$.age[rows]))}."
-      ), "data", call)
+      abort(
+        c(
+          "There are too few specimens to fit each sex by least squares.",
+          x = "The curve needs {length(curve$parameters)} ages, and {whom} have {length(unique(data$.age[rows]))}."
+        ),
+        "data",
+        call
+      )
     }
-    fit <- least_squares(specimens_request(data, rows), curve, as.list(halves$fields$pooled), whom, call)
+    fit <- least_squares(
+      specimens_request(data, rows),
+      curve,
+      as.list(halves$fields$pooled),
+      whom,
+      call
+    )
     c(fit$estimates, fit$error)
   })
-  draws <- matrix(do.call(rbind, fits), 1L, dimnames = list(NULL, by_sex(c(curve$parameters, "sigma"))))
-  list(data = halves$data, fields = halves$fields, posterior = list(draws = compare_halves(draws, curve, data$.age, call)))
+  draws <- matrix(
+    do.call(rbind, fits),
+    1L,
+    dimnames = list(NULL, by_sex(c(curve$parameters, "sigma")))
+  )
+  list(
+    data = halves$data,
+    fields = halves$fields,
+    posterior = list(draws = compare_halves(draws, curve, data$.age, call))
+  )
 }
 
 #' @param specimens List from `specimens_request()`.
@@ -70,21 +101,33 @@ split_at_pooled_curve <- function(data, curve, start, scatter_by_sex, call) {
     is_large[known] <- (data$sex[known] == "F") == female_larger
   }
   if (all(is_large) || !any(is_large) || pooled$error < 1e-8 * max(data$.response)) {
-    abort("The specimens can't be split: they are all of one sex, or all on the pooled curve.", "data", call)
+    abort(
+      "The specimens can't be split: they are all of one sex, or all on the pooled curve.",
+      "data",
+      call
+    )
   }
   data$is_large <- is_large
   data$p_larger <- as.double(is_large)
   data$p_female <- if (any(known)) as.double(is_large == female_larger) else NA_real_
 
-  own <- function(sex) lapply(stats::setNames(by_sex(curve$parameters, sex), curve$parameters), as.name)
+  own <- function(sex) {
+    lapply(stats::setNames(by_sex(curve$parameters, sex), curve$parameters), as.name)
+  }
   sexes <- c(large = "large", small = "small")
   model <- list(
     curves = lapply(sexes, function(sex) replace_names(curve$expression, own(sex))),
-    sigmas = lapply(sexes, function(sex) as.name(if (scatter_by_sex) by_sex("sigma", sex) else "sigma")),
-    share = mean(is_large), female_larger = female_larger, noise = "normal"
+    sigmas = lapply(sexes, function(sex) {
+      as.name(if (scatter_by_sex) by_sex("sigma", sex) else "sigma")
+    }),
+    share = mean(is_large),
+    female_larger = female_larger,
+    noise = "normal"
   )
   fields <- list(
-    model = model, pooled = stats::setNames(pooled$estimates, curve$parameters), p_dimorphic = NA_real_,
+    model = model,
+    pooled = stats::setNames(pooled$estimates, curve$parameters),
+    p_dimorphic = NA_real_,
     p_female_larger = if (any(known)) female_larger else NA_real_
   )
   list(data = data, pooled = pooled, fields = fields)
@@ -97,7 +140,10 @@ split_at_pooled_curve <- function(data, curve, start, scatter_by_sex, call) {
 split_priors <- function(priors, pooled, curve, call) {
   bounds <- c(curve$bounds, list(sigma = positive))
   centres <- c(pooled$estimates, pooled$error)
-  widths <- c(pmax(abs(pooled$estimates) / 5, 2 * pooled$standard_errors, na.rm = TRUE), pooled$error / 2)
+  widths <- c(
+    pmax(abs(pooled$estimates) / 5, 2 * pooled$standard_errors, na.rm = TRUE),
+    pooled$error / 2
+  )
   for (j in which(!names(bounds) %in% names(priors))) {
     name <- names(bounds)[[j]]
     priors[[name]] <- bound_prior(prior_normal(centres[[j]], widths[[j]]), bounds[[j]], name, call)
@@ -111,7 +157,10 @@ split_priors <- function(priors, pooled, curve, call) {
 #' @noRd
 split_terms <- function(model, curve) {
   sigmas <- unique(as.character(model$sigmas))
-  stats::setNames(c(rep(curve$parameters, each = 2L), rep("sigma", length(sigmas))), c(by_sex(curve$parameters), sigmas))
+  stats::setNames(
+    c(rep(curve$parameters, each = 2L), rep("sigma", length(sigmas))),
+    c(by_sex(curve$parameters), sigmas)
+  )
 }
 
 #' Add each group's asymptote, their difference and their ratio to some draws
@@ -131,7 +180,13 @@ compare_halves <- function(draws, curve, ages, call) {
 #' @param large,small Numeric vectors: each sex's asymptote under each draw.
 #' @noRd
 with_dimorphism <- function(draws, large, small) {
-  draws <- cbind(draws, difference = large - small, ratio = large / small, .level_large = large, .level_small = small)
+  draws <- cbind(
+    draws,
+    difference = large - small,
+    ratio = large / small,
+    .level_large = large,
+    .level_small = small
+  )
   rownames(draws) <- NULL
   draws
 }

@@ -39,9 +39,19 @@
 #' fit
 #' plot(fit)
 #' @export
-bayes_nls <- function(formula, data, priors, likelihood = c("normal", "lognormal", "student_t"),
-                      scatter_by = NULL, start = NULL, chains = 4, draws = 1000, warmup = 200,
-                      target_accept = 0.8, threads = NULL) {
+bayes_nls <- function(
+  formula,
+  data,
+  priors,
+  likelihood = c("normal", "lognormal", "student_t"),
+  scatter_by = NULL,
+  start = NULL,
+  chains = 4,
+  draws = 1000,
+  warmup = 200,
+  target_accept = 0.8,
+  threads = NULL
+) {
   check_formula(formula, "mass ~ a * length^b")
   check_data(data)
   likelihood <- check_choice(likelihood, "likelihood", c("normal", "lognormal", "student_t"))
@@ -55,7 +65,11 @@ bayes_nls <- function(formula, data, priors, likelihood = c("normal", "lognormal
   terms <- nls_terms(model)
   start <- check_start(start, names(priors))[terms]
   posterior <- sample_regression(
-    stats::setNames(priors[terms], names(terms)), nls_segments(model, sample$data), sampling, start, threads
+    stats::setNames(priors[terms], names(terms)),
+    nls_segments(model, sample$data),
+    sampling,
+    start,
+    threads
   )
   fields <- list(call = match.call(), formula = formula, model = model, priors = priors)
   new_curve_fit(fields, sample, posterior, "dimorphia_nls", threads)
@@ -67,16 +81,36 @@ bayes_nls <- function(formula, data, priors, likelihood = c("normal", "lognormal
 #' @param call Environment or call to name in errors.
 #' @noRd
 nls_sample <- function(model, formula, data, call = parent.frame()) {
-  response <- read_numbers(formula[[2L]], data, environment(formula), model$likelihood == "lognormal", call)
-  sample <- drop_missing(c(list(.response = response), nls_columns(model, data, call)))
+  response <- read_numbers(
+    formula[[2L]],
+    data,
+    environment(formula),
+    model$likelihood == "lognormal",
+    call
+  )
+  columns <- nls_columns(model, data, call)
+  check_magnitudes(
+    c(stats::setNames(list(response), deparse1(formula[[2L]])), columns[model$columns]),
+    call
+  )
+  sample <- drop_missing(c(list(.response = response), columns))
   if (length(unique(sample$data$.response)) < 2L) {
-    abort(c(
-      "{.var {deparse1(formula[[2L]])}} must take at least two values.",
-      x = "It has {length(unique(sample$data$.response))} in {length(sample$rows)} complete row{?s}."
-    ), "data", call)
+    abort(
+      c(
+        "{.var {deparse1(formula[[2L]])}} must take at least two values.",
+        x = "It has {length(unique(sample$data$.response))} in {length(sample$rows)} complete row{?s}."
+      ),
+      "data",
+      call
+    )
   }
   sample$data[model$factors] <- lapply(sample$data[model$factors], factor)
-  check_limit(sum(vapply(sample$data[model$factors], nlevels, 1L)), "parameters", "parameters", call)
+  check_limit(
+    sum(vapply(sample$data[model$factors], nlevels, 1L)),
+    "parameters",
+    "parameters",
+    call
+  )
   check_limit(length(nls_cells(model, sample$data)), "cells", "combinations of groups", call)
   sample
 }
@@ -88,7 +122,10 @@ nls_sample <- function(model, formula, data, call = parent.frame()) {
 #' @noRd
 nls_priors <- function(priors, model, response, call = parent.frame()) {
   spread <- stats::sd(if (model$likelihood == "lognormal") log(response) else response)
-  defaults <- list(sigma = prior_student_t(3, 0, spread, lower = 0), df = prior_gamma(2, 0.1, lower = 1))
+  defaults <- list(
+    sigma = prior_student_t(3, 0, spread, lower = 0),
+    df = prior_gamma(2, 0.1, lower = 1)
+  )
   parameters <- names(model$groups)
   bounds <- lapply(stats::setNames(nm = parameters), function(name) {
     if (name %in% names(defaults)) positive else any_value

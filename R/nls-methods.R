@@ -21,8 +21,8 @@ nls_heading <- function(fit) {
 #'   which is simulated.
 #' @param level Number: the probability in the interval.
 #' @param ... Must be empty.
-#' @return `predict()` gives a data frame of `estimate`, `lower` and `upper`, from up to 4,000 evenly
-#'   spaced draws. `fitted()` and `residuals()` give a vector for the rows fitted.
+#' @return A data frame of `estimate`, `lower` and `upper`, from up to 4,000 evenly
+#'   spaced draws.
 #' @examples
 #' fit <- bayes_nls(
 #'   rate ~ top * conc / (half + conc), Puromycin,
@@ -30,29 +30,25 @@ nls_heading <- function(fit) {
 #' )
 #' predict(fit, data.frame(conc = c(0.1, 1)), interval = "prediction")
 #' @export
-predict.dimorphia_nls <- function(object, newdata = NULL, interval = c("confidence", "prediction"), level = 0.95, ...) {
+predict.dimorphia_nls <- function(
+  object,
+  newdata = NULL,
+  interval = c("confidence", "prediction"),
+  level = 0.95,
+  ...
+) {
   check_no_dots(...)
   is_curve <- check_choice(interval, "interval", c("confidence", "prediction")) == "confidence"
   data <- if (is.null(newdata)) object$data else nls_newdata(object$model, newdata)
   rows <- which(Reduce(`&`, lapply(data, Negate(is.na)), rep(TRUE, nrow(data))))
   results <- interval_over_draws(
-    model_segments(object, data[rows, , drop = FALSE]), object$draws,
-    if (is_curve) "curve" else "response", level, if (!is_curve) draw_seed()
+    model_segments(object, data[rows, , drop = FALSE]),
+    object$draws,
+    if (is_curve) "curve" else "response",
+    level,
+    if (!is_curve) draw_seed()
   )
   pad_rows(results, rows, nrow(data))
-}
-
-#' @rdname predict.dimorphia_nls
-#' @export
-fitted.dimorphia_nls <- function(object, ...) {
-  check_no_dots(...)
-  stats::setNames(predict(object)$estimate, object$rows)
-}
-
-#' @rdname predict.dimorphia_nls
-#' @export
-residuals.dimorphia_nls <- function(object, ...) {
-  object$data$.response - fitted(object, ...)
 }
 
 #' New data, with the levels that the model was fitted to
@@ -68,11 +64,15 @@ nls_newdata <- function(model, newdata, call = parent.frame()) {
     data[[name]] <- factor(given, model$levels[[name]])
     unseen <- is.na(data[[name]]) & !is.na(given)
     if (any(unseen)) {
-      abort(c(
-        "{.var {name}} has levels that the fit has not seen.",
-        x = "{rows_are(given, unseen)}.",
-        i = "It knows {.val {model$levels[[name]]}}."
-      ), "data", call)
+      abort(
+        c(
+          "{.var {name}} has levels that the fit has not seen.",
+          x = "{rows_are(given, unseen)}.",
+          i = "It knows {.val {model$levels[[name]]}}."
+        ),
+        "data",
+        call
+      )
     }
   }
   list2DF(data, nrow(newdata))

@@ -13,31 +13,65 @@ nls_model <- function(formula, data, priors, likelihood, scatter_by, call = pare
   parameters <- intersect(symbols, names(priors))
   columns <- setdiff(symbols, parameters)
   for (name in setdiff(columns, names(data))) {
-    abort_unknown_column(name, data, call, c(i = "If {.var {name}} is a parameter, give it a prior in {.arg priors}."))
+    abort_unknown_column(
+      name,
+      data,
+      call,
+      c(i = "If {.var {name}} is a parameter, give it a prior in {.arg priors}.")
+    )
   }
   check_parameter_names(parameters, c("sigma", "df"), call)
-  clashes <- c(intersect(parameters, names(data)), intersect(columns, c("sigma", "df", ".response")))
+  clashes <- c(
+    intersect(parameters, names(data)),
+    intersect(columns, c("sigma", "df", ".response"))
+  )
   if (length(clashes) > 0L) {
-    abort("{.var {clashes}} can't be both a parameter and a column of the data. Rename one.", "formula", call)
+    abort(
+      "{.var {clashes}} can't be both a parameter and a column of the data. Rename one.",
+      "formula",
+      call
+    )
   }
   if (length(parameters) == 0L) {
-    abort("The curve has no parameters. Each needs a name in the formula and in {.arg priors}.", "formula", call)
+    abort(
+      "The curve has no parameters. Each needs a name in the formula and in {.arg priors}.",
+      "formula",
+      call
+    )
   }
 
   uses <- found$uses[!duplicated(paste(names(found$uses), found$uses))]
   muddled <- c(names(uses)[duplicated(names(uses))], setdiff(names(uses)[!is.na(uses)], parameters))
   if (length(muddled) > 0L) {
-    abort(c(
-      "Can't tell how {.var {unique(muddled)}} {?is/are} grouped.",
-      i = "Only a parameter takes a subscript, and it takes the same one wherever it appears."
-    ), "formula", call)
+    abort(
+      c(
+        "Can't tell how {.var {unique(muddled)}} {?is/are} grouped.",
+        i = "Only a parameter takes a subscript, and it takes the same one wherever it appears."
+      ),
+      "formula",
+      call
+    )
   }
-  groups <- c(uses[parameters], sigma = scatter_factor(scatter_by, data, call), df = if (likelihood == "student_t") NA)
+  groups <- c(
+    uses[parameters],
+    sigma = scatter_factor(scatter_by, data, call),
+    df = if (likelihood == "student_t") NA
+  )
   factors <- unique(unname(groups[!is.na(groups)]))
   if (any(factors %in% columns)) {
-    abort("{.var {intersect(factors, columns)}} can't be both a group and a number. Copy the column.", "formula", call)
+    abort(
+      "{.var {intersect(factors, columns)}} can't be both a group and a number. Copy the column.",
+      "formula",
+      call
+    )
   }
-  list(curve = found$curve, groups = groups, columns = columns, factors = factors, likelihood = likelihood)
+  list(
+    curve = found$curve,
+    groups = groups,
+    columns = columns,
+    factors = factors,
+    likelihood = likelihood
+  )
 }
 
 #' Take the subscripts out of an expression
@@ -52,10 +86,21 @@ strip_groups <- function(expression, call) {
   }
   parts <- as.list(expression)[-1L]
   if (identical(expression[[1L]], quote(`[`))) {
-    if (length(parts) != 2L || length(all.vars(expression, unique = FALSE)) != 2L || !all(vapply(parts, is.name, TRUE))) {
-      abort("A group is written as {.code parameter[column]}, not {.code {deparse1(expression)}}.", "formula", call)
+    if (
+      length(parts) != 2L ||
+        length(all.vars(expression, unique = FALSE)) != 2L ||
+        !all(vapply(parts, is.name, TRUE))
+    ) {
+      abort(
+        "A group is written as {.code parameter[column]}, not {.code {deparse1(expression)}}.",
+        "formula",
+        call
+      )
     }
-    return(list(curve = parts[[1L]], uses = stats::setNames(as.character(parts[[2L]]), as.character(parts[[1L]]))))
+    return(list(
+      curve = parts[[1L]],
+      uses = stats::setNames(as.character(parts[[2L]]), as.character(parts[[1L]]))
+    ))
   }
   parts <- unname(lapply(parts, strip_groups, call))
   expression[-1L] <- lapply(parts, `[[`, "curve")
@@ -89,7 +134,9 @@ nls_columns <- function(model, data, call) {
     replace(x, x %in% "", NA)
   }
   c(
-    lapply(stats::setNames(nm = model$columns), function(name) read_numbers(as.name(name), data, baseenv(), call = call)),
+    lapply(stats::setNames(nm = model$columns), function(name) {
+      read_numbers(as.name(name), data, baseenv(), call = call)
+    }),
     lapply(stats::setNames(nm = model$factors), read_factor)
   )
 }
@@ -134,7 +181,11 @@ nls_segments <- function(model, data) {
   }
   lapply(nls_cells(model, data), function(rows) {
     levels <- lapply(data[model$factors], `[`, rows[1L])
-    terms <- Map(function(name, group) as.name(term_name(name, group, levels)), names(model$groups), model$groups)
+    terms <- Map(
+      function(name, group) as.name(term_name(name, group, levels)),
+      names(model$groups),
+      model$groups
+    )
     component <- list(curve = replace_names(model$curve, terms), sigma = terms$sigma, share = 1)
     new_segment(rows, data, model$columns, list(component), noise)
   })

@@ -21,7 +21,11 @@ plot.dimorphia_nls <- function(x, ...) {
 
 #' @rdname plot.dimorphia_nls
 #' @exportS3Method ggplot2::autoplot
-autoplot.dimorphia_nls <- function(object, type = c("curves", "prior_check", "posterior_check"), ...) { # nolint: object_name_linter.
+autoplot.dimorphia_nls <- function(
+  object,
+  type = c("curves", "prior_check", "posterior_check"),
+  ...
+) {
   check_no_dots(...)
   type <- check_choice(type, "type", c("curves", "prior_check", "posterior_check"))
   view <- nls_view(object)
@@ -29,12 +33,24 @@ autoplot.dimorphia_nls <- function(object, type = c("curves", "prior_check", "po
     return(predictive_plot(object, view, type == "prior_check"))
   }
   curves <- data.frame(predict(object, view$grid), x = view$x, group = view$group)
-  observed <- data.frame(x = view$observed_x, y = object$data$.response, group = view$observed_group)
+  observed <- data.frame(
+    x = view$observed_x,
+    y = object$data$.response,
+    group = view$observed_group
+  )
   groups <- length(unique(view$group))
   ggplot2::ggplot(curves, ggplot2::aes(.data$x, colour = .data$group, fill = .data$group)) +
-    ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$lower, ymax = .data$upper), alpha = 0.18, colour = NA) +
+    ggplot2::geom_ribbon(
+      ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
+      alpha = 0.18,
+      colour = NA
+    ) +
     ggplot2::geom_line(ggplot2::aes(y = .data$estimate), linewidth = 0.8) +
-    ggplot2::geom_point(ggplot2::aes(y = .data$y), observed, size = 0.8 * point_size(nrow(observed))) +
+    ggplot2::geom_point(
+      ggplot2::aes(y = .data$y),
+      observed,
+      size = 0.8 * point_size(nrow(observed))
+    ) +
     group_scale(groups, toString(object$model$factors)) +
     ggplot2::labs(x = view$labels[[1L]], y = view$labels[[2L]]) +
     plot_theme() +
@@ -49,22 +65,32 @@ nls_view <- function(fit) {
   has_axis <- length(model$columns) == 1L
   x <- if (has_axis) fit$data[[model$columns]] else unname(fitted(fit))
   group <- function(data) {
-    if (has_axis && length(model$factors) > 0L) interaction(data[model$factors], sep = ", ", drop = TRUE) else ""
+    if (has_axis && length(model$factors) > 0L) {
+      interaction(data[model$factors], sep = ", ", drop = TRUE)
+    } else {
+      ""
+    }
   }
   if (has_axis) {
-    grid <- do.call(rbind, lapply(nls_cells(model, fit$data), function(rows) {
-      along <- grid_over(x[rows])
-      cell <- fit$data[rep(rows[[1L]], length(along)), , drop = FALSE]
-      cell[[model$columns]] <- along
-      cell
-    }))
+    grid <- do.call(
+      rbind,
+      lapply(nls_cells(model, fit$data), function(rows) {
+        along <- grid_over(x[rows])
+        cell <- fit$data[rep(rows[[1L]], length(along)), , drop = FALSE]
+        cell[[model$columns]] <- along
+        cell
+      })
+    )
   } else {
     rows <- order(x)[unique(round(grid_over(seq_along(x))))]
     grid <- fit$data[rows, , drop = FALSE]
   }
   list(
-    grid = grid, x = if (has_axis) grid[[model$columns]] else x[rows], group = group(grid),
-    observed_x = x, observed_group = group(fit$data),
+    grid = grid,
+    x = if (has_axis) grid[[model$columns]] else x[rows],
+    group = group(grid),
+    observed_x = x,
+    observed_group = group(fit$data),
     labels = c(if (has_axis) model$columns else "fitted", deparse1(fit$formula[[2L]]))
   )
 }

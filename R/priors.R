@@ -65,7 +65,13 @@ format.dimorphia_prior <- function(x, ...) {
   bounds <- if (x$lower > x$support[[1L]] || x$upper < x$support[[2L]]) {
     paste0(" from ", format_size(x$lower), " to ", format_size(x$upper))
   }
-  paste0(x$family, "(", toString(format_size(unlist(x$arguments))), ")", if (x$family != "uniform") bounds)
+  paste0(
+    x$family,
+    "(",
+    toString(format_size(unlist(x$arguments))),
+    ")",
+    if (x$family != "uniform") bounds
+  )
 }
 
 #' @export
@@ -80,20 +86,41 @@ print.dimorphia_prior <- function(x, ...) {
 #' @param support Two numbers: the family's own bounds.
 #' @param call Environment or call to name in errors.
 #' @noRd
-new_prior <- function(family, arguments, lower, upper, support = c(-Inf, Inf), call = parent.frame()) {
+new_prior <- function(
+  family,
+  arguments,
+  lower,
+  upper,
+  support = c(-Inf, Inf),
+  call = parent.frame()
+) {
   for (name in names(arguments)) {
     above <- if (name %in% c("mean", "meanlog", "location", "min", "max")) -Inf else 0
     if (!is_number(arguments[[name]]) || arguments[[name]] <= above) {
       kind <- if (above == 0) "positive" else "finite"
-      abort("{.arg {name}} must be a {kind} number, not {describe(arguments[[name]])}.", "prior", call)
+      abort(
+        paste("{.arg {name}} must be a", kind, "number, not {describe(arguments[[name]])}."),
+        "prior",
+        call
+      )
     }
   }
   bounds <- c(lower, upper)
   if (!is.numeric(bounds) || length(bounds) != 2L || !isTRUE(lower < upper)) {
-    abort("The lower bound, {describe(lower)}, must be a number below the upper, {describe(upper)}.", "prior", call)
+    abort(
+      "The lower bound, {describe(lower)}, must be a number below the upper, {describe(upper)}.",
+      "prior",
+      call
+    )
   }
   prior <- structure(
-    list(family = family, arguments = lapply(arguments, as.double), lower = lower, upper = upper, support = support),
+    list(
+      family = family,
+      arguments = lapply(arguments, as.double),
+      lower = lower,
+      upper = upper,
+      support = support
+    ),
     class = "dimorphia_prior"
   )
   bound_prior(prior, support, call = call)
@@ -127,9 +154,14 @@ bound_prior <- function(prior, bounds, name = NULL, call = parent.frame()) {
 #' @param prior List of class `dimorphia_prior`.
 #' @noRd
 prior_mass <- function(prior) {
-  cumulative <- switch(prior$family,
-    normal = stats::pnorm, lognormal = stats::plnorm, exponential = stats::pexp,
-    gamma = stats::pgamma, beta = stats::pbeta, uniform = stats::punif,
+  cumulative <- switch(
+    prior$family,
+    normal = stats::pnorm,
+    lognormal = stats::plnorm,
+    exponential = stats::pexp,
+    gamma = stats::pgamma,
+    beta = stats::pbeta,
+    uniform = stats::punif,
     student_t = function(q, df, location, scale) stats::pt((q - location) / scale, df)
   )
   ends <- do.call(cumulative, c(list(c(prior$lower, prior$upper)), prior$arguments))
@@ -145,10 +177,14 @@ check_priors <- function(priors, bounds, call = parent.frame()) {
   check_prior_list(priors, call)
   unknown <- setdiff(names(priors), names(bounds))
   if (length(unknown) > 0L) {
-    abort(c(
-      "{.arg priors} names {.var {unknown}}, which {?is not a parameter/are not parameters} of this model.",
-      i = "Priors can be set for {.var {names(bounds)}}."
-    ), "prior", call)
+    abort(
+      c(
+        "{.arg priors} names {.var {unknown}}, which {?is not a parameter/are not parameters} of this model.",
+        i = "Priors can be set for {.var {names(bounds)}}."
+      ),
+      "prior",
+      call
+    )
   }
   priors <- as.list(priors)
   for (name in names(priors)) {
@@ -163,14 +199,22 @@ check_prior_list <- function(priors, call) {
   labels <- names(priors)
   is_named <- length(labels) == length(priors) && all(nzchar(labels)) && !anyDuplicated(labels)
   if (!is_named || is.object(priors) || !(is.null(priors) || is.list(priors))) {
-    abort(c(
-      "{.arg priors} must be a list that names each parameter once.",
-      i = "For example, {.code list(L = prior_normal(3, 0.5))}."
-    ), "prior", call)
+    abort(
+      c(
+        "{.arg priors} must be a list that names each parameter once.",
+        i = "For example, {.code list(L = prior_normal(3, 0.5))}."
+      ),
+      "prior",
+      call
+    )
   }
   wrong <- labels[!vapply(priors, inherits, TRUE, "dimorphia_prior")]
   if (length(wrong) > 0L) {
-    abort("The prior{?s} of {.var {wrong}} must come from {.fn prior_normal} or its like.", "prior", call)
+    abort(
+      "The prior{?s} of {.var {wrong}} must come from {.fn prior_normal} or its like.",
+      "prior",
+      call
+    )
   }
 }
 
@@ -191,8 +235,15 @@ prior_request <- function(prior) {
 #' @noRd
 check_start <- function(start, parameters, call = parent.frame()) {
   start <- as.list(start)
-  if (sum(unique(names(start)) %in% parameters) != length(start) || !all(vapply(start, is_number, TRUE))) {
-    abort("{.arg start} must give one number each for some of {.var {parameters}}, by name.", "argument", call)
+  if (
+    sum(unique(names(start)) %in% parameters) != length(start) ||
+      !all(vapply(start, is_number, TRUE))
+  ) {
+    abort(
+      "{.arg start} must give one number each for some of {.var {parameters}}, by name.",
+      "argument",
+      call
+    )
   }
   lapply(start, as.double)
 }

@@ -8,15 +8,29 @@
 #' @param explain Named list of cli bullets: how to word each of Rust's errors for this job.
 #' @param call Environment or call to name in errors.
 #' @noRd
-run_core <- function(entry, request, seed = NULL, threads = NULL, label = "Working",
-                     explain = list(), call = parent.frame()) {
+run_core <- function(
+  entry,
+  request,
+  seed = NULL,
+  threads = NULL,
+  label = "Working",
+  explain = list(),
+  call = parent.frame()
+) {
   frame <- environment()
   watcher <- new.env(parent = emptyenv())
   watch <- function(done, total) {
-    watcher$stop <- tryCatch(show_progress(watcher, done, total, label, frame), interrupt = identity, error = identity)
+    watcher$stop <- tryCatch(
+      show_progress(watcher, done, total, label, frame),
+      interrupt = identity,
+      error = identity
+    )
     is.null(watcher$stop)
   }
-  settings <- list(seed = if (is.null(seed)) c(0, 0) else seed, threads = count_threads(threads, call))
+  settings <- list(
+    seed = if (is.null(seed)) c(0, 0) else seed,
+    threads = count_threads(threads, call)
+  )
   outcome <- entry(request, list(settings = settings, watch = watch))
 
   if (is.null(outcome$class)) {
@@ -28,9 +42,12 @@ run_core <- function(entry, request, seed = NULL, threads = NULL, label = "Worki
   }
   message <- explain[[outcome$class]]
   if (is.null(message)) {
-    message <- c("The computation stopped: {outcome$message}.", i = if (outcome$class == "internal") {
-      "This is a fault in dimorphia. Please report it, with the data if you can."
-    })
+    message <- c(
+      "The computation stopped: {outcome$message}.",
+      i = if (outcome$class == "internal") {
+        "This is a fault in dimorphia. Please report it, with the data if you can."
+      }
+    )
     abort(message, outcome$class, call)
   }
   abort(message, outcome$class, call, envir = parent.frame())
@@ -46,7 +63,12 @@ show_progress <- function(watcher, done, total, label, frame) {
   Sys.sleep(0)
   if (done < total) {
     if (is.null(watcher$bar)) {
-      watcher$bar <- cli::cli_progress_bar(label, total = total, auto_terminate = FALSE, .envir = frame)
+      watcher$bar <- cli::cli_progress_bar(
+        label,
+        total = total,
+        auto_terminate = FALSE,
+        .envir = frame
+      )
     }
     cli::cli_progress_update(set = done, total = total, id = watcher$bar, .envir = frame)
   }

@@ -19,15 +19,19 @@ read_sex <- function(x, female = NULL, call = parent.frame()) {
   sex <- unname(c(sex_words, "F", "M")[match(labels, c(names(sex_words), sex_signs))])
   unreadable <- !is.na(labels) & is.na(sex)
   if (any(unreadable)) {
-    abort(c(
-      "{.arg sex} has labels that are neither female nor male.",
-      x = "{rows_are(x, unreadable)}.",
-      i = if (is.logical(x) && !any(x, na.rm = TRUE)) {
-        "{.fn read.csv} reads a column of F alone as {.code FALSE}. If so, add {.code female = FALSE}."
-      } else {
-        "Use F, M and {.code NA}, or say which code is female, as in {.code female = 1}."
-      }
-    ), "data", call)
+    abort(
+      c(
+        "{.arg sex} has labels that are neither female nor male.",
+        x = "{rows_are(x, unreadable)}.",
+        i = if (is.logical(x) && !any(x, na.rm = TRUE)) {
+          "{.fn read.csv} reads a column of F alone as {.code FALSE}. If so, add {.code female = FALSE}."
+        } else {
+          "Use F, M and {.code NA}, or say which code is female, as in {.code female = 1}."
+        }
+      ),
+      "data",
+      call
+    )
   }
   sex
 }
@@ -37,15 +41,23 @@ read_sex <- function(x, female = NULL, call = parent.frame()) {
 #' @noRd
 read_coded_sex <- function(labels, female, call) {
   if (!is.atomic(female) || length(female) != 1L || is.na(female)) {
-    abort("{.arg female} must be the one value that means female, not {describe(female)}.", "argument", call)
+    abort(
+      "{.arg female} must be the one value that means female, not {describe(female)}.",
+      "argument",
+      call
+    )
   }
   others <- setdiff(labels, c(tidy_label(female), NA))
   if (length(others) > 1L) {
-    abort(c(
-      "{.arg sex} must have one code for male, beside {describe(female)} for female.",
-      x = "It has {first_few(others, quote = TRUE)}.",
-      i = "Record an unknown sex as {.code NA}."
-    ), "data", call)
+    abort(
+      c(
+        "{.arg sex} must have one code for male, beside {describe(female)} for female.",
+        x = "It has {first_few(others, quote = TRUE)}.",
+        i = "Record an unknown sex as {.code NA}."
+      ),
+      "data",
+      call
+    )
   }
   ifelse(labels == tidy_label(female), "F", "M")
 }

@@ -9,7 +9,11 @@ set.seed(20270102)
 
 # Each curve's population. Constant scatter is about a tenth of the asymptote, as in the alligators.
 populations <- list(
-  von_bertalanffy = list(female = c(L = 2.78, A = 0.91, K = 0.0926), ages = c(1, 50), constant = 0.25),
+  von_bertalanffy = list(
+    female = c(L = 2.78, A = 0.91, K = 0.0926),
+    ages = c(1, 50),
+    constant = 0.25
+  ),
   logistic = list(female = c(L = 2600, q = 2.2, k = -0.46), ages = c(0.5, 30), constant = 200),
   gompertz = list(female = c(L = 10, A = 2.5, K = 0.2), ages = c(0.5, 30), constant = 0.7)
 )
@@ -26,11 +30,22 @@ scatters <- function(constant) {
 
 study <- function(curve, scatter, ...) {
   message(format(Sys.time(), "%X"), " ", curve, ", ", scatter)
-  cbind(curve = curve, scatter = scatter, as.data.frame(growth_power(curve = curve, samples = samples, ...)))
+  cbind(
+    curve = curve,
+    scatter = scatter,
+    as.data.frame(growth_power(curve = curve, samples = samples, ...))
+  )
 }
 
 # The alligators get the full default sampler. The many one-sex cells get growth_power()'s shorter one.
-results <- study("von_bertalanffy", "alligators", n = c(50, 100), effect = c(0, 0.5, 1, 2), chains = 4, draws = 1000)
+results <- study(
+  "von_bertalanffy",
+  "alligators",
+  n = c(50, 100),
+  effect = c(0, 0.5, 1, 2),
+  chains = 4,
+  draws = 1000
+)
 for (curve in names(populations)) {
   population <- populations[[curve]]
   for (scatter in names(scatters(1))) {
@@ -49,7 +64,11 @@ save_results <- function(table, name) {
 save_results(results, "calibration.csv")
 
 # Real fish of known sex: each sex alone, then both with the sexes hidden, and with them known.
-files <- file.path(Sys.getenv("DIMORPHIA_DATA"), "growth", c("black_drum", "ocean_perch", "white_grunt", "croaker"))
+files <- file.path(
+  Sys.getenv("DIMORPHIA_DATA"),
+  "growth",
+  c("black_drum", "ocean_perch", "white_grunt", "croaker")
+)
 if (all(file.exists(paste0(files, ".csv")))) {
   fish <- lapply(files, function(file) {
     data <- read.csv(paste0(file, ".csv"))

@@ -5,6 +5,9 @@
 \alias{coef.dimorphia_curve}
 \alias{confint.dimorphia_curve}
 \alias{nobs.dimorphia_curve}
+\alias{fitted.dimorphia_nls}
+\alias{fitted.dimorphia_growth}
+\alias{residuals.dimorphia_curve}
 \alias{tidy.dimorphia_curve}
 \alias{glance.dimorphia_curve}
 \alias{simulate.dimorphia_curve}
@@ -17,6 +20,12 @@
 \method{confint}{dimorphia_curve}(object, parm, level = 0.95, ...)
 
 \method{nobs}{dimorphia_curve}(object, ...)
+
+\method{fitted}{dimorphia_nls}(object, ...)
+
+\method{fitted}{dimorphia_growth}(object, ...)
+
+\method{residuals}{dimorphia_curve}(object, ...)
 
 \method{tidy}{dimorphia_curve}(x, conf.level = 0.95, ...)
 
@@ -44,6 +53,8 @@
 \value{
 \itemize{
 \item \code{coef()}: a named vector. \code{confint()}: a matrix with a row for each parameter.
+\item \code{fitted()}, \code{residuals()}: a vector for the rows fitted. A growth fit weighs the two sexes'
+curves by the specimen's probability of each.
 \item \code{tidy()}: a data frame with a row for each parameter, with its diagnostics.
 \item \code{glance()}: a data frame of one row.
 \item \code{simulate()}: a data frame with a row for each row fitted, and a column for each sample.

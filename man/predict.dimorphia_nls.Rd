@@ -2,8 +2,6 @@
 % Please edit documentation in R/nls-methods.R
 \name{predict.dimorphia_nls}
 \alias{predict.dimorphia_nls}
-\alias{fitted.dimorphia_nls}
-\alias{residuals.dimorphia_nls}
 \title{Predict from a nonlinear regression}
 \usage{
 \method{predict}{dimorphia_nls}(
@@ -13,10 +11,6 @@
   level = 0.95,
   ...
 )
-
-\method{fitted}{dimorphia_nls}(object, ...)
-
-\method{residuals}{dimorphia_nls}(object, ...)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=bayes_nls]{bayes_nls()}}.}
@@ -31,8 +25,8 @@ which is simulated.}
 \item{...}{Must be empty.}
 }
 \value{
-\code{predict()} gives a data frame of \code{estimate}, \code{lower} and \code{upper}, from up to 4,000 evenly
-spaced draws. \code{fitted()} and \code{residuals()} give a vector for the rows fitted.
+A data frame of \code{estimate}, \code{lower} and \code{upper}, from up to 4,000 evenly
+spaced draws.
 }
 \description{
 Predict from a nonlinear regression

@@ -3,11 +3,17 @@
 listed <- function(field) {
   trimws(sub("[(].*", "", strsplit(read.dcf("DESCRIPTION", field), ",")[[1L]]))
 }
-needed <- c(listed("Imports"), switch(commandArgs(trailingOnly = TRUE),
-  develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgload", "roxygen2"),
-  bench = "posterior"
-))
-lacking <- function() needed[!nzchar(vapply(needed, function(name) system.file(package = name), ""))]
+needed <- c(
+  listed("Imports"),
+  switch(
+    commandArgs(trailingOnly = TRUE),
+    develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgload", "roxygen2"),
+    bench = "posterior"
+  )
+)
+lacking <- function() {
+  needed[!nzchar(vapply(needed, function(name) system.file(package = name), ""))]
+}
 
 if (length(lacking()) > 0L) {
   if (identical(unname(getOption("repos")["CRAN"]), "@CRAN@")) {

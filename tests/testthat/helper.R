@@ -34,7 +34,13 @@ printed <- function(x) {
 two_sexes <- seeded(simulate_growth(150))
 delayedAssign("mixture_fit", seeded(growth_dimorphism(size ~ age, two_sexes)))
 delayedAssign("split_fit", seeded(growth_dimorphism(size ~ age, two_sexes, method = "split")))
-delayedAssign("least_squares_fit", growth_dimorphism(size ~ age, two_sexes, method = "least_squares"))
+delayedAssign(
+  "least_squares_fit",
+  growth_dimorphism(size ~ age, two_sexes, method = "least_squares")
+)
 
 enzyme_priors <- list(top = prior_normal(200, 100), half = prior_lognormal(log(0.1), 2))
-delayedAssign("enzyme_fit", seeded(bayes_nls(rate ~ top[state] * conc / (half + conc), Puromycin, enzyme_priors)))
+delayedAssign(
+  "enzyme_fit",
+  seeded(bayes_nls(rate ~ top[state] * conc / (half + conc), Puromycin, enzyme_priors))
+)

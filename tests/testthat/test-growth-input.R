@@ -22,7 +22,8 @@ test_that("samples that can't give a curve are refused", {
   expect_refusal(fit_with(size = 2), "data", "Every specimen has size 2")
   expect_refusal(fit_with(age = rep(1:2, 75)), "data", "3 different ages")
   expect_refusal(fit_with(age = 60 - age), "data", "Size falls with age")
-  expect_refusal(fit_with(size = replace(size, 1, 1e300)), "data", "mixed units")
+  expect_refusal(fit_with(size = replace(size, 1, 1e30)), "data", "mixed units")
+  expect_refusal(fit_with(age = age * 1e-300), "data", "`age` reaches .* too extreme")
   expect_refusal(fit_with(rows = 0), "data", "too few")
   expect_refusal(suppressMessages(fit_with(size = NA)), "data", "too few")
 })
@@ -40,22 +41,37 @@ test_that("faults in the call are named", {
   expect_refusal(fit(sex = two_sexes$Sex), "argument", "`sex` is `NULL`")
   expect_refusal(fit(sex = c("F", "M")), "argument", "one value for each row")
   expect_refusal(fit(scatter_by_sex = TRUE), "argument", "split")
-  expect_refusal(fit(method = "least_squares", priors = list(L = prior_normal(3, 1))), "argument", "no `priors`")
+  expect_refusal(
+    fit(method = "least_squares", priors = list(L = prior_normal(3, 1))),
+    "argument",
+    "no `priors`"
+  )
   expect_refusal(growth_dimorphism(size ~ age, as.matrix(two_sexes)), "argument", "data frame")
-  expect_refusal(growth_dimorphism(size ~ age, read.csv(text = "age;size\n1;2")), "formula", "read.csv2")
+  expect_refusal(
+    growth_dimorphism(size ~ age, read.csv(text = "age;size\n1;2")),
+    "formula",
+    "read.csv2"
+  )
 })
 
 test_that("a curve that never levels off is refused by every method", {
   for (method in c("mixture", "split", "least_squares")) {
     for (curve in c(~ a * age^b, ~ a + b * age, ~ a + b * log(age))) {
-      expect_refusal(growth_dimorphism(size ~ age, two_sexes, curve, method = method), "no_asymptote", "never levels off")
+      expect_refusal(
+        growth_dimorphism(size ~ age, two_sexes, curve, method = method),
+        "no_asymptote",
+        "never levels off"
+      )
     }
   }
 })
 
 test_that("missing ages and sizes are dropped, counted and kept in place", {
   gappy <- rbind(data.frame(age = c(NA, 5), size = c(2, NA), sex = "F"), two_sexes)
-  expect_message(fit <- seeded(growth_dimorphism(size ~ age, gappy)), "Dropped 2 rows with missing values: 1 and 2")
+  expect_message(
+    fit <- seeded(growth_dimorphism(size ~ age, gappy)),
+    "Dropped 2 rows with missing values: 1 and 2"
+  )
   expect_identical(fit$draws, mixture_fit$draws)
   expect_match(printed(fit), "150 rows used; 2 dropped")
   expect_identical(predict(fit, type = "sex")$p_larger, c(NA, NA, mixture_fit$data$p_larger))
@@ -63,7 +79,20 @@ test_that("missing ages and sizes are dropped, counted and kept in place", {
 })
 
 test_that("sex labels are read as people type them, and never guessed", {
-  labels <- c("F", " f", "Female ", "\u2640", "M", "MALE", "\u00a0m", "\u2642", "", "?", "Unknown", NA)
+  labels <- c(
+    "F",
+    " f",
+    "Female ",
+    "\u2640",
+    "M",
+    "MALE",
+    "\u00a0m",
+    "\u2642",
+    "",
+    "?",
+    "Unknown",
+    NA
+  )
   expect_identical(read_sex(labels), rep(c("F", "M", NA), each = 4))
   expect_identical(read_sex(factor(labels)), read_sex(labels))
   expect_identical(read_sex(c(1, 0, NA), female = 1), c("F", "M", NA))
@@ -83,15 +112,24 @@ test_that("awkward samples give a finite answer", {
   samples <- seeded(list(
     tiny = simulate_growth(5),
     adults = data.frame(age = runif(40, 1000, 1001), size = rnorm(40, 10)),
-    integers = data.frame(age = rep(1:10, 5), size = as.integer(pmin(rep(1:10, 5), 6) * 10 + rpois(50, 4))),
+    integers = data.frame(
+      age = rep(1:10, 5),
+      size = as.integer(pmin(rep(1:10, 5), 6) * 10 + rpois(50, 4))
+    ),
     duplicated = simulate_growth(12)[rep(1:12, 4), ],
     exact = data.frame(age = 1:30, size = 3 * (1 - 0.9 * exp(-0.1 * (1:30)))),
     mostly_one_age = data.frame(age = c(rep(0, 40), 5, 20), size = c(rlnorm(40, 0, 0.1), 5, 9))
   ))
   for (name in names(samples)) {
     for (curve in c("von_bertalanffy", "logistic", "gompertz")) {
-      fit <- suppressWarnings(seeded(growth_dimorphism(size ~ age, samples[[name]], curve, draws = 200)), classes = "dimorphia_warning")
-      expect_true(all(is.finite(c(unlist(dimorphism(fit)), fit$data$p_larger))), label = paste(name, curve))
+      fit <- suppressWarnings(
+        seeded(growth_dimorphism(size ~ age, samples[[name]], curve, draws = 200)),
+        classes = "dimorphia_warning"
+      )
+      expect_true(
+        all(is.finite(c(unlist(dimorphism(fit)), fit$data$p_larger))),
+        label = paste(name, curve)
+      )
       expect_match(printed(fit), "Ratio of asymptotes")
     }
   }

@@ -2,13 +2,24 @@ test_that("simulated alligators follow the paper's curves", {
   data <- seeded(simulate_growth(20000, effect = 2, share_female = 0.25, ages = c(30, 30)))
   male <- 4.8 * (1 - 0.97 * exp(-0.0464 * 30))
   expect_equal(sum(data$sex == "F"), 5000)
-  expect_near(tapply(data$size, data$sex, mean), c(2.78 * (1 - 0.91 * exp(-0.0926 * 30)), male), 0.012)
+  expect_near(
+    tapply(data$size, data$sex, mean),
+    c(2.78 * (1 - 0.91 * exp(-0.0926 * 30)), male),
+    0.012
+  )
   expect_near(tapply(data$size, data$sex, sd), 0.25, 0.01)
 })
 
 test_that("each scatter has the stated spread, and sizes stay positive", {
   for (scatter in c("normal", "skewed", "heavy_tailed")) {
-    size <- seeded(simulate_growth(50000, 0, sigma = 0.05, power = 1, scatter = scatter, ages = 200))$size
+    size <- seeded(simulate_growth(
+      50000,
+      0,
+      sigma = 0.05,
+      power = 1,
+      scatter = scatter,
+      ages = 200
+    ))$size
     expect_near(c(mean(size), sd(size)), c(2.78, 0.139), 0.006)
   }
   expect_gt(min(seeded(simulate_growth(1000, sigma = 3))$size), 0)
@@ -37,7 +48,11 @@ test_that("samples that can't be fitted are counted", {
     study <- seeded(growth_power(n = 6, effect = 0, samples = 4, ages = 10)),
     class = "dimorphia_warning_failed_samples"
   )
-  expect_equal(study[c("samples", "failed", "claims")], data.frame(samples = 0, failed = 4, claims = NA_real_), ignore_attr = TRUE)
+  expect_equal(
+    study[c("samples", "failed", "claims")],
+    data.frame(samples = 0, failed = 4, claims = NA_real_),
+    ignore_attr = TRUE
+  )
 })
 
 test_that("a study's arguments are never ignored", {

@@ -1,12 +1,21 @@
 test_that("the summaries agree with the draws", {
   draws <- as.matrix(mixture_fit)
   expect_equal(coef(mixture_fit), apply(draws, 2, median))
-  expect_equal(unname(confint(mixture_fit, "ratio", 0.8)[1, ]), unname(quantile(draws[, "ratio"], c(0.1, 0.9))))
-  expect_equal(dimorphism(mixture_fit, level = 0.8)["ratio", "upper"], confint(mixture_fit, "ratio", 0.8)[[2]])
+  expect_equal(
+    unname(confint(mixture_fit, "ratio", 0.8)[1, ]),
+    unname(quantile(draws[, "ratio"], c(0.1, 0.9)))
+  )
+  expect_equal(
+    dimorphism(mixture_fit, level = 0.8)["ratio", "upper"],
+    confint(mixture_fit, "ratio", 0.8)[[2]]
+  )
   expect_equal(tidy(mixture_fit)$std.error, unname(apply(draws, 2, sd)))
   expect_equal(as.array(mixture_fit)[, 2, "ratio"], draws[1001:2000, "ratio"])
   expect_equal(dimorphism(mixture_fit, age = 1e6)$estimate, dimorphism(mixture_fit)$estimate)
-  expect_equal(glance(mixture_fit)[c("nobs", "divergences")], data.frame(nobs = 150L, divergences = 0))
+  expect_equal(
+    glance(mixture_fit)[c("nobs", "divergences")],
+    data.frame(nobs = 150L, divergences = 0)
+  )
 })
 
 test_that("simulated samples look like the data", {
@@ -15,7 +24,11 @@ test_that("simulated samples look like the data", {
     observed <- fit$data$.response
     expect_equal(dim(samples), c(nobs(fit), 200))
     # A statistic that the model fits should be central among the simulated ones.
-    expect_near(c(mean(colMeans(samples) > mean(observed)), mean(sapply(samples, sd) > sd(observed))), 0.5, 0.4)
+    expect_near(
+      c(mean(colMeans(samples) > mean(observed)), mean(sapply(samples, sd) > sd(observed))),
+      0.5,
+      0.4
+    )
     expect_identical(simulate(fit, 200, seed = 1), samples)
   }
 })
@@ -39,6 +52,22 @@ test_that("prediction replays the formula's transformations", {
   expect_equal(predict(fit, two_sexes, type = "sex"), predict(fit, type = "sex"))
   expect_equal(is.na(predict(split_fit, new, type = "sex")$p_larger), c(FALSE, TRUE, FALSE))
   expect_equal(nrow(predict(fit, new[0, ], type = "sex")), 0)
+})
+
+test_that("prediction reuses the centre and scale of the data that were fitted", {
+  fit <- growth_dimorphism(size ~ scale(age), two_sexes, method = "least_squares")
+  new <- data.frame(age = c(10, 20))
+  expect_equal(
+    predict(fit, new)$estimate,
+    predict(least_squares_fit, new)$estimate,
+    tolerance = 1e-6
+  )
+})
+
+test_that("residuals are from each specimen's own sex's curve", {
+  fit <- growth_dimorphism(size ~ age, two_sexes, sex = sex, method = "least_squares")
+  females <- nls(size ~ SSasymp(age, top, birth, rate), two_sexes, subset = sex == "F")
+  expect_near(residuals(fit)[two_sexes$sex == "F"], c(residuals(females)), 1e-5)
 })
 
 test_that("what a fit can't give is refused", {

@@ -1,5 +1,8 @@
 layer_with <- function(plot, geom) {
-  ggplot2::layer_data(plot, which(vapply(plot$layers, function(layer) inherits(layer$geom, geom), TRUE))[1])
+  ggplot2::layer_data(
+    plot,
+    which(vapply(plot$layers, function(layer) inherits(layer$geom, geom), TRUE))[1]
+  )
 }
 
 test_that("the curves plot shows every specimen and the predicted curves", {
@@ -16,7 +19,10 @@ test_that("predictive bands hold the data, and the prior's are the wider", {
   for (fit in list(mixture_fit, split_fit, enzyme_fit)) {
     width <- function(type) {
       band <- layer_with(seeded(ggplot2::autoplot(fit, type)), "GeomRibbon")
-      expect_true(min(band$ymin) < min(fit$data$.response) && max(band$ymax) > quantile(fit$data$.response, 0.95))
+      expect_true(
+        min(band$ymin) < min(fit$data$.response) &&
+          max(band$ymax) > quantile(fit$data$.response, 0.95)
+      )
       mean(band$ymax - band$ymin)
     }
     expect_gt(width("prior_check"), 1.3 * width("posterior_check"))
@@ -25,10 +31,19 @@ test_that("predictive bands hold the data, and the prior's are the wider", {
 
 test_that("taxa are compared by their own intervals, under their own names", {
   plot <- plot_dimorphism("{a} 5%" = mixture_fit, split_fit)
-  expect_equal(layer_with(plot, "GeomPointrange")$xmax, c(ratio_of(mixture_fit)$upper, ratio_of(split_fit)$upper))
-  expect_equal(sub("\n.*", "", ggplot2::layer_scales(plot)$y$get_labels()), c("{a} 5%", "split_fit"))
+  expect_equal(
+    layer_with(plot, "GeomPointrange")$xmax,
+    c(ratio_of(mixture_fit)$upper, ratio_of(split_fit)$upper)
+  )
+  expect_equal(
+    sub("\n.*", "", ggplot2::layer_scales(plot)$y$get_labels()),
+    c("{a} 5%", "split_fit")
+  )
   differences <- plot_dimorphism(list(a = mixture_fit), measure = "difference")
-  expect_equal(layer_with(differences, "GeomPointrange")$x, dimorphism(mixture_fit)["difference", "estimate"])
+  expect_equal(
+    layer_with(differences, "GeomPointrange")$x,
+    dimorphism(mixture_fit)["difference", "estimate"]
+  )
   expect_refusal(plot_dimorphism(least_squares_fit), "argument", "no posterior draws")
 })
 

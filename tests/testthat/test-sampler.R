@@ -2,10 +2,16 @@ test_that("the diagnostics equal posterior's", {
   skip_if_not_installed("posterior")
   withr::local_seed(1)
   for (shape in list(c(1000, 4), c(501, 3), c(40, 1), c(12, 2))) {
-    chains <- function(ar) replicate(shape[2], as.double(stats::filter(rnorm(shape[1]), ar, "recursive")))
+    chains <- function(ar) {
+      replicate(shape[2], as.double(stats::filter(rnorm(shape[1]), ar, "recursive")))
+    }
     variables <- list(
-      independent = chains(0), sticky = chains(0.95), antithetic = chains(-0.6), heavy = chains(0.3) / chains(0),
-      tied = round(chains(0.5)), shifted = chains(0.2) + rep(seq_len(shape[2]), each = shape[1])
+      independent = chains(0),
+      sticky = chains(0.95),
+      antithetic = chains(-0.6),
+      heavy = chains(0.3) / chains(0),
+      tied = round(chains(0.5)),
+      shifted = chains(0.2) + rep(seq_len(shape[2]), each = shape[1])
     )
     ours <- summarise_columns(sapply(variables, c), shape[2], level = 0.9)
     theirs <- function(measure) unname(suppressWarnings(vapply(variables, measure, 1)))
@@ -47,7 +53,10 @@ test_that("short chains and divergences give warnings that say what to do", {
   # The curve is undefined for half of the prior, which the data do not rule out.
   data <- seeded(data.frame(y = rnorm(20)))
   expect_warning(
-    suppressWarnings(seeded(bayes_nls(y ~ sqrt(a), data, list(a = prior_normal(0.2, 1)))), classes = "dimorphia_warning_mixing"),
+    suppressWarnings(
+      seeded(bayes_nls(y ~ sqrt(a), data, list(a = prior_normal(0.2, 1)))),
+      classes = "dimorphia_warning_mixing"
+    ),
     "target_accept = 0.96",
     class = "dimorphia_warning_divergence"
   )
@@ -55,11 +64,16 @@ test_that("short chains and divergences give warnings that say what to do", {
 
 test_that("a posterior with two separate peaks is not passed off as one", {
   data <- seeded(data.frame(y = rnorm(50, 9)))
-  expect_warning(seeded(bayes_nls(y ~ a^2, data, list(a = prior_normal(0, 5)))), class = "dimorphia_warning_mixing")
+  expect_warning(
+    seeded(bayes_nls(y ~ a^2, data, list(a = prior_normal(0, 5)))),
+    class = "dimorphia_warning_mixing"
+  )
 })
 
 test_that("posterior, loo and bayesplot work on a fit", {
-  for (package in c("posterior", "loo", "bayesplot")) skip_if_not_installed(package)
+  for (package in c("posterior", "loo", "bayesplot")) {
+    skip_if_not_installed(package)
+  }
   for (fit in list(mixture_fit, split_fit, enzyme_fit)) {
     summary <- posterior::summarise_draws(posterior::as_draws_df(fit))
     expect_equal(summary$variable, tidy(fit)$term)
@@ -71,7 +85,11 @@ test_that("posterior, loo and bayesplot work on a fit", {
     expect_lt(suppressWarnings(loo::loo(fit))$estimates["p_loo", 1], 12)
     expect_s3_class(suppressWarnings(loo::waic(fit)), "waic")
     expect_equal(nrow(bayesplot::mcmc_intervals_data(fit)), nrow(tidy(fit)))
-    trace <- suppressMessages(bayesplot::mcmc_trace(fit, pars = tidy(fit)$term[1], np = bayesplot::nuts_params(fit)))
+    trace <- suppressMessages(bayesplot::mcmc_trace(
+      fit,
+      pars = tidy(fit)$term[1],
+      np = bayesplot::nuts_params(fit)
+    ))
     expect_equal(nrow(trace$data), 4000)
     expect_equal(nrow(bayesplot::pp_check(fit, ndraws = 5)$data), 6 * nobs(fit))
   }

@@ -161,14 +161,21 @@ impl<'a> Hypothesis<'a> {
             (self.setting.shared.parameters.len(), self.setting.shared.builder.start().len());
         let mut kept = self.start();
         kept[..share].copy_from_slice(&pooled[..share]);
-        let parted = |(apart, power, first_share): (f64, f64, f64)| {
+        let parted = |(apart, power, first_share, delay): (f64, f64, f64, f64)| {
             let mut start = kept.clone();
             (start[scatter + POWER], start[scatter + SKEW], start[scatter + TAIL]) =
                 (logit(power), 0.0, -2.0);
             (start[share], start[share + 1]) = (logit(first_share), apart);
+            start[share + 2..].fill(delay);
             start
         };
-        let trials = [(2.8, 0.2, 0.5), (2.8, 0.8, 0.5), (3.5, 0.5, 0.25), (3.5, 0.5, 0.75)];
+        // A delay of 0 makes the sexes alike when young, and one of -1 makes them proportional.
+        let trials = [
+            (2.8, 0.2, 0.5, 0.0),
+            (2.8, 0.8, 0.5, -1.0),
+            (3.5, 0.5, 0.25, -0.5),
+            (3.5, 0.5, 0.75, -0.5),
+        ];
         let parted = trials.into_iter().filter(|_| self.claim.dimorphic).map(parted);
         parted.chain([kept.clone()]).collect()
     }
