@@ -73,6 +73,7 @@ abort_unknown_column <- function(name, data, call, hint = NULL) {
     c(
       "{.var {name}} is not a column of the data.",
       i = "The columns are {.var {names(data)}}.",
+      i = if (tolower(name) %in% tolower(names(data))) "Upper and lower case differ in a name.",
       i = if (unsplit) {
         "The file may use another separator: try {.fn read.csv2} or {.fn read.delim}."
       },
@@ -98,7 +99,8 @@ read_numbers <- function(expression, data, env, positive = FALSE, call = parent.
   check_numeric(x, deparse1(expression), call)
   x <- as.double(x)
   remedy <- c(i = "Record a missing measurement as {.code NA}.")
-  undefined <- is.infinite(x) | is.nan(x)
+  # A NaN in the data is missing, as elsewhere in R. One that a call made, as log(-1) does, is a fault.
+  undefined <- is.infinite(x) | (is.nan(x) & is.call(expression))
   if (any(undefined)) {
     abort(
       c("{.var {deparse1(expression)}} must be finite.", x = "{rows_are(x, undefined)}.", remedy),

@@ -28,32 +28,35 @@ scatters <- function(constant) {
   )
 }
 
-study <- function(curve, scatter, ...) {
-  message(format(Sys.time(), "%X"), " ", curve, ", ", scatter)
-  cbind(
-    curve = curve,
-    scatter = scatter,
-    as.data.frame(growth_power(curve = curve, samples = samples, ...))
-  )
+study <- function(curve, case, ...) {
+  cells <- growth_power(curve = curve, samples = samples, ...)
+  message(curve, ", ", case, ": claims in ", toString(cells$claims))
+  cbind(curve = curve, case = case, as.data.frame(cells))
 }
 
-# The alligators get the full default sampler. The many one-sex cells get growth_power()'s shorter one.
-results <- study(
-  "von_bertalanffy",
-  "alligators",
-  n = c(50, 100),
-  effect = c(0, 0.5, 1, 2),
-  chains = 4,
-  draws = 1000
-)
+# The many one-sex cells get growth_power()'s short chains. The alligators get a default fit's.
+results <- NULL
 for (curve in names(populations)) {
   population <- populations[[curve]]
-  for (scatter in names(scatters(1))) {
-    settings <- c(population[c("female", "ages")], scatters(population$constant)[[scatter]])
-    cells <- do.call(study, c(list(curve, scatter, n = c(20, 50, 100, 500), effect = 0), settings))
-    results <- rbind(results, cells)
+  for (case in names(scatters(1))) {
+    settings <- c(population[c("female", "ages")], scatters(population$constant)[[case]])
+    results <- rbind(
+      results,
+      do.call(study, c(list(curve, case, n = c(20, 50, 100, 500), effect = 0), settings))
+    )
   }
 }
+results <- rbind(
+  results,
+  study(
+    "von_bertalanffy",
+    "alligators",
+    n = c(50, 100),
+    effect = c(0, 0.5, 1, 2),
+    chains = 4,
+    draws = 1000
+  )
+)
 
 save_results <- function(table, name) {
   numeric <- vapply(table, is.numeric, TRUE)

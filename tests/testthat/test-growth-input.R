@@ -33,6 +33,7 @@ test_that("faults in the call are named", {
   expect_refusal(fit(~age), "formula", "two sides")
   expect_refusal(fit(size ~ age + sex), "formula", "must be one age")
   expect_refusal(fit(length ~ age), "formula", "`length` is not a column")
+  expect_refusal(fit(Size ~ age), "formula", "lower case")
   expect_refusal(fit(size ~ 1), "formula", "one value for each row")
   expect_refusal(fit(curve = "richards"), "argument", "von_bertalanffy")
   expect_refusal(fit(curve = ~ L * (1 - exp(-K * years))), "formula", "formula of `age`")
@@ -67,7 +68,7 @@ test_that("a curve that never levels off is refused by every method", {
 })
 
 test_that("missing ages and sizes are dropped, counted and kept in place", {
-  gappy <- rbind(data.frame(age = c(NA, 5), size = c(2, NA), sex = "F"), two_sexes)
+  gappy <- rbind(data.frame(age = c(NA, 5), size = c(2, NaN), sex = "F"), two_sexes)
   expect_message(
     fit <- seeded(growth_dimorphism(size ~ age, gappy)),
     "Dropped 2 rows with missing values: 1 and 2"
