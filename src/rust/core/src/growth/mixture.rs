@@ -15,8 +15,8 @@ use crate::{Job, Result};
 
 /// A hypothesis that Laplace's approximation puts this far behind the best is not worth sampling.
 const HOPELESS_LOG_ODDS: f64 = 20.0;
-/// A hypothesis less probable than this cannot sway the answer.
-const NEGLIGIBLE: f64 = 0.001;
+/// A hypothesis less probable than this cannot sway a 95% interval.
+const NEGLIGIBLE: f64 = 0.01;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Mixture {
@@ -74,24 +74,7 @@ pub fn fit_mixture(mixture: &Mixture, data: &Sample, job: Job) -> Result<Mixture
     let nobody = Sample::default();
     let seen = if mixture.prior_only { &nobody } else { &standard };
     let mut candidates = candidates(&setting, seen, &peak, job)?;
-
-    let best = candidates.iter().map(|one| one.log_evidence).fold(f64::NEG_INFINITY, f64::max);
-    let explore =
-        |(index, one): (usize, &mut Candidate)| one.explore(mixture.sampling, job.child(index + 1));
-    let is_hopeful =
-        |(_, one): &(usize, &mut Candidate)| one.log_evidence > best - HOPELESS_LOG_ODDS;
-    job.announce(
-        mixture.sampling.iterations()
-            * candidates.iter_mut().enumerate().filter(is_hopeful).count(),
-    );
-    candidates.par_iter_mut().enumerate().filter(is_hopeful).try_for_each(explore)?;
-
-    // Take more care over any hypothesis that matters, but was passed over or mixed poorly.
-    let probabilities = weigh(&candidates).totals();
-    let matters = |(index, _): &(usize, &mut Candidate)| probabilities[*index] > NEGLIGIBLE;
-    let refine =
-        |(index, one): (usize, &mut Candidate)| one.refine(mixture.sampling, job.child(index + 1));
-    candidates.par_iter_mut().enumerate().filter(matters).try_for_each(refine)?;
+    sample_candidates(&mut candidates, mixture.sampling, job)?;
 
     let weights = weigh(&candidates);
     let hypotheses =
@@ -106,12 +89,30 @@ pub fn fit_mixture(mixture: &Mixture, data: &Sample, job: Job) -> Result<Mixture
     })
 }
 
+/// Samples the hypotheses that have a chance.
+fn sample_candidates(candidates: &mut [Candidate], sampling: Sampling, job: Job) -> Result<()> {
+    let best = candidates.iter().map(|one| one.log_evidence).fold(f64::NEG_INFINITY, f64::max);
+    let explore =
+        |(index, one): (usize, &mut Candidate)| one.explore(sampling, job.child(index + 1));
+    let is_hopeful =
+        |(_, one): &(usize, &mut Candidate)| one.log_evidence > best - HOPELESS_LOG_ODDS;
+    job.announce(
+        sampling.iterations() * candidates.iter_mut().enumerate().filter(is_hopeful).count(),
+    );
+    candidates.par_iter_mut().enumerate().filter(is_hopeful).try_for_each(explore)?;
+
+    // Take more care over any hypothesis that matters, but was passed over or mixed poorly.
+    let probabilities = weigh(candidates).totals();
+    let matters = |(index, _): &(usize, &mut Candidate)| probabilities[*index] > NEGLIGIBLE;
+    let refine = |(index, one): (usize, &mut Candidate)| one.refine(sampling, job.child(index + 1));
+    candidates.par_iter_mut().enumerate().filter(matters).try_for_each(refine)
+}
+
 /// The coordinates of the best single curve through every specimen.
 fn pooled_peak(one_curve: &Setting, job: Job) -> Result<Vec<f64>> {
     let hypothesis = Hypothesis::new(one_curve, Claim { dimorphic: false, female_first: true })?;
-    Ok(find_modes(&hypothesis.model(one_curve.sample), &[hypothesis.start()], job)?[0]
-        .point()
-        .to_vec())
+    let modes = find_modes(&hypothesis.model(one_curve.sample), &[hypothesis.start()], job)?;
+    Ok(modes[0].point().to_vec())
 }
 
 /// Reads the [`Timing`] units off the pooled curve, over the ages of the sample.
