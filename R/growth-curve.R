@@ -97,8 +97,7 @@ by_sex <- function(parameters, sexes = c("large", "small")) {
 #' @param call Environment or call to name in errors.
 #' @noRd
 asymptotes <- function(curve, draws, ages, call) {
-  request <- list(curve = curve_request(curve), draws = t(draws), oldest = max(abs(ages)))
-  sizes <- run_core(core_asymptotes, request, call = call)
+  sizes <- levels_off_at(curve, draws, ages)
   if (anyNA(sizes)) {
     abort(
       c(
@@ -110,6 +109,25 @@ asymptotes <- function(curve, draws, ages, call) {
     )
   }
   sizes
+}
+
+#' As `asymptotes()`, with `NaN` where the curve does not level off
+#' @inheritParams asymptotes
+#' @noRd
+levels_off_at <- function(curve, draws, ages) {
+  request <- list(curve = curve_request(curve), draws = t(draws), oldest = max(abs(ages)))
+  run_core(core_asymptotes, request, threads = 1L)
+}
+
+#' Bounds that keep the sign of each parameter without which a curve would not level off
+#' @inheritParams asymptotes
+#' @param estimates Numeric vector: parameters with which it does.
+#' @noRd
+sign_bounds <- function(curve, estimates, ages) {
+  flipped <- t(estimates * (1 - 2 * diag(length(estimates))))
+  keeps_sign <- is.na(levels_off_at(curve, flipped, ages))
+  bounds <- lapply(estimates, function(estimate) if (estimate > 0) positive else c(-Inf, 0))
+  replace(curve$bounds, keeps_sign, bounds[keeps_sign])
 }
 
 # How to word the failures of a least-squares fit. `whom` is the part of the sample being fitted.

@@ -29,7 +29,8 @@
 #' For the split, `priors` may name the curve's parameters and `sigma`. Both groups get the same
 #' ones. A parameter left out gets a normal prior around its pooled estimate, whose standard
 #' deviation is a fifth of that estimate or two standard errors, whichever is more. `sigma` gets one
-#' around the pooled scatter, with half of that as its standard deviation.
+#' around the pooled scatter, with half of that as its standard deviation. In a formula curve, a
+#' parameter keeps the sign of its pooled estimate if the curve would not level off with the other.
 #'
 #' For the mixture, `priors` may name the parameters of the population's curve, `log_ratio` and
 #' `share_large`: see [growth-model].

@@ -22,6 +22,10 @@ fit_split <- function(
   }
   centres <- lapply(priors, function(prior) prior$arguments[["mean"]])
   halves <- split_at_pooled_curve(data, curve, c(start, centres), scatter_by_sex, call)
+  if (is.null(curve$builtin)) {
+    curve$bounds <- sign_bounds(curve, halves$pooled$estimates, data$.age)
+    priors <- check_priors(priors, c(curve$bounds, list(sigma = positive)), call)
+  }
   priors <- split_priors(priors, halves$pooled, curve, call)
 
   terms <- split_terms(halves$fields$model, curve)

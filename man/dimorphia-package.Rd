@@ -34,6 +34,7 @@ subclass for its cause, such as \code{dimorphia_error_data} or \code{dimorphia_w
 A request past one of these is refused at once.\tabular{ll}{
    What \tab Limit \cr
    Rows of data \tab 2,000,000 \cr
+   The largest value in a column \tab 1e-50 to 1e50 in size \cr
    Parameters, counting each group's \tab 500 \cr
    Combinations of groups \tab 2,000 \cr
    Names, numbers and operations in a formula \tab 300 \cr

@@ -88,7 +88,10 @@ surely.
 
 \section{How well it does}{
 
-CALIBRATION
+In simulations of one sex, with each built-in curve, 20 to 500 specimens and four kinds of scatter,
+it claims dimorphism in at most 3\% of samples. It finds the alligators' dimorphism in 89\% of
+samples of 100. \code{bench/README.md} in the package's source has the whole study, and
+\code{\link[=growth_power]{growth_power()}} runs one for a sample like yours.
 }
 
 \section{Limits}{

@@ -98,7 +98,8 @@ with the functions that \code{\link[=bayes_nls]{bayes_nls()}} lists. Every name 
 For the split, \code{priors} may name the curve's parameters and \code{sigma}. Both groups get the same
 ones. A parameter left out gets a normal prior around its pooled estimate, whose standard
 deviation is a fifth of that estimate or two standard errors, whichever is more. \code{sigma} gets one
-around the pooled scatter, with half of that as its standard deviation.
+around the pooled scatter, with half of that as its standard deviation. In a formula curve, a
+parameter keeps the sign of its pooled estimate if the curve would not level off with the other.
 
 For the mixture, \code{priors} may name the parameters of the population's curve, \code{log_ratio} and
 \code{share_large}: see \link{growth-model}.

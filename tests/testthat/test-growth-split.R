@@ -115,6 +115,17 @@ test_that("the published methods give the same ratio in any units", {
   }
 })
 
+test_that("a formula's parameters keep the signs that make it level off", {
+  fit <- seeded(growth_dimorphism(
+    size ~ age,
+    two_sexes,
+    ~ L * (1 - exp(k * (age - t0))),
+    method = "split"
+  ))
+  bounds <- vapply(fit$priors, function(prior) c(prior$lower, prior$upper), numeric(2))
+  expect_equal(bounds, cbind(L = c(0, Inf), k = c(-Inf, 0), t0 = c(-Inf, Inf), sigma = c(0, Inf)))
+})
+
 test_that("scatter_by_sex chooses one sigma or two", {
   expect_contains(names(coef(split_fit)), c("sigma_large", "sigma_small"))
   expect_contains(names(coef(seeded(update(split_fit, scatter_by_sex = FALSE)))), "sigma")
