@@ -11,8 +11,8 @@
 #' @param ... Must be empty, except for `tidy()` and `glance()`, which ignore it.
 #' @return
 #' * `coef()`: a named vector. `confint()`: a matrix with a row for each parameter.
-#' * `fitted()`, `residuals()`: a vector for the rows fitted. A growth fit weighs the two sexes'
-#'   curves by the specimen's probability of each.
+#' * `fitted()` and `residuals()`: a vector for the rows fitted. A growth fit weighs the two
+#'   curves by the probability that the specimen follows each.
 #' * `tidy()`: a data frame with a row for each parameter, with its diagnostics.
 #' * `glance()`: a data frame of one row.
 #' * `simulate()`: a data frame with a row for each row fitted, and a column for each sample.

@@ -53,8 +53,8 @@
 \value{
 \itemize{
 \item \code{coef()}: a named vector. \code{confint()}: a matrix with a row for each parameter.
-\item \code{fitted()}, \code{residuals()}: a vector for the rows fitted. A growth fit weighs the two sexes'
-curves by the specimen's probability of each.
+\item \code{fitted()} and \code{residuals()}: a vector for the rows fitted. A growth fit weighs the two
+curves by the probability that the specimen follows each.
 \item \code{tidy()}: a data frame with a row for each parameter, with its diagnostics.
 \item \code{glance()}: a data frame of one row.
 \item \code{simulate()}: a data frame with a row for each row fitted, and a column for each sample.
