@@ -5,7 +5,8 @@
 #' @param seed Two numbers from `draw_seed()`, or `NULL` for a job that uses no random numbers.
 #' @param threads Whole number, or `NULL` for the default.
 #' @param label String beside the progress bar.
-#' @param explain Named list of cli bullets: how to word each of Rust's errors for this job.
+#' @param explain Named list of cli bullets: how to word each of Rust's errors for this job. They
+#'   can use the caller's variables, and `culprit`, the index of the part of the request at fault.
 #' @param call Environment or call to name in errors.
 #' @noRd
 run_core <- function(
@@ -50,7 +51,7 @@ run_core <- function(
     )
     abort(message, outcome$class, call)
   }
-  abort(message, outcome$class, call, envir = parent.frame())
+  abort(message, outcome$class, call, list2env(outcome["culprit"], parent = parent.frame()))
 }
 
 #' Update the progress bar, and let R notice an interrupt

@@ -61,3 +61,14 @@ impl ToR for Health {
         .into()
     }
 }
+
+/// Replicates, where one that failed is `list(failure = )`.
+impl<T: ToR> ToR for Vec<dimorphia_core::Result<T>> {
+    fn to_r(self) -> Robj {
+        let convert = |outcome: dimorphia_core::Result<T>| match outcome {
+            Ok(answer) => answer.to_r(),
+            Err(error) => list!(failure = error.to_string()).into(),
+        };
+        List::from_values(self.into_iter().map(convert)).into()
+    }
+}

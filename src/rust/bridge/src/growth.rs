@@ -108,14 +108,9 @@ impl ToR for MixtureFit {
     }
 }
 
-impl ToR for Vec<dimorphia_core::Result<Verdict>> {
+impl ToR for Verdict {
     fn to_r(self) -> Robj {
-        let convert = |outcome: dimorphia_core::Result<Verdict>| match outcome {
-            Ok(Verdict { ratio, p_dimorphic, diverged }) => {
-                list!(ratio = ratio.to_vec(), p_dimorphic = p_dimorphic, diverged = diverged)
-            }
-            Err(error) => list!(failure = error.to_string()),
-        };
-        List::from_values(self.into_iter().map(convert)).into()
+        let Self { ratio, p_dimorphic, diverged } = self;
+        list!(ratio = ratio.to_vec(), p_dimorphic = p_dimorphic, diverged = diverged).into()
     }
 }

@@ -4,11 +4,13 @@ use extendr_api::extendr_module;
 
 mod convert;
 mod growth;
+mod mixed;
 mod regression;
 mod run;
 
 extendr_module! {
     mod dimorphia;
     use growth;
+    use mixed;
     use regression;
 }

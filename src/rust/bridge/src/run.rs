@@ -27,11 +27,13 @@ struct Settings {
 struct Failure {
     class: &'static str,
     message: String,
+    /// The part of the request at fault, from 1.
+    culprit: Option<i32>,
 }
 
 impl Failure {
     fn internal(cause: impl ToString) -> Self {
-        Self { class: "internal", message: cause.to_string() }
+        Self { class: "internal", message: cause.to_string(), culprit: None }
     }
 
     fn panic(payload: Box<dyn Any + Send>) -> Self {
@@ -44,7 +46,8 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { class: error.class(), message: error.to_string() }
+        let culprit = error.culprit().map(|index| index as i32 + 1);
+        Self { class: error.class(), message: error.to_string(), culprit }
     }
 }
 
@@ -76,7 +79,7 @@ where
         .unwrap_or_else(|payload| Err(Failure::panic(payload)))
     {
         Ok(value) => list!(value = value),
-        Err(Failure { class, message }) => list!(class = class, message = message),
+        Err(Failure { class, message, culprit }) => list!(class = class, message = message, culprit = culprit),
     }
 }
 

@@ -16,6 +16,20 @@ pub enum Error {
     NoAsymptote,
     #[error("the sampler failed: {0}")]
     Sampler(String),
+    #[error("the random effects are too many and too crossed to fit in memory")]
+    TooEntangled,
+    #[error("there are no more observations than coefficients")]
+    TooFewRows,
+    #[error("the model fits the response exactly")]
+    ExactFit,
+    #[error("the fixed effects predict every response perfectly")]
+    Separation,
+    #[error("a random-effects term is zero in every row")]
+    EmptyTerm(usize),
+    #[error("a random-effects term cannot be told from the residual")]
+    LikeResidual(usize),
+    #[error("a random-effects term cannot be told from the fixed effects")]
+    LikeFixed(usize),
 }
 
 impl Error {
@@ -28,6 +42,21 @@ impl Error {
             Self::NoConvergence => "no_convergence",
             Self::NoAsymptote => "no_asymptote",
             Self::Sampler(_) => "sampler",
+            Self::TooEntangled => "limit",
+            Self::TooFewRows => "too_few_rows",
+            Self::ExactFit => "exact_fit",
+            Self::Separation => "separation",
+            Self::EmptyTerm(_) => "empty_term",
+            Self::LikeResidual(_) => "like_residual",
+            Self::LikeFixed(_) => "like_fixed",
+        }
+    }
+
+    /// Which of the request's parts is at fault, from 0, so that R can name it.
+    pub fn culprit(&self) -> Option<usize> {
+        match *self {
+            Self::EmptyTerm(term) | Self::LikeResidual(term) | Self::LikeFixed(term) => Some(term),
+            _ => None,
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod formula;
 pub mod growth;
 mod job;
 pub mod mcmc;
+pub mod mixed;
 pub mod numerics;
 pub mod regression;
 

@@ -6,6 +6,7 @@ use faer::{Col, Mat, Side};
 use crate::{Job, Result};
 
 /// The quadratic approximation of an objective at a point.
+#[derive(Debug, Clone)]
 pub struct Quadratic {
     pub gradient: Col<f64>,
     /// The Hessian or a stand-in for it, such as Gauss-Newton's. It need not be definite.

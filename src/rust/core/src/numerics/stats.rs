@@ -31,9 +31,14 @@ pub fn central_interval(sorted: &[f64], level: f64) -> [f64; 3] {
 
 /// Probabilities in proportion to `exp(log_weights)`.
 pub fn normalise_log_weights(log_weights: &[f64]) -> Vec<f64> {
-    let largest = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let total: f64 = log_weights.iter().map(|w| (w - largest).exp()).sum();
-    log_weights.iter().map(|w| (w - largest).exp() / total).collect()
+    let total = log_sum_exp(log_weights);
+    log_weights.iter().map(|w| (w - total).exp()).collect()
+}
+
+/// ln Σ exp(logs)
+pub fn log_sum_exp(logs: &[f64]) -> f64 {
+    let largest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    largest + logs.iter().map(|log| (log - largest).exp()).sum::<f64>().ln()
 }
 
 pub fn logistic(x: f64) -> f64 {

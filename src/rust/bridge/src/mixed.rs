@@ -1,0 +1,85 @@
+//! Entry points for mixed models.
+
+use dimorphia_core::mixed::{
+    Fit, Fitted, Inspection, covariance_slopes, fit, inspect, profile, refit,
+};
+use extendr_api::prelude::*;
+
+use crate::convert::{ToR, column};
+use crate::run::run;
+
+#[extendr]
+fn core_fit_mixed(request: Robj, context: List) -> List {
+    run(&request, &context, fit)
+}
+
+#[extendr]
+fn core_refit_mixed(request: Robj, context: List) -> List {
+    run(&request, &context, refit)
+}
+
+#[extendr]
+fn core_inspect_mixed(request: Robj, context: List) -> List {
+    run(&request, &context, inspect)
+}
+
+#[extendr]
+fn core_covariance_slopes(request: Robj, context: List) -> List {
+    run(&request, &context, covariance_slopes)
+}
+
+#[extendr]
+fn core_profile_mixed(request: Robj, context: List) -> List {
+    run(&request, &context, profile)
+}
+
+extendr_module! {
+    mod mixed;
+    fn core_fit_mixed;
+    fn core_refit_mixed;
+    fn core_inspect_mixed;
+    fn core_covariance_slopes;
+    fn core_profile_mixed;
+}
+
+fn from_one(indices: &[usize]) -> Robj {
+    column(indices, |index| *index as i32 + 1)
+}
+
+impl ToR for Fit {
+    fn to_r(self) -> Robj {
+        list!(
+            roots = self.estimates.roots,
+            beta = self.estimates.beta,
+            dispersion = self.estimates.dispersion,
+            covariance = self.covariance,
+            effects = List::from_values(self.effects),
+            eta = self.eta,
+            criterion = self.criterion,
+            least_sd = self.least_sd,
+            converged = self.converged,
+            steps = self.steps as i32,
+            runaway = from_one(&self.runaway)
+        )
+        .into()
+    }
+}
+
+impl ToR for Fitted {
+    fn to_r(self) -> Robj {
+        let (kept, confounded) = (from_one(&self.kept), from_one(&self.confounded));
+        list!(fit = self.fit.to_r(), kept = kept, confounded = confounded).into()
+    }
+}
+
+impl ToR for Inspection {
+    fn to_r(self) -> Robj {
+        list!(
+            effect_covariances = List::from_values(self.effect_covariances),
+            row_variances = self.row_variances,
+            beta_covariance = self.beta_covariance,
+            log_determinant = self.log_determinant
+        )
+        .into()
+    }
+}

@@ -1,0 +1,160 @@
+//! The likelihood of a whole response, given its linear predictor.
+
+use super::design::Model;
+use super::family::{Distribution, Family, Link, Row};
+use crate::numerics::special::{LOG_ROOT_TAU, stirling_error};
+
+/// The fields of each [`Row`], as vectors.
+#[derive(Default)]
+pub struct Rows {
+    pub log_likelihood: f64,
+    pub score: Vec<f64>,
+    pub observed: Vec<f64>,
+    pub weight: Vec<f64>,
+    pub weight_slope: Vec<f64>,
+}
+
+pub struct Likelihood<'a> {
+    pub model: &'a Model,
+    pub y: &'a [f64],
+    /// Zero where `y` is not positive.
+    log_y: Vec<f64>,
+    /// The part of the log-likelihood that depends on no parameter.
+    base: f64,
+}
+
+impl<'a> Likelihood<'a> {
+    pub fn new(model: &'a Model, y: &'a [f64]) -> Self {
+        let log_y = y.iter().map(|&y| if y > 0.0 { y.ln() } else { 0.0 }).collect();
+        let mut likelihood = Self { model, y, log_y, base: 0.0 };
+        likelihood.base = likelihood.used().map(|row| likelihood.base_of(row)).sum();
+        likelihood
+    }
+
+    pub fn family(&self) -> Family {
+        self.model.family
+    }
+
+    /// The rows that have any weight.
+    pub fn used(&self) -> impl Iterator<Item = usize> {
+        (0..self.y.len()).filter(|&row| self.model.weights[row] > 0.0)
+    }
+
+    #[inline(always)]
+    fn data(&self, row: usize) -> [f64; 3] {
+        [self.y[row], self.log_y[row], self.model.weights[row]]
+    }
+
+    fn base_of(&self, row: usize) -> f64 {
+        let [y, log_y, weight] = self.data(row);
+        match self.family().distribution {
+            Distribution::Binomial if y == 0.0 || y == 1.0 => 0.0,
+            Distribution::Binomial => {
+                let trials = self.model.trials[row];
+                let log_factorial = |share: f64| libm::lgamma(trials * share + 1.0);
+                weight / trials * (log_factorial(1.0) - log_factorial(y) - log_factorial(1.0 - y))
+            }
+            Distribution::Poisson | Distribution::NegativeBinomial if y == 0.0 => 0.0,
+            Distribution::Poisson | Distribution::NegativeBinomial => {
+                -weight * (LOG_ROOT_TAU + 0.5 * log_y + stirling_error(y)[0])
+            }
+            Distribution::Gaussian => 0.5 * weight.ln() - LOG_ROOT_TAU,
+            Distribution::Gamma => 0.5 * weight.ln() - LOG_ROOT_TAU - log_y,
+            Distribution::InverseGaussian => 0.5 * weight.ln() - LOG_ROOT_TAU - 1.5 * log_y,
+        }
+    }
+
+    /// What [`Row`]s leave out of the log-likelihood, and its slope in the log dispersion.
+    pub fn constant(&self, dispersion: f64) -> [f64; 2] {
+        let (mut value, mut slope) = (self.base, 0.0);
+        let distribution = self.family().distribution;
+        if distribution == Distribution::NegativeBinomial {
+            let theta = dispersion.recip();
+            let at_zero = stirling_error(theta);
+            for [y, _, weight] in self.used().map(|row| self.data(row)).filter(|data| data[0] > 0.0) {
+                let at_y = stirling_error(theta + y);
+                value += weight * (at_y[0] - at_zero[0] - 0.5 * (y / theta).ln_1p());
+                slope -= weight * (theta * (at_y[1] - at_zero[1]) + 0.5 * y / (theta + y));
+            }
+        } else if self.family().has_scale() {
+            for alike in self.model.weights.chunk_by(|a, b| a == b).filter(|alike| alike[0] > 0.0) {
+                let (count, shape) = (alike.len() as f64, alike[0] / dispersion);
+                let is_gamma = distribution == Distribution::Gamma;
+                let error = if is_gamma { stirling_error(shape) } else { [0.0; 2] };
+                value -= count * (0.5 * dispersion.ln() + error[0]);
+                slope += count * (shape * error[1] - 0.5);
+            }
+        }
+        [value, slope]
+    }
+
+    #[inline(always)]
+    fn row_in(&self, family: Family, row: usize, eta: f64, dispersion: f64) -> Row {
+        let data = self.data(row);
+        if data[2] > 0.0 { family.row(eta, data, dispersion) } else { Row::default() }
+    }
+
+    pub fn row(&self, row: usize, eta: f64, dispersion: f64) -> Row {
+        self.row_in(self.family(), row, eta, dispersion)
+    }
+
+    pub fn rows(&self, eta: &[f64], dispersion: f64) -> Rows {
+        // The commonest families get a loop of their own, with the branches folded away.
+        let with = |distribution, link| Family { distribution, link, known_dispersion: None };
+        match (self.family().distribution, self.family().link) {
+            (Distribution::Binomial, Link::Logit) => {
+                self.rows_in(with(Distribution::Binomial, Link::Logit), eta, dispersion)
+            }
+            (Distribution::Poisson, Link::Log) => {
+                self.rows_in(with(Distribution::Poisson, Link::Log), eta, dispersion)
+            }
+            _ => self.rows_in(self.family(), eta, dispersion),
+        }
+    }
+
+    #[inline(always)]
+    fn rows_in(&self, family: Family, eta: &[f64], dispersion: f64) -> Rows {
+        let [mut score, mut observed, mut weight, mut weight_slope] =
+            [(); 4].map(|()| vec![0.0; eta.len()]);
+        let mut log_likelihood = 0.0;
+        for (i, &eta) in eta.iter().enumerate() {
+            let row = self.row_in(family, i, eta, dispersion);
+            log_likelihood += row.log_likelihood;
+            (score[i], observed[i]) = (row.score, row.observed);
+            (weight[i], weight_slope[i]) = (row.weight, row.weight_slope);
+        }
+        Rows { log_likelihood, score, observed, weight, weight_slope }
+    }
+
+    /// See [`Family::dispersion_slopes`].
+    pub fn dispersion_slopes(&self, row: usize, eta: f64, dispersion: f64) -> [f64; 2] {
+        self.family().dispersion_slopes(eta, self.data(row), dispersion)
+    }
+
+    fn average(&self, values: impl Fn(usize) -> f64) -> f64 {
+        let weights = &self.model.weights;
+        self.used().map(|row| weights[row] * values(row)).sum::<f64>() / weights.iter().sum::<f64>()
+    }
+
+    /// Linear predictors, less the offset, for means this share of the way from the average response
+    /// to each row's own.
+    pub fn guess(&self, share: f64) -> Vec<f64> {
+        let (link, centre) = (self.family().link, self.average(|row| self.y[row]));
+        let guess = |(y, offset): (&f64, &f64)| {
+            let eta = link.start(centre + share * (y - centre));
+            (if eta.is_finite() { eta } else { link.start(centre) }) - offset
+        };
+        self.y.iter().zip(&self.model.offset).map(guess).collect()
+    }
+
+    /// A large change in the linear predictor: 1 for counts on a scale that has no units.
+    pub fn unit(&self) -> f64 {
+        if !self.family().has_scale() && !matches!(self.family().link, Link::Power(_)) {
+            return 1.0;
+        }
+        let guess = self.guess(0.9);
+        let centre = self.average(|row| guess[row]);
+        let spread = self.average(|row| (guess[row] - centre).powi(2)).sqrt();
+        if spread > 0.0 { spread } else { 1.0 }
+    }
+}

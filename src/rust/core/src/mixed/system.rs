@@ -1,0 +1,161 @@
+//! The penalised least-squares equations of a mixed model, factored.
+
+use faer::linalg::solvers::{Llt, Solve};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{ColRef, Mat, MatMut, Par, Side};
+
+use super::design::{Design, to_vec};
+use super::effects::{PerFactor, map_columns};
+use crate::numerics::cone::{pack_slope, unpack};
+use crate::numerics::dense::{eigen, scale_columns};
+use crate::numerics::optimise::definite_factor;
+use crate::numerics::sparse::Cholesky;
+
+/// A difference that keeps less than this share of its terms is worked out again from the rows.
+pub const CANCELLED: f64 = 1e-5;
+
+/// Λ, as each term's eigenvectors times the roots of its eigenvalues.
+///
+/// No eigenvalue is quite zero, so Λ can be inverted, and the slope in G is known even at the
+/// boundary, where the slope in Λ vanishes.
+pub struct Root {
+    pub matrix: PerFactor,
+    pub transposed: PerFactor,
+    pub inverse: PerFactor,
+}
+
+impl Root {
+    const LEAST_VARIANCE: f64 = 1e-18;
+
+    pub fn new(design: &Design, point: &[f64]) -> Self {
+        let (mut matrix, mut inverse) = (design.zeros(), design.zeros());
+        for (term, (width, span)) in design.terms.iter().zip(&design.cone.matrices) {
+            let (values, vectors) = eigen(unpack(*width, &point[span.clone()]).as_ref());
+            let sd = |j: usize| values[j].max(Self::LEAST_VARIANCE).sqrt();
+            let at = || term.columns.clone();
+            matrix[term.factor].get_mut(at(), at()).copy_from(scale_columns(&vectors, sd));
+            let undo = scale_columns(&vectors, |j| sd(j).recip());
+            inverse[term.factor].get_mut(at(), at()).copy_from(undo.transpose());
+        }
+        let transposed = matrix.iter().map(|matrix| matrix.transpose().to_owned()).collect();
+        Self { matrix, transposed, inverse }
+    }
+
+    /// Turns slopes in E, where G = Λ(I + E)Λ', into each term's symmetric slope in G.
+    pub fn in_covariances(&self, design: &Design, slopes: &PerFactor) -> Vec<Mat<f64>> {
+        let convert = |term: &super::design::Term| {
+            let inverse = term.corner(&self.inverse);
+            let slope = inverse.transpose() * term.corner(slopes) * inverse;
+            0.5 * (&slope + slope.transpose())
+        };
+        design.terms.iter().map(convert).collect()
+    }
+
+    /// The same slopes, as the start of a gradient.
+    pub fn gradient(&self, design: &Design, slopes: &PerFactor) -> Vec<f64> {
+        let slopes = self.in_covariances(design, slopes);
+        slopes.iter().flat_map(|slope| pack_slope(slope.as_ref())).collect()
+    }
+}
+
+/// A = Λ'Z'WZΛ + I
+pub struct System<'a> {
+    /// A - I
+    pub scaled: Vec<f64>,
+    pub cholesky: Cholesky<'a>,
+}
+
+impl<'a> System<'a> {
+    /// `cross` is Z'WZ. Gives `None` unless A is positive definite.
+    pub fn new(design: &'a Design, root: &Root, cross: &[f64]) -> Option<Self> {
+        let scaled = design.blocks.sandwich(&root.transposed, cross);
+        let cholesky = design.pattern.factor_plus_identity(&scaled)?;
+        Some(Self { scaled, cholesky })
+    }
+
+    pub fn solve(&self, mut right: Vec<f64>) -> Vec<f64> {
+        let size = right.len();
+        self.cholesky.solve_in_place(MatMut::from_column_major_slice_mut(&mut right, size, 1));
+        right
+    }
+}
+
+/// Z'WX and X'WX
+pub struct FixedCross {
+    pub with_effects: Mat<f64>,
+    pub with_itself: Mat<f64>,
+}
+
+impl FixedCross {
+    pub fn new(design: &Design, weights: &[f64]) -> Self {
+        let (x, effects) = (design.x(), design.effects());
+        let weighted = weigh(x, weights);
+        Self {
+            with_effects: map_columns(&weighted, effects.size(), |column| effects.gather(column)),
+            with_itself: x.transpose() * weighted,
+        }
+    }
+}
+
+fn weigh(matrix: &Mat<f64>, weights: &[f64]) -> Mat<f64> {
+    ColRef::from_slice(weights).as_diagonal() * matrix
+}
+
+/// The equations for β, once u is eliminated.
+pub struct Fixed {
+    /// B = A⁻¹Λ'Z'WX: the u that best imitates each column of X.
+    pub imitation: Mat<f64>,
+    /// X'WX - X'WZΛB, the precision of β.
+    pub precision: Mat<f64>,
+    pub factor: Llt<f64>,
+}
+
+impl Fixed {
+    pub fn new(
+        design: &Design,
+        root: &Root,
+        system: &System,
+        cross: &FixedCross,
+        weights: &[f64],
+    ) -> Option<Self> {
+        let effects = design.effects();
+        let scale = |column: &[f64]| effects.transform(&root.transposed, column);
+        let scaled = map_columns(&cross.with_effects, effects.size(), scale);
+        let mut imitation = scaled.clone();
+        system.cholesky.solve_in_place(imitation.as_mut());
+        let mut precision = &cross.with_itself - scaled.transpose() * &imitation;
+        let kept = |j: usize| precision[(j, j)] / cross.with_itself[(j, j)];
+        if (0..precision.nrows()).any(|j| kept(j) < CANCELLED) {
+            let rest = unimitated(design, root, &imitation);
+            precision = rest.transpose() * weigh(&rest, weights) + imitation.transpose() * &imitation;
+        }
+        let factor = precision.llt(Side::Lower).ok().or_else(|| definite_factor(&precision))?;
+        Some(Self { imitation, precision, factor })
+    }
+
+    /// Solves the joint equations for (u, β), given their two right-hand sides.
+    pub fn solve(&self, system: &System, for_u: &[f64], for_beta: &[f64]) -> (Vec<f64>, Vec<f64>) {
+        let reduced =
+            ColRef::from_slice(for_beta) - self.imitation.transpose() * ColRef::from_slice(for_u);
+        let beta = self.factor.solve(reduced);
+        let u = ColRef::from_slice(&system.solve(for_u.to_vec())) - &self.imitation * &beta;
+        (to_vec(&u), to_vec(&beta))
+    }
+
+    /// Rescales each row r so that its squared length is r (precision)⁻¹ r'.
+    pub fn whiten(&self, mut rows: Mat<f64>) -> Mat<f64> {
+        solve_lower_triangular_in_place(self.factor.L(), rows.as_mut().transpose_mut(), Par::Seq);
+        rows
+    }
+}
+
+/// X - ZΛB
+pub fn unimitated(design: &Design, root: &Root, imitation: &Mat<f64>) -> Mat<f64> {
+    let (effects, mut rest) = (design.effects(), -design.x());
+    for j in 0..rest.ncols() {
+        let imitating = effects.transform(&root.matrix, imitation.col_as_slice(j));
+        effects.add_to(rest.col_as_slice_mut(j), &imitating);
+    }
+    rest *= -1.0;
+    rest
+}

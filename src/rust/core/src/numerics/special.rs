@@ -1,0 +1,90 @@
+//! Special functions, in forms that keep their accuracy in the tails.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use statrs::function::gamma::digamma;
+
+/// ln(2π) / 2
+pub const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
+
+/// ln Γ(x) less Stirling's approximation (x - 1/2) ln x - x + ln(2π)/2, and its derivative.
+pub fn stirling_error(x: f64) -> [f64; 2] {
+    if x < 15.0 {
+        let log = x.ln();
+        return [libm::lgamma(x) - (x - 0.5) * log + x - LOG_ROOT_TAU, digamma(x) - log + 0.5 / x];
+    }
+    const SERIES: [f64; 5] = [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0];
+    let step = (x * x).recip();
+    let [value, slope] = SERIES.iter().enumerate().rev().fold([0.0; 2], |[value, slope], (k, c)| {
+        [value * step + c, slope * step - (2 * k + 1) as f64 * c]
+    });
+    [value / x, slope * step]
+}
+
+pub fn log_normal_density(z: f64) -> f64 {
+    -0.5 * z * z - LOG_ROOT_TAU
+}
+
+/// ln Φ(z) and ln Φ(-z).
+pub fn log_normal_tails(z: f64) -> [f64; 2] {
+    let small = 0.5 * libm::erfc(z.abs() * FRAC_1_SQRT_2);
+    let log_small = if z.abs() < 35.0 {
+        small.ln()
+    } else {
+        // Laplace's continued fraction for Mills's ratio, where the tail itself would underflow.
+        let hazard = (1..=8).rev().fold(z.abs(), |rest, k| z.abs() + f64::from(k) / rest);
+        log_normal_density(z) - hazard.ln()
+    };
+    let log_large = (-small).ln_1p();
+    if z < 0.0 { [log_small, log_large] } else { [log_large, log_small] }
+}
+
+/// Nodes and weights that integrate against the standard normal density (Golub and Welsch).
+pub fn gauss_hermite(count: usize) -> Vec<(f64, f64)> {
+    let jacobi =
+        faer::Mat::from_fn(count, count, |i, j| if i == j + 1 { (i as f64).sqrt() } else { 0.0 });
+    let (nodes, _) = super::dense::eigen(jacobi.as_ref());
+    // From the polynomials, since an eigenvector loses the relative accuracy of a tiny weight.
+    let weight = |node: f64| {
+        let (mut before, mut here, mut squares) = (0.0, 1.0, 0.0);
+        for k in 0..count {
+            squares += here * here;
+            let next = (node * here - (k as f64).sqrt() * before) / (k as f64 + 1.0).sqrt();
+            (before, here) = (here, next);
+        }
+        1.0 / squares
+    };
+    let symmetric = nodes.iter().zip(nodes.iter().rev()).map(|(up, down)| 0.5 * (up - down));
+    symmetric.map(|node| (node, weight(node))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stirlings_error_is_continuous_and_right_at_one() {
+        let ([below, slope_below], [above, slope_above]) =
+            (stirling_error(15.0 - 1e-12), stirling_error(15.0));
+        assert!((below - above).abs() < 1e-13 && (slope_below - slope_above).abs() < 1e-12);
+        assert!((stirling_error(1.0)[0] - (1.0 - LOG_ROOT_TAU)).abs() < 1e-15);
+    }
+
+    #[test]
+    fn normal_tails_match_r() {
+        // pnorm(c(-1, -40), log.p = TRUE)
+        assert!((log_normal_tails(-1.0)[0] + 1.841_021_645_009_263_6).abs() < 1e-14);
+        assert!((log_normal_tails(40.0)[1] + 804.608_442_013_753_8).abs() < 1e-11);
+    }
+
+    #[test]
+    fn the_hermite_rule_gives_normal_moments() {
+        for count in [3, 9, 100] {
+            let rule = gauss_hermite(count);
+            for (power, moment) in [(0, 1.0), (1, 0.0), (2, 1.0), (4, 3.0)] {
+                let total: f64 = rule.iter().map(|(z, weight)| weight * z.powi(power)).sum();
+                assert!((total - moment).abs() < 1e-12);
+            }
+        }
+    }
+}
