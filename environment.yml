@@ -8,11 +8,22 @@ dependencies:
   - r-cli
   - r-generics
   - r-ggplot2
+  - r-mass
+  - r-matrix
+  - r-nlme
+  - r-reformulas
   - r-rlang
   # Suggests
   - r-bayesplot
+  - r-boot
+  - r-car
+  - r-emmeans
+  - r-estimability
   - r-jsonlite
   - r-knitr
+  - r-lattice
+  - r-lme4
+  - r-lmertest
   - r-loo
   - r-posterior
   - r-rmarkdown

@@ -66,6 +66,41 @@ check_choice <- function(x, name, choices, call = parent.frame()) {
   x
 }
 
+#' Like `check_choice()`, but a string's beginning will do, as scripts for other packages expect
+#' @inheritParams check_choice
+#' @noRd
+match_choice <- function(x, name, choices, call = parent.frame()) {
+  found <- if (rlang::is_string(x)) pmatch(x, choices) else NA
+  check_choice(if (is.na(found)) x else choices[[found]], name, choices, call)
+}
+
+#' The probabilities below the two ends of an interval, named as `confint()` names its columns
+#' @param level Any value.
+#' @inheritParams check_number
+#' @noRd
+interval_tails <- function(level, call = parent.frame()) {
+  tails <- (1 + c(-1, 1) * check_number(level, "level", 0, 1, call)) / 2
+  stats::setNames(tails, paste(format(100 * tails, trim = TRUE, scientific = FALSE), "%"))
+}
+
+#' The places of the parameters that `parm` names or numbers
+#' @param parm Any value.
+#' @param terms Character vector of names, or `NULL`.
+#' @param count Whole number of parameters.
+#' @inheritParams check_number
+#' @noRd
+choose_parameters <- function(parm, terms, count = length(terms), call = parent.frame()) {
+  places <- match(parm, if (is.numeric(parm)) seq_len(count) else terms)
+  if (anyNA(places)) {
+    abort(
+      c("The fit has no parameter {.val {parm[is.na(places)]}}.", i = "It has {.var {terms %||% seq_len(count)}}."),
+      "argument",
+      call
+    )
+  }
+  places
+}
+
 #' Refuse a job past one of the `limits`
 #' @inheritParams check_number
 #' @param size Number.

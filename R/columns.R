@@ -172,18 +172,25 @@ check_magnitudes <- function(columns, call) {
 #' Drop the rows that lack a value, and say so
 #' @param columns Named list of vectors of one length.
 #' @param needed Character vector: the columns that a row must have.
+#' @inheritParams report_dropped
 #' @return A list of the remaining `data`, their `rows`, and the `dropped` rows.
 #' @noRd
-drop_missing <- function(columns, needed = names(columns)) {
+drop_missing <- function(columns, needed = names(columns), lacking = NULL) {
   incomplete <- Reduce(`|`, lapply(columns[needed], is.na))
   rows <- which(!incomplete)
   dropped <- which(incomplete)
   if (length(dropped) > 0L) {
-    cli::cli_inform(
-      "Dropped {length(dropped)} row{?s} with missing values: {first_few(dropped)}.",
-      class = "dimorphia_message_dropped"
-    )
+    report_dropped(dropped, lacking)
     columns <- lapply(columns, `[`, rows)
   }
   list(data = list2DF(columns), rows = rows, dropped = dropped)
+}
+
+#' @param dropped Vector: the rows' numbers or names.
+#' @param lacking String: what they lack, or `NULL` for plain missing values.
+#' @noRd
+report_dropped <- function(dropped, lacking = NULL) {
+  lacking <- lacking %||% "missing values"
+  rows <- if (length(dropped) == 1L) "row" else "rows"
+  inform(paste0("Dropped ", length(dropped), " ", rows, " with ", lacking, ": ", first_few(dropped), "."), "dropped")
 }

@@ -20,6 +20,18 @@ warn <- function(message, cause, envir = parent.frame()) {
   cli::cli_warn(message, class = classes, .envir = envir)
 }
 
+#' Signal a classed message
+#'
+#' This avoids cli, which would take ten times as long as a small fit.
+#'
+#' @param text String, shown as it is.
+#' @inheritParams abort
+#' @noRd
+inform <- function(text, cause) {
+  classes <- c(paste0("dimorphia_message_", cause), "dimorphia_message", "message", "condition")
+  message(structure(list(message = paste0(text, "\n"), call = NULL), class = classes))
+}
+
 #' The first few of some things, as a phrase
 #' @param x Vector.
 #' @param quote Flag: put each in quotes?
@@ -39,13 +51,14 @@ first_few <- function(x, quote = FALSE) {
 #' "Row 4 is 0" or "Rows 4 and 9 are 0 and -1"
 #' @param x Vector: a column.
 #' @param bad Logical vector that marks the rows to name.
+#' @param labels Vector: what to call each row.
 #' @noRd
-rows_are <- function(x, bad) {
+rows_are <- function(x, bad, labels = seq_along(bad)) {
   rows <- which(bad)
   values <- first_few(unique(x[rows]), quote = !is.numeric(x) && !is.logical(x))
   if (length(rows) == 1L) {
-    paste("Row", rows, "is", values)
+    paste("Row", labels[rows], "is", values)
   } else {
-    paste("Rows", first_few(rows), "are", values)
+    paste("Rows", first_few(labels[rows]), "are", values)
   }
 }

@@ -40,18 +40,8 @@ confint.dimorphia_curve <- function(object, parm, level = 0.95, ...) {
   check_sampled(object)
   table <- parameter_table(object, level)
   ends <- cbind(table$lower, table$upper)
-  dimnames(ends) <- list(table$term, paste(format(50 + c(-50, 50) * level, trim = TRUE), "%"))
-  if (missing(parm)) {
-    return(ends)
-  }
-  unknown <- setdiff(parm, if (is.numeric(parm)) seq_along(table$term) else table$term)
-  if (length(unknown) > 0L) {
-    abort(
-      c("The fit has no parameter {.val {unknown}}.", i = "It has {.var {table$term}}."),
-      "argument"
-    )
-  }
-  ends[parm, , drop = FALSE]
+  dimnames(ends) <- list(table$term, names(interval_tails(level)))
+  if (missing(parm)) ends else ends[choose_parameters(parm, table$term), , drop = FALSE]
 }
 
 #' @rdname curve-methods

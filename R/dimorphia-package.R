@@ -2,6 +2,9 @@
 #' [growth_dimorphism()] measures dimorphism from ages and sizes, and [growth_power()] says what a
 #' sample could detect. [bayes_nls()] fits any other curve.
 #'
+#' [allometry()] fits how one measurement scales with another, and keeps distorted specimens.
+#' [lmer()] and [glmer()] fit mixed models in place of lme4.
+#'
 #' @section Seeds and threads:
 #' [set.seed()] decides every result, whatever the number of threads. Processors with different
 #' vector instructions round differently, so their draws agree only within Monte Carlo error.
@@ -23,13 +26,20 @@
 #' | Parameters, counting each group's | 500 |
 #' | Combinations of groups | 2,000 |
 #' | Names, numbers and operations in a formula | 300 |
+#' | The same in a mixed model's formula | 1,000 |
+#' | Variances and covariances in a mixed model | 500 |
+#' | Columns of a model matrix; numbers in it | 5,000; 250,000,000 |
+#' | Numbers in the factor of the random effects, which grows with how crossed they are | 100,000,000 |
+#' | Groups in an allometry; measurements in one call | 100; 1,000 |
 #' | Chains; threads | 100; 1,024 |
 #' | Draws, and warm-up draws, over all chains | 1,000,000 each |
 #' | Numbers in a matrix of draws or simulations | 50,000,000 |
-#' | Samples in a study | 100,000 |
+#' | Samples in a study, or refits in `bootMer()` | 100,000 |
 #'
 #' @useDynLib dimorphia, .registration = TRUE
-#' @importFrom stats coef confint fitted nobs predict residuals simulate
+#' @importFrom stats anova coef confint cooks.distance deviance df.residual drop1 extractAIC family
+#' @importFrom stats fitted formula hatvalues logLik model.frame model.matrix na.action nobs predict
+#' @importFrom stats getCall profile residuals sigma simulate terms update vcov weights
 #' @keywords internal
 "_PACKAGE"
 
@@ -40,12 +50,20 @@ limits <- list(
   parameters = 500,
   cells = 2000,
   formula = 300,
+  mixed_formula = 1000,
+  columns = 5000,
+  matrix = 2.5e8,
+  groups = 100,
+  measurements = 1000,
   chains = 100,
   threads = 1024,
   draws = 1e6,
   numbers = 5e7,
   samples = 1e5
 )
+
+# Base R has this only from 4.4.
+`%||%` <- function(x, fallback) if (is.null(x)) fallback else x
 
 # Raise this when a saved fit's fields change, and migrate the older ones.
 format_version <- 1L

@@ -37,6 +37,15 @@ format_probability <- function(x) {
   }
 }
 
+#' "p = 0.032" or "p < 0.001"
+#' @param x Numeric vector of p-values.
+#' @param prefix String before the sign. Without one, there is no equals sign.
+#' @noRd
+format_p <- function(x, prefix = "p ") {
+  exact <- paste0(if (nzchar(prefix)) "= ", sprintf(ifelse(x < 0.1, "%.3f", "%.2f"), x))
+  paste0(prefix, ifelse(x < 0.001, "< 0.001", exact))
+}
+
 #' "1.36 (1.28 to 1.45)", or the estimate alone where it has no interval
 #' @param row List or one-row data frame with `estimate`, `lower` and `upper`.
 #' @param formatter Function from numbers to strings.

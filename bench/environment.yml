@@ -8,7 +8,14 @@ dependencies:
   - r-cli
   - r-generics
   - r-ggplot2
+  - r-mass
+  - r-matrix
+  - r-nlme
+  - r-reformulas
   - r-rlang
   - cmdstan
   - r-cmdstanr
   - r-posterior
+  - r-lme4
+  - r-lmertest
+  - r-glmmtmb

@@ -4,14 +4,17 @@
 \name{dimorphia-package}
 \alias{dimorphia}
 \alias{dimorphia-package}
-\title{dimorphia: Sexual Dimorphism from Growth Curves}
+\title{dimorphia: Sexual Dimorphism, Allometry and Mixed Models}
 \description{
-Measures sexual dimorphism from the ages and sizes of specimens whose sex is unknown or partly known, and says when the data cannot tell. Also fits Bayesian nonlinear regressions written as formulas. The sampler is written in 'Rust', and no model needs compiling.
+Measures sexual dimorphism from the ages and sizes of specimens whose sex is unknown or partly known, and says when the data cannot tell. Fits allometries that keep distorted specimens, linear and generalised mixed models with the interface of 'lme4', and Bayesian nonlinear regressions written as formulas. The core is written in 'Rust', and no model needs compiling.
 }
 \section{Where to start}{
 
 \code{\link[=growth_dimorphism]{growth_dimorphism()}} measures dimorphism from ages and sizes, and \code{\link[=growth_power]{growth_power()}} says what a
 sample could detect. \code{\link[=bayes_nls]{bayes_nls()}} fits any other curve.
+
+\code{\link[=allometry]{allometry()}} fits how one measurement scales with another, and keeps distorted specimens.
+\code{\link[=lmer]{lmer()}} and \code{\link[=glmer]{glmer()}} fit mixed models in place of lme4.
 }
 
 \section{Seeds and threads}{
@@ -38,10 +41,15 @@ A request past one of these is refused at once.\tabular{ll}{
    Parameters, counting each group's \tab 500 \cr
    Combinations of groups \tab 2,000 \cr
    Names, numbers and operations in a formula \tab 300 \cr
+   The same in a mixed model's formula \tab 1,000 \cr
+   Variances and covariances in a mixed model \tab 500 \cr
+   Columns of a model matrix; numbers in it \tab 5,000; 250,000,000 \cr
+   Numbers in the factor of the random effects, which grows with how crossed they are \tab 100,000,000 \cr
+   Groups in an allometry; measurements in one call \tab 100; 1,000 \cr
    Chains; threads \tab 100; 1,024 \cr
    Draws, and warm-up draws, over all chains \tab 1,000,000 each \cr
    Numbers in a matrix of draws or simulations \tab 50,000,000 \cr
-   Samples in a study \tab 100,000 \cr
+   Samples in a study, or refits in \code{bootMer()} \tab 100,000 \cr
 }
 }
 

@@ -2,6 +2,7 @@
 
 use extendr_api::extendr_module;
 
+mod allometry;
 mod convert;
 mod growth;
 mod mixed;
@@ -10,6 +11,7 @@ mod run;
 
 extendr_module! {
     mod dimorphia;
+    use allometry;
     use growth;
     use mixed;
     use regression;

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod allometry;
 mod error;
 pub mod formula;
 pub mod growth;

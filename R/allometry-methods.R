@@ -1,0 +1,235 @@
+#' Methods for an allometry
+#'
+#' Coefficients, fitted values and residuals are on the scale of the line, which is log10 unless the fit
+#' had `log = FALSE`. Predictions and simulations are in the units of the data. [update()] works too.
+#'
+#' @param object,x A fit from [allometry()]. For many measurements, `coef()`, `confint()`, `tidy()` and
+#'   `glance()` cover them all, and `fit$snout` is one of them.
+#' @param parm Character or integer vector of coefficients.
+#' @param level,conf.level Numbers: the confidence level.
+#' @param newdata Data frame with the size, and the group if there is one, or `NULL` for the fitted rows.
+#' @param interval String: `"none"`; `"confidence"` for the line; or `"prediction"` for a new, undistorted
+#'   specimen. Major axes have none.
+#' @param nsim Whole number of samples.
+#' @param seed Whole number, or `NULL` to use R's generator as it stands.
+#' @param ... Must be empty.
+#' @return
+#' * `coef()`: a named vector, or a matrix with a row for each measurement. `confint()`: a matrix.
+#' * `predict()`: a vector, or with an interval a data frame of `estimate`, `lower` and `upper`.
+#' * `tidy()`: a row for each coefficient of each `fit`: `"mixed"`, `"all"` and `"undistorted"`.
+#' * `glance()`: the counts, the scatters, and `narrowing`: the share by which the distorted specimens
+#'   shortened the slope's interval.
+#' * `augment()`: the data on the line's scale, with each specimen's `.fitted`, `.resid` and `.weight`.
+#' @examples
+#' set.seed(1)
+#' fit <- allometry(snout ~ skull, simulate_allometry(25), distorted = crushed)
+#' tidy(fit)
+#' predict(fit, data.frame(skull = c(200, 400)), interval = "prediction")
+#' @name allometry-methods
+NULL
+
+#' @rdname allometry-methods
+#' @export
+coef.dimorphia_allometry <- function(object, ...) {
+  check_no_dots(...)
+  lines <- main_lines(object)
+  stats::setNames(lines$estimate, lines$term)
+}
+
+#' @export
+coef.dimorphia_allometries <- function(object, ...) {
+  each <- lapply(object, coef, ...)
+  terms <- unique(unlist(lapply(each, names)))
+  `colnames<-`(t(vapply(each, `[`, double(length(terms)), terms)), terms)
+}
+
+#' @rdname allometry-methods
+#' @export
+confint.dimorphia_allometry <- function(object, parm, level = 0.95, ...) {
+  check_no_dots(...)
+  tails <- interval_tails(level)
+  lines <- main_lines(object, allometry_lines(object, level)$lines)
+  limits <- matrix(c(lines$lower, lines$upper), ncol = 2L, dimnames = list(lines$term, names(tails)))
+  if (missing(parm)) limits else limits[choose_parameters(parm, lines$term), , drop = FALSE]
+}
+
+#' @export
+confint.dimorphia_allometries <- function(object, parm, level = 0.95, ...) {
+  each <- if (missing(parm)) lapply(object, confint, level = level, ...) else lapply(object, confint, parm, level, ...)
+  limits <- do.call(rbind, each)
+  `rownames<-`(limits, paste0(rep(names(each), vapply(each, nrow, 1L)), ": ", rownames(limits)))
+}
+
+#' @export
+getCall.dimorphia_allometries <- function(x, ...) {
+  attr(x, "call")
+}
+
+#' @export
+formula.dimorphia_allometries <- function(x, ...) {
+  formula <- x[[1L]]$formula
+  formula[[2L]] <- as.call(c(quote(cbind), unname(lapply(x, function(fit) fit$formula[[2L]]))))
+  formula
+}
+
+#' @rdname allometry-methods
+#' @export
+nobs.dimorphia_allometry <- function(object, ...) {
+  nrow(object$data)
+}
+
+#' @rdname allometry-methods
+#' @export
+fitted.dimorphia_allometry <- function(object, ...) {
+  check_no_dots(...)
+  design <- cbind(allometry_design(object$data, object$common_slope), if (object$shift) object$data$distorted)
+  stats::setNames(as.vector(design %*% coef(object)), object$rows)
+}
+
+#' @rdname allometry-methods
+#' @export
+residuals.dimorphia_allometry <- function(object, ...) {
+  object$data$y - fitted(object, ...)
+}
+
+#' @rdname allometry-methods
+#' @export
+predict.dimorphia_allometry <- function(
+  object,
+  newdata = NULL,
+  interval = c("none", "confidence", "prediction"),
+  level = 0.95,
+  ...
+) {
+  check_no_dots(...)
+  interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
+  rows <- if (is.null(newdata)) object$data else new_specimens(object, newdata)
+  table <- line_at(object, rows, interval, level)
+  table[] <- lapply(table, in_data_units, object)
+  if (interval == "none") table$estimate else table
+}
+
+#' @param values Numeric vector on the scale of the line.
+#' @inheritParams allometry_lines
+#' @noRd
+in_data_units <- function(values, fit) {
+  if (fit$log) 10^values else values
+}
+
+#' The `x` and `group` of new specimens
+#' @param newdata Any value.
+#' @inheritParams allometry_lines
+#' @noRd
+new_specimens <- function(fit, newdata, call = parent.frame()) {
+  check_data(newdata, "newdata", call)
+  env <- environment(fit$formula)
+  size <- read_numbers(fit$formula[[3L]], newdata, env, positive = fit$log, call = call)
+  rows <- list(x = if (fit$log) log10(size) else size)
+  if (!is.null(fit$data$group)) {
+    if (is.language(fit$group)) {
+      evaluate_column(fit$group, newdata, env, call)
+    }
+    given <- as.character(read_group(rlang::new_quosure(fit$group, env), newdata, call))
+    known <- levels(fit$data$group)
+    spelt <- known[match(tidy_label(given), tidy_label(known))]
+    rows$group <- match_fitted(ifelse(is.na(spelt), given, spelt), fit$data$group, name_of(fit$group), call)
+  }
+  rows
+}
+
+#' The line for undistorted specimens at some rows, on its own scale
+#' @inheritParams allometry_design
+#' @inheritParams predict.dimorphia_allometry
+#' @inheritParams allometry_lines
+#' @noRd
+line_at <- function(fit, rows, interval, level, call = parent.frame()) {
+  design <- cbind(allometry_design(rows, fit$common_slope), if (fit$shift) double(length(rows$x)))
+  table <- data.frame(estimate = as.vector(design %*% coef(fit)))
+  if (interval == "none") {
+    return(table)
+  }
+  if (fit$method != "mixed") {
+    abort("A major axis is not for prediction, and has no such interval. Use the default method.", "argument", call)
+  }
+  known <- which(!is.na(table$estimate))
+  found <- infer_lines(fit, design[known, , drop = FALSE], level = level, predictive = interval == "prediction", call = call)
+  place <- match(seq_len(nrow(table)), known)
+  cbind(table, lower = found$lines$lower[place], upper = found$lines$upper[place])
+}
+
+#' @rdname allometry-methods
+#' @export
+simulate.dimorphia_allometry <- function(object, nsim = 1, seed = NULL, ...) {
+  check_no_dots(...)
+  if (object$method != "mixed") {
+    abort("A major axis has no model of the scatter to simulate from. Use the default method.", "argument")
+  }
+  check_limit(check_count(nsim, "nsim", 1, limits$draws) * as.double(nobs(object)), "numbers", "numbers")
+  sd <- object$scatter$residual_sd[[1L]] / sqrt(specimen_weights(object))
+  draws <- with_seed(seed, stats::rnorm(nsim * nobs(object), fitted(object), sd))
+  labels <- list(object$rows, paste0("sim_", seq_len(nsim)))
+  as.data.frame(matrix(in_data_units(draws, object), ncol = nsim, dimnames = labels))
+}
+
+#' What each specimen counts for, beside an undistorted one
+#' @inheritParams allometry_lines
+#' @noRd
+specimen_weights <- function(fit) {
+  scatter <- fit$scatter
+  weight <- if (!has_both_kinds(fit)) 1 else if (fit$method != "mixed") 0 else 1 / (1 + (scatter$distortion_sd / scatter$residual_sd)[[1L]]^2)
+  ifelse(fit$data$distorted, weight, 1)
+}
+
+#' @rdname allometry-methods
+#' @export
+tidy.dimorphia_allometry <- function(x, conf.level = 0.95, ...) {
+  call <- environment()
+  check_number(conf.level, "conf.level", 0, 1)
+  for_each_measurement(x, call, function(fit) {
+    lines <- allometry_lines(fit, conf.level, call = call)$lines
+    lines$p_value[!is_slope(lines$term)] <- NA
+    names(lines) <- c("fit", "term", "estimate", "std.error", "conf.low", "conf.high", "p.isometry")
+    `rownames<-`(lines, NULL)
+  })
+}
+
+#' @export
+tidy.dimorphia_allometries <- tidy.dimorphia_allometry
+
+#' @rdname allometry-methods
+#' @export
+glance.dimorphia_allometry <- function(x, ...) {
+  check_no_dots(...)
+  for_each_measurement(x, environment(), function(fit) {
+    data.frame(
+      method = fit$method,
+      nobs = nobs(fit),
+      distorted = sum(fit$data$distorted),
+      residual_sd = fit$scatter$residual_sd[1L] %||% NA_real_,
+      distortion_sd = fit$scatter$distortion_sd[1L] %||% NA_real_,
+      narrowing = narrowing(fit)
+    )
+  })
+}
+
+#' @export
+glance.dimorphia_allometries <- glance.dimorphia_allometry
+
+#' The share by which the slopes' intervals are shorter than those of the undistorted specimens alone
+#' @inheritParams allometry_lines
+#' @noRd
+narrowing <- function(fit) {
+  if (fit$method != "mixed" || !has_both_kinds(fit)) {
+    return(NA_real_)
+  }
+  slopes <- fit$lines[is_slope(fit$lines$term), ]
+  width <- function(name) mean((slopes$upper - slopes$lower)[slopes$fit == name])
+  if (is.na(width("undistorted"))) 1 else 1 - width("mixed") / width("undistorted")
+}
+
+#' @rdname allometry-methods
+#' @export
+augment.dimorphia_allometry <- function(x, ...) {
+  check_no_dots(...)
+  data.frame(row = x$rows, x$data, .fitted = fitted(x), .resid = residuals(x), .weight = specimen_weights(x), row.names = NULL)
+}

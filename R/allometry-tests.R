@@ -1,0 +1,173 @@
+#' Tests on an allometry
+#'
+#' `test_isometry()` tests each slope against a given one.
+#'
+#' `compare_groups()` tests whether the groups share a slope, and then, given that they do, whether they
+#' share an elevation. A difference in elevation is a difference in proportions at the same size. It has
+#' no one meaning if the slopes differ. Major axes use the likelihood-ratio and Wald tests of Warton et
+#' al. (2006).
+#'
+#' `test_distortion()` asks three things of the distorted specimens:
+#'
+#' | Row | Question | Test |
+#' |---|---|---|
+#' | `scatter` | Do they scatter more? | REML likelihood ratio, against an equal mixture of chi-squared on 0 and 1 degrees of freedom |
+#' | `shift` | Do they lie to one side of the line, as crushing in one direction would put them? | As for the slope. The estimate is in log10 units |
+#' | `slope` | Does distortion also act on the slope, so that its scatter changes with size? | REML likelihood ratio, against an equal mixture on 1 and 2 degrees of freedom |
+#'
+#' The mixtures allow for a variance of zero being on the boundary (Stram and Lee 1994).
+#'
+#' @param fit A fit from [allometry()], of one measurement or many.
+#' @param slope Number, or `NULL` for the fit's `isometry`.
+#' @param level Number: the confidence level.
+#' @return A data frame with `estimate`, `lower`, `upper` and `p_value`. In `compare_groups()` the
+#'   estimates are the second group less the first, if there are just two. `test_distortion()` adds the
+#'   likelihood-ratio `statistic`, and its `scatter` estimate is the further sd that distortion adds.
+#' @examples
+#' crabs <- allometry(RW ~ CL, MASS::crabs, group = sex)
+#' test_isometry(crabs)
+#' compare_groups(crabs)
+#'
+#' set.seed(1)
+#' skulls <- simulate_allometry(40, distortion_sd = 0.1, shift = -0.2)
+#' test_distortion(allometry(snout ~ skull, skulls, distorted = crushed))
+#' @export
+test_isometry <- function(fit, slope = NULL, level = 0.95) {
+  call <- environment()
+  check_number(level, "level", 0, 1)
+  for_each_measurement(fit, call, function(fit) {
+    slope <- check_number(slope %||% fit$isometry, "slope", call = call)
+    lines <- main_lines(fit, allometry_lines(fit, level, slope, call)$lines)
+    lines <- lines[is_slope(lines$term), ]
+    data.frame(lines[c("estimate", "lower", "upper")], isometry = slope, p_value = lines$p_value, row.names = lines$term)
+  })
+}
+
+#' Apply a function that gives a data frame to one allometry, or to each of many and stack the results
+#' @param fit Any value.
+#' @param call Environment or call to name in errors.
+#' @param table Function of one allometry.
+#' @noRd
+for_each_measurement <- function(fit, call, table) {
+  if (inherits(fit, "dimorphia_allometry")) {
+    return(table(fit))
+  }
+  if (!inherits(fit, "dimorphia_allometries")) {
+    abort("{.arg fit} must come from {.fn allometry}, not be {describe(fit)}.", "argument", call)
+  }
+  label <- function(one, name) {
+    rows <- table(one)
+    terms <- if (is.character(attr(rows, "row.names"))) list(term = rownames(rows))
+    list2DF(c(list(measurement = rep(name, nrow(rows))), terms, rows))
+  }
+  do.call(rbind, unname(Map(label, fit, names(fit))))
+}
+
+#' @rdname test_isometry
+#' @export
+compare_groups <- function(fit, level = 0.95) {
+  call <- environment()
+  check_number(level, "level", 0, 1)
+  for_each_measurement(fit, call, function(fit) {
+    count <- nlevels(fit$data$group)
+    if (count < 2L) {
+      abort("The fit has no groups to compare. Give {.fn allometry} a {.arg group} with two or more.", "argument", call)
+    }
+    table <- if (fit$method == "mixed") {
+      rbind(compare_lines(fit, "slope", level, call), compare_lines(fit, "intercept", level, call))
+    } else {
+      compare_axes(fit, level)
+    }
+    if (count > 2L) {
+      table[c("estimate", "lower", "upper")] <- NA_real_
+    }
+    `rownames<-`(table, c("slope", "elevation"))
+  })
+}
+
+#' Test that the groups share their slope, or given that, their intercept
+#' @param part String: `"slope"` or `"intercept"`.
+#' @inheritParams allometry_lines
+#' @noRd
+compare_lines <- function(fit, part, level, call) {
+  fit$common_slope <- part == "intercept"
+  terms <- allometry_terms(fit)
+  own <- diag(length(terms))[startsWith(terms, part), , drop = FALSE]
+  contrasts <- sweep(own[-1L, , drop = FALSE], 2L, own[1L, ])
+  # A group that is too small for a slope of its own can still have its elevation compared.
+  found <- tryCatch(
+    infer_lines(fit, contrasts, level = level, joint = TRUE, call = call),
+    dimorphia_error_too_few_rows = function(error) NULL
+  )
+  first_row(found, p_value = if (nrow(contrasts) > 1L) found$scatter$p_joint[1L])
+}
+
+#' The mixed model's first contrast, or a row of `NA` for want of one
+#' @param found List from `infer_lines()`, or `NULL`.
+#' @param p_value Number to use in place of the contrast's own, or `NULL`.
+#' @noRd
+first_row <- function(found, p_value = NULL) {
+  row <- lapply(c(estimate = "estimate", lower = "lower", upper = "upper", p_value = "p_value"), function(name) {
+    found$lines[[name]][1L] %||% NA_real_
+  })
+  row$p_value <- p_value %||% row$p_value
+  list2DF(row)
+}
+
+#' @rdname test_isometry
+#' @export
+test_distortion <- function(fit, level = 0.95) {
+  call <- environment()
+  check_number(level, "level", 0, 1)
+  for_each_measurement(fit, call, function(fit) {
+    if (fit$method != "mixed" || (!has_both_kinds(fit) && inherits(call$fit, "dimorphia_allometry"))) {
+      abort("These tests need the default method, and both distorted and undistorted specimens.", "argument", call)
+    }
+    statistics <- c(fit$scatter$statistic[[1L]], NA, slope_statistic(fit))
+    table <- rbind(first_row(NULL), shift_test(fit, level), first_row(NULL))
+    table$estimate[[1L]] <- fit$scatter$distortion_sd[[1L]]
+    table$p_value[c(1L, 3L)] <- boundary_p(statistics[c(1L, 3L)], 1:2)
+    data.frame(table[1:3], statistic = statistics, table[4L], row.names = c("scatter", "shift", "slope"))
+  })
+}
+
+#' The p-value of a likelihood ratio in which one of `df` parameters is a variance held at zero
+#' @param statistic,df Numeric vectors.
+#' @noRd
+boundary_p <- function(statistic, df) {
+  beyond <- function(df) stats::pchisq(statistic, df, lower.tail = FALSE)
+  ifelse(statistic < 1e-8, 1, (beyond(df - 1) + beyond(df)) / 2)
+}
+
+#' How far the distorted specimens lie from the line of the others
+#' @inheritParams allometry_lines
+#' @noRd
+shift_test <- function(fit, level = 0.95) {
+  fit$shift <- TRUE
+  contrast <- rbind(allometry_terms(fit) == "shift")
+  first_row(tryCatch(infer_lines(fit, contrast, level = level), dimorphia_error = function(error) NULL))
+}
+
+#' The fall in the REML criterion when each distorted specimen also deviates in slope
+#' @inheritParams allometry_lines
+#' @noRd
+slope_statistic <- function(fit) {
+  data <- fit$data
+  # A scatter that is quadratic in size needs three sizes.
+  if (!has_both_kinds(fit) || length(unique(data$x[data$distorted])) < 3L) {
+    return(NA_real_)
+  }
+  data$marked <- as.double(data$distorted)
+  data$design <- cbind(allometry_design(data, fit$common_slope), if (fit$shift) data$marked)
+  data$specimen <- seq_len(nrow(data))
+  criterion <- function(formula) suppressMessages(lmer(formula, data))$criterion
+  tryCatch(
+    max(
+      criterion(y ~ 0 + design + (0 + marked | specimen)) -
+        criterion(y ~ 0 + design + (0 + marked + marked:x | specimen)),
+      0
+    ),
+    dimorphia_error = function(error) NA_real_,
+    dimorphia_warning = function(warning) NA_real_
+  )
+}

@@ -1,0 +1,168 @@
+#' Parametric bootstrap of a mixed model
+#'
+#' Simulates responses from a fit, refits the model to each, and applies a function to each refit. The
+#' refits share one design and run on threads. One that fails, or on which `FUN` fails, gives a row of
+#' `NA`, and is counted in a warning.
+#'
+#' @param x A fit from [lmer()] or [glmer()]. For `print()` and `as.data.frame()`, the result.
+#' @param FUN Function from a fit to a numeric vector.
+#' @param nsim Whole number of refits.
+#' @inheritParams simulate.dimorphia_mixed
+#' @param type String: `"parametric"`, or for a linear model with `use.u = TRUE`, `"semiparametric"`,
+#'   which resamples the residuals.
+#' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @param verbose,.progress,PBargs,parallel,ncpus,cl Any values. lme4 reports and shares out its work
+#'   by these. They have no effect: long runs show a progress bar, and `threads` sets the cores used.
+#' @param object The result of `bootMer()`.
+#' @param parm Character or integer vector: the statistics wanted.
+#' @param level Number: the confidence level.
+#' @param boot.type String: `"perc"` for percentiles, `"basic"` or `"norm"`.
+#' @param ... For `confint()`, `type` in place of `boot.type`. Otherwise no effect.
+#' @return A list with the original statistics `t0`, and a matrix `t` with a row for each refit.
+#'   `boot::boot.ci()` takes it too.
+#' @examples
+#' fit <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)
+#' repeatability <- function(fit) {
+#'   between <- VarCorr(fit)$Subject[1, 1]
+#'   c(repeatability = between / (between + sigma(fit)^2))
+#' }
+#' confint(bootMer(fit, repeatability, nsim = 500, seed = 1))
+#' @export
+bootMer <- function(
+  x,
+  FUN,
+  nsim = 1,
+  seed = NULL,
+  use.u = FALSE,
+  re.form = NA,
+  type = c("parametric", "semiparametric"),
+  verbose = FALSE,
+  .progress = "none",
+  PBargs = list(),
+  parallel = "no",
+  ncpus = 1L,
+  cl = NULL,
+  threads = NULL
+) {
+  call <- match.call()
+  if (!is_mixed(x)) {
+    call[[1L]] <- in_lme4("bootMer")
+    result <- eval(call, parent.frame())
+    result$call[[1L]] <- quote(bootMer)
+    return(result)
+  }
+  FUN <- match.fun(FUN)
+  nsim <- check_count(nsim, "nsim", 1, limits$samples)
+  original <- FUN(x)
+  if (!is.numeric(original) || length(original) == 0L) {
+    abort("{.arg FUN} must give a numeric vector, not {describe(original)}.", "argument")
+  }
+  check_limit(as.double(nsim) * length(original), "numbers", "numbers")
+  draw <- response_sampler(x, kept_terms(x, use.u, re.form), type)
+  frame <- environment()
+  outcomes <- with_seed(seed, refit_statistics(x, draw, FUN, nsim, threads, frame))
+
+  failed <- vapply(outcomes, function(outcome) !is.numeric(outcome) || length(outcome) != length(original), TRUE)
+  reasons <- vapply(outcomes[failed], function(one) if (is.character(one)) one[1L] else "FUN changed its length", "")
+  if (any(failed)) {
+    warn(c("{sum(failed)} of {nsim} refits failed.", x = "{first_few(unique(reasons), quote = TRUE)}"), "failed")
+  }
+  outcomes[failed] <- list(rep(NA_real_, length(original)))
+  statistics <- matrix(unlist(outcomes), nsim, byrow = TRUE, dimnames = list(NULL, names(original)))
+  structure(
+    list(t0 = original, t = statistics, R = nsim, data = x$frame, statistic = FUN, sim = "parametric", call = call),
+    class = c("dimorphia_boot", "boot"),
+    bootFail = sum(failed),
+    boot.fail.msgs = table(reasons),
+    boot_type = "boot"
+  )
+}
+
+#' A function that draws a given number of responses
+#' @inheritParams draw_responses
+#' @param type Any value: see [bootMer()].
+#' @noRd
+response_sampler <- function(fit, kept, type, call = parent.frame()) {
+  force(call)
+  if (match_choice(type, "type", c("parametric", "semiparametric"), call) == "parametric") {
+    rows <- c(mixed_rows(fit, NULL, seq_along(fit$random), FALSE), fit[c("weights", "trials")])
+    return(function(count) draw_responses(fit, rows, kept, count, call))
+  }
+  if (isGLMM(fit) || length(kept) < length(fit$random)) {
+    abort("The semiparametric bootstrap needs a linear model, and {.code use.u = TRUE}.", "unsupported", call)
+  }
+  errors <- row_residuals(fit, "pearson")[fit$weights > 0]
+  scale <- ifelse(fit$weights > 0, 1 / sqrt(fit$weights), 0)
+  function(count) fit$eta + scale * matrix(sample(errors, length(scale) * count, TRUE), ncol = count)
+}
+
+#' A list of each refit's statistics, or of why it has none
+#' @param draw Function from `response_sampler()`.
+#' @inheritParams bootMer
+#' @inheritParams chosen_terms
+#' @noRd
+refit_statistics <- function(fit, draw, FUN, nsim, threads, call) {
+  form <- response_form(fit$frame[[1L]], fit$trials)
+  statistic <- function(found, y) {
+    if (!is.null(found$failure) || !found$converged) {
+      return(found$failure %||% "the model failed to converge")
+    }
+    refitted <- new_mixed(fit, found)
+    refitted$y <- y
+    refitted$frame <- `class<-`(`[[<-`(unclass(fit$frame), 1L, form(y)), "data.frame")
+    tryCatch(FUN(refitted), error = conditionMessage)
+  }
+  # Batches bound the memory that the responses and their fits take.
+  batch <- max(2L, 2e6 %/% length(fit$y))
+  bar <- if (nsim > batch) cli::cli_progress_bar("Bootstrapping", total = nsim)
+  outcomes <- lapply(seq(0L, nsim - 1L, by = batch), function(done) {
+    responses <- draw(min(batch, nsim - done))
+    request <- list(model = core_model(fit), start = core_estimates(fit), responses = responses)
+    fits <- run_mixed(core_refit_mixed, fit, request, threads, "Refitting", call)
+    if (!is.null(bar)) {
+      cli::cli_progress_update(set = done + length(fits), id = bar)
+    }
+    lapply(seq_along(fits), function(j) statistic(fits[[j]], responses[, j]))
+  })
+  unlist(outcomes, recursive = FALSE)
+}
+
+#' @rdname bootMer
+#' @export
+print.dimorphia_boot <- function(x, ...) {
+  writeLines(c(paste("Bootstrap of a mixed model:", format_count(x$R), "refits"), ""))
+  table <- cbind(
+    original = c(x$t0),
+    bias = colMeans(x$t, na.rm = TRUE) - c(x$t0),
+    "std. error" = apply(x$t, 2L, stats::sd, na.rm = TRUE)
+  )
+  print(table)
+  if (attr(x, "bootFail") > 0L) {
+    writeLines(c("", paste("Refits that failed, and are left out:", attr(x, "bootFail"))))
+  }
+  invisible(x)
+}
+
+#' @export
+as.data.frame.dimorphia_boot <- function(x, ...) {
+  as.data.frame(x$t)
+}
+
+#' @rdname bootMer
+#' @export
+confint.dimorphia_boot <- function(object, parm, level = 0.95, boot.type = "perc", ...) {
+  kind <- match_choice(list(...)$type %||% boot.type, "type", c("perc", "basic", "norm"))
+  tails <- interval_tails(level)
+  original <- c(object$t0)
+  percentiles <- t(apply(object$t, 2L, stats::quantile, tails, na.rm = TRUE, type = 6L))
+  limits <- switch(
+    kind,
+    perc = percentiles,
+    basic = 2 * original - percentiles[, 2:1, drop = FALSE],
+    norm = 2 * original -
+      colMeans(object$t, na.rm = TRUE) +
+      outer(apply(object$t, 2L, stats::sd, na.rm = TRUE), stats::qnorm(tails))
+  )
+  dimnames(limits) <- list(names(original), names(tails))
+  if (missing(parm)) limits else limits[choose_parameters(parm, names(original), length(original)), , drop = FALSE]
+}

@@ -1,0 +1,206 @@
+#' The fixed-effects matrix, the grouping factors, and the random terms
+#' @param parts List from `split_formula()`.
+#' @param frame The model frame.
+#' @param contrasts Named list, or `NULL`.
+#' @param call Environment or call to name in errors.
+#' @noRd
+mixed_design <- function(parts, frame, contrasts, call) {
+  fixed <- parts$fixed
+  if ("." %in% all.vars(fixed)) {
+    variables <- !names(frame) %in% c("(weights)", "(offset)") & !startsWith(names(frame), "offset(")
+    fixed <- stats::terms.formula(fixed, data = frame[variables], simplify = TRUE)
+  } else {
+    fixed <- stats::terms.formula(fixed)
+  }
+  x <- design_matrix(fixed, frame, contrasts, call)
+
+  labels <- vapply(parts$bars, function(bar) name_of(bar[[3L]]), "")
+  first <- !duplicated(labels)
+  groups <- lapply(parts$bars[first], function(bar) grouping_factor(bar[[3L]], frame, call))
+  names(groups) <- labels[first]
+  random <- lapply(parts$bars, function(bar) random_term(bar, environment(fixed), frame, call))
+  names(random) <- labels
+
+  # lme4 puts the terms with the most levels first, and scripts index its results by place.
+  counts <- vapply(groups, nlevels, 1L)[labels]
+  if (is.unsorted(-counts)) {
+    random <- random[rev(order(counts))]
+    groups <- groups[unique(names(random))]
+  }
+  widths <- term_widths(list(random = random))
+  check_limit(sum(widths * (widths + 1) / 2), "parameters", "variances and covariances", call)
+  list(fixed = fixed, x = x, groups = groups, random = random)
+}
+
+#' A variable's name, as a model frame writes it
+#' @param expression Name or call.
+#' @noRd
+name_of <- function(expression) {
+  if (is.name(expression)) as.character(expression) else deparse1(expression)
+}
+
+#' @param fit A mixed model, or a list with its `random` terms.
+#' @noRd
+term_widths <- function(fit) {
+  vapply(fit$random, function(term) ncol(term$z), 1L)
+}
+
+#' One random term: its `bar`, the `terms` object of its left side, and its columns `z`
+#' @param bar Call such as `age | individual`.
+#' @param env Environment of the formula.
+#' @inheritParams mixed_design
+#' @noRd
+random_term <- function(bar, env, frame, call) {
+  terms <- stats::terms.formula(eval(call("~", bar[[2L]]), env))
+  z <- design_matrix(terms, frame, NULL, call)
+  if (ncol(z) == 0L || !is.null(attr(terms, "offset"))) {
+    abort("{.code ({deparse1(bar)})} must have an effect before the bar, and no offset.", "formula", call)
+  }
+  list(bar = bar, terms = terms, z = z)
+}
+
+#' A model matrix that has been checked
+#' @param terms Terms object.
+#' @inheritParams mixed_design
+#' @noRd
+design_matrix <- function(terms, frame, contrasts, call) {
+  uses <- attr(terms, "factors")
+  columns <- .subset(frame, variable_places(terms, frame))
+  sizes <- rep(1, length(columns))
+  for (j in which(if (length(uses) > 0L) rowSums(uses) > 0L else FALSE)) {
+    sizes[[j]] <- predictor_size(columns[[j]], names(columns)[[j]], call)
+  }
+  # A factor's codings take at most this many columns, so a huge matrix is refused before it is made.
+  width <- if (length(uses) > 0L) sum(exp(log(sizes) %*% (uses > 0L))) else 1
+  check_limit(round(width), "columns", "columns in a model matrix", call)
+  check_limit(round(width) * .row_names_info(frame, 2L), "matrix", "numbers in a model matrix", call)
+
+  x <- withCallingHandlers(
+    stats::model.matrix.default(terms, frame, contrasts),
+    simpleError = function(error) {
+      abort(c("Can't make the model matrix.", x = "{conditionMessage(error)}"), "formula", call)
+    }
+  )
+  check_columns(x, frame, call)
+  x
+}
+
+#' Where the variables of one part of a model are in its frame
+#' @inheritParams design_matrix
+#' @noRd
+variable_places <- function(terms, frame) {
+  match(vapply(as.list(attr(terms, "variables"))[-1L], name_of, ""), names(frame))
+}
+
+#' The number of a predictor's columns or levels
+#' @inheritParams check_numeric
+#' @noRd
+predictor_size <- function(x, name, call) {
+  if (!is.factor(x) && !is.character(x)) {
+    return(NCOL(x))
+  }
+  check_not_misread(x, name, call)
+  values <- if (is.factor(x)) levels(x) else unique(x)
+  if (length(values) < 2L) {
+    abort(
+      c("{.var {name}} is {.val {values}} in every row.", i = "Remove it from the formula."),
+      "data",
+      call
+    )
+  }
+  length(values)
+}
+
+#' Refuse infinite and extreme numbers
+#' @param x Numeric matrix with column names.
+#' @inheritParams mixed_design
+#' @noRd
+check_columns <- function(x, frame, call) {
+  squares <- .colSums(x * x, nrow(x), ncol(x))
+  for (j in which(!(is.finite(squares) & squares > 1e-90 & squares < 1e90))) {
+    name <- colnames(x)[[j]]
+    refuse_rows(!is.finite(x[, j]), x[, j], "{.var {name}} must be finite.", frame, call)
+    check_magnitudes(stats::setNames(list(x[, j]), name), call)
+  }
+}
+
+#' Fail if any rows are bad, and name them as the data do
+#' @param bad Logical vector.
+#' @param x Vector: their values.
+#' @param rule Character vector of cli bullets, interpolated in the caller.
+#' @inheritParams mixed_design
+#' @noRd
+refuse_rows <- function(bad, x, rule, frame, call) {
+  if (any(bad)) {
+    found <- list(found = rows_are(unname(x), bad, rownames(frame)))
+    message <- append(rule, c(x = "{found}."), 1L)
+    abort(message, "data", call, list2env(found, parent = parent.frame()))
+  }
+}
+
+#' The factor on the right of a bar, with only the levels that occur
+#' @param expression Name or call, such as `site:year`.
+#' @inheritParams mixed_design
+#' @noRd
+grouping_factor <- function(expression, frame, call) {
+  head <- if (is.call(expression)) deparse1(expression[[1L]]) else ""
+  if (head == "(") {
+    return(grouping_factor(expression[[2L]], frame, call))
+  }
+  if (head == ":") {
+    return(combine_factors(
+      grouping_factor(expression[[2L]], frame, call),
+      grouping_factor(expression[[3L]], frame, call)
+    ))
+  }
+  x <- .subset2(frame, name_of(expression))
+  if (is.null(x) || NCOL(x) != 1L) {
+    abort("Can't group by {.code {deparse1(expression)}}: it is not one column.", "formula", call)
+  }
+  if (is.factor(x)) {
+    return(x)
+  }
+  # Unlike factor(), this neither turns every row into text nor merges long numbers that print alike.
+  values <- sort(unique(x))
+  labels <- as.character(values)
+  if (is.double(values) && anyDuplicated(labels)) {
+    labels <- sprintf("%.17g", values)
+  }
+  structure(match(x, values), levels = labels, class = "factor")
+}
+
+#' The combinations that occur, without listing all that might
+#' @param outer,inner Factors.
+#' @noRd
+combine_factors <- function(outer, inner) {
+  count <- nlevels(inner)
+  codes <- (as.double(unclass(outer)) - 1) * count + as.integer(inner) - 1
+  found <- sort(unique(codes))
+  labels <- paste0(levels(outer)[found %/% count + 1], ":", levels(inner)[found %% count + 1])
+  structure(match(codes, found), levels = make.unique(labels), class = "factor")
+}
+
+#' Check that the grouping factors suit the model
+#' @param model List: a fit without its estimates.
+#' @param control List from `read_control()`.
+#' @inheritParams mixed_design
+#' @noRd
+check_groups <- function(model, control, call) {
+  for (name in names(model$groups)) {
+    count <- nlevels(model$groups[[name]])
+    if (count < 2L) {
+      text <- paste0("The grouping factor `", name, "` has one level, so it has no variance to estimate.")
+      act(control$check.nlev.gtr.1, text, "one_level", call)
+    } else if (count < 5L) {
+      text <- paste0("The grouping factor `", name, "` has fewer than five levels.")
+      act(control$check.nlev.gtreq.5, text, "few_levels", call)
+    }
+  }
+  if (model$nodes > 1L && sum(term_widths(model)) > 1L) {
+    abort(
+      "{.arg nAGQ} above 1 needs a single scalar random effect, such as {.code (1 | site)}.",
+      "unsupported",
+      call
+    )
+  }
+}

@@ -1,0 +1,234 @@
+#' Estimate a model, and say what the user should know of the result
+#' @param model List: a fit, with or without its estimates.
+#' @param start List: the core's estimates to begin from.
+#' @param control List from `read_control()`.
+#' @param call Environment or call to name in errors.
+#' @noRd
+estimate_mixed <- function(model, start, control, call) {
+  lenient <- control$check.nobs.vs.nlev != "stop" || control$check.nobs.vs.nRE != "stop"
+  request <- list(model = core_model(model), start = start, lenient = lenient)
+  # Only a large generalised model has work to share that outweighs starting more threads.
+  threads <- if (is.null(model$family) || length(model$y) < 1000L) 1L
+  found <- run_mixed(core_fit_mixed, model, request, threads, "Fitting", call)
+  model <- drop_aliased(model, found$kept, control, call)
+  model$confounded <- found$confounded
+  fit <- new_mixed(model, found$fit)
+  report_fit(fit, control, call)
+  fit
+}
+
+#' Fit a model again after a change, without repeating what was said of it
+#' @param model A mixed model whose method or fixed effects were changed.
+#' @inheritParams estimate_mixed
+#' @noRd
+estimate_again <- function(model, call = parent.frame()) {
+  quiet <- lapply(default_checks, function(action) "ignore")
+  withCallingHandlers(
+    estimate_mixed(model, no_start, c(quiet, tolerance = 0), call),
+    dimorphia_warning_unidentified = function(condition) invokeRestart("muffleWarning")
+  )
+}
+
+#' Run a job on a mixed model, with its errors in the user's terms
+#' @inheritParams run_core
+#' @param model List: a fit, with or without its estimates.
+#' @noRd
+run_mixed <- function(entry, model, request, threads = NULL, label = "Working", call = parent.frame()) {
+  run_core(entry, request, threads = threads, label = label, explain = mixed_errors, call = call)
+}
+
+mixed_errors <- list(
+  limit = "The random effects are too many, and too thoroughly crossed, to fit in memory.",
+  too_few_rows = "There must be more rows than fixed-effect coefficients.",
+  exact_fit = c(
+    "The model fits {.var {names(model$frame)[1]}} exactly, so it has no residual variance.",
+    i = "Look for repeated rows, or a response that is constant within each group."
+  ),
+  separation = c(
+    "The fixed effects predict {.var {names(model$frame)[1]}} perfectly (complete separation).",
+    i = "The coefficients are infinite. Use fewer predictors, or more data."
+  ),
+  empty_term = "The random effect in {.code {term_labels(model)[culprit]}} is zero in every row.",
+  like_residual = c(
+    "The variance of {.code {term_labels(model)[culprit]}} is not identified: it can't be told from the residual's.",
+    i = "Its groups have too few rows. Simplify the term, or remove it."
+  ),
+  like_fixed = c(
+    "The variance of {.code {term_labels(model)[culprit]}} is not identified: the fixed effects take it all up.",
+    i = "Treat {.var {names(model$random)[culprit]}} as fixed or as random, not as both."
+  ),
+  no_start = c(
+    "The likelihood is undefined wherever the search could begin.",
+    i = "A log link keeps every mean in range."
+  )
+)
+
+#' Each random term, as the formula has it
+#' @param fit A mixed model.
+#' @noRd
+term_labels <- function(fit) {
+  vapply(fit$random, function(term) paste0("(", deparse1(term$bar), ")"), "", USE.NAMES = FALSE)
+}
+
+#' A model, as the core reads it
+#' @inheritParams term_labels
+#' @noRd
+core_model <- function(fit) {
+  group <- match(names(fit$random), names(fit$groups))
+  list(
+    x = fit$x,
+    groups = unname(fit$groups),
+    terms = lapply(seq_along(group), function(j) list(group = group[[j]], z = fit$random[[j]]$z)),
+    y = fit$y,
+    weights = fit$weights,
+    trials = fit$trials,
+    offset = fit$offset,
+    family = core_family(fit),
+    reml = fit$reml,
+    nodes = fit$nodes
+  )
+}
+
+#' A fit's estimates, as the core reads them
+#' @inheritParams term_labels
+#' @noRd
+core_estimates <- function(fit) {
+  fit[c("roots", "beta", "dispersion")]
+}
+
+#' Join a model to the core's estimates
+#' @param model List: a fit, with or without its estimates.
+#' @param found List from the core.
+#' @noRd
+new_mixed <- function(model, found) {
+  columns <- colnames(model$x)
+  names(found$beta) <- columns
+  found$covariance <- matrix(found$covariance, length(columns), dimnames = list(columns, columns))
+  model[names(found)] <- found
+  if (!is.null(model$estimates_theta)) {
+    model$family <- MASS::negative.binomial(1 / found$dispersion)
+  }
+  class(model) <- c(if (is.null(model$family)) "dimorphia_lmer" else "dimorphia_glmer", "dimorphia_mixed")
+  model
+}
+
+#' Drop the columns that repeat earlier ones
+#' @param kept Integer vector: the columns that do not.
+#' @inheritParams estimate_mixed
+#' @noRd
+drop_aliased <- function(model, kept, control, call) {
+  x <- model$x
+  if (length(kept) == ncol(x)) {
+    return(model)
+  }
+  dropped <- setdiff(seq_len(ncol(x)), kept)
+  names(dropped) <- colnames(x)[dropped]
+  model$x <- structure(
+    x[, kept, drop = FALSE],
+    assign = attr(x, "assign")[kept],
+    contrasts = attr(x, "contrasts"),
+    col.dropped = dropped
+  )
+  act(control$check.rankX, fit_notes(model)[["aliased"]], "aliased", call)
+  model
+}
+
+#' What a reader of a fit must know, as named sentences
+#' @inheritParams term_labels
+#' @param tolerance Number: see [isSingular()].
+#' @noRd
+fit_notes <- function(fit, tolerance = singular_tolerance) {
+  quoted <- function(x) first_few(paste0("`", x, "`"))
+  dropped <- names(attr(fit$x, "col.dropped"))
+  uniform <- uniform_groups(fit)
+  c(
+    aliased = if (length(dropped) > 0L) {
+      paste0(
+        "The fixed effects are rank deficient. Dropped, as constant or implied by earlier columns: ",
+        quoted(dropped),
+        "."
+      )
+    },
+    singular = if (isTRUE(fit$least_sd < tolerance)) {
+      "boundary (singular) fit: a variance is zero, or a correlation is perfect. See ?isSingular."
+    },
+    unidentified = if (length(fit$confounded) > 0L) {
+      paste0(
+        "The variances of ",
+        quoted(term_labels(fit)[fit$confounded]),
+        " are not identified: other values fit as well. The fixed effects still hold."
+      )
+    },
+    separation = if (length(fit$runaway) > 0L) {
+      paste0(
+        "Separation: the data put no bound on ",
+        quoted(colnames(fit$x)[fit$runaway]),
+        ". Their estimates and Wald tests mean nothing, but likelihood-ratio tests still hold."
+      )
+    },
+    uniform = if (length(uniform) > 0L) {
+      paste0(
+        "The response never varies within a level of ",
+        quoted(uniform),
+        ", so its variance is not identified, and the estimates are unreliable."
+      )
+    },
+    overdispersion = if (!is.null(fit$estimates_theta) && isTRUE(fit$dispersion * max(fit$y) < 1e-4)) {
+      "The counts are not overdispersed: theta is in effect infinite, and this is the Poisson fit."
+    },
+    convergence = if (isFALSE(fit$converged)) {
+      "The model failed to converge. A mean may be at the edge of its range, or a variance infinite."
+    }
+  )
+}
+
+#' The factors within whose levels a binomial response is all successes or all failures
+#' @inheritParams term_labels
+#' @noRd
+uniform_groups <- function(fit) {
+  if (length(fit$trials) == 0L) {
+    return(NULL)
+  }
+  used <- fit$weights > 0
+  failed <- fit$y < 1 & used
+  succeeded <- fit$y > 0 & used
+  is_uniform <- function(group) {
+    !any(tabulate(.subset(group, failed), nlevels(group))[.subset(group, succeeded)] > 0L)
+  }
+  names(fit$groups)[vapply(fit$groups, is_uniform, TRUE)]
+}
+
+#' Raise a fit's notes as conditions
+#' @inheritParams term_labels
+#' @inheritParams estimate_mixed
+#' @noRd
+report_fit <- function(fit, control, call) {
+  notes <- fit_notes(fit, control$tolerance)
+  for (cause in names(notes)) {
+    action <- switch(
+      cause,
+      aliased = "ignore",
+      singular = control$check.conv.singular,
+      overdispersion = "message",
+      "warning"
+    )
+    act(action, notes[[cause]], cause, call)
+  }
+}
+
+#' Variances given the data: see the core's `Inspection`
+#' @inheritParams term_labels
+#' @param model List from `core_model()`, perhaps with rows of no weight added.
+#' @noRd
+inspect_mixed <- function(fit, model = core_model(fit)) {
+  precisions <- c(working_weights(fit) / sigma(fit)^2, double(length(model$y) - length(fit$y)))
+  request <- list(model = model, estimates = core_estimates(fit), precisions = precisions)
+  run_mixed(core_inspect_mixed, fit, request, 1L, call = parent.frame())
+}
+
+#' @inheritParams term_labels
+#' @noRd
+working_weights <- function(fit) {
+  family <- family(fit)
+  fit$weights * family$mu.eta(fit$eta)^2 / family$variance(family$linkinv(fit$eta))
+}

@@ -1,0 +1,199 @@
+#' Linear and generalised linear mixed models
+#'
+#' These take the place of lme4's functions of the same names, with the same formulas and arguments.
+#' `?"lme4-differences"` lists where the results differ, and what is not supported.
+#'
+#' A formula may have any number of nested or crossed terms, such as `(1 | site)`,
+#' `(1 | site / grave)`, `(1 | site:year)`, `(age | individual)` with a correlated slope, and
+#' `(age || individual)` with an uncorrelated one.
+#'
+#' @section Families:
+#' | Family | Links | Response |
+#' |---|---|---|
+#' | `binomial` | logit, probit, cloglog, cauchit, log | 0 and 1, a logical or a factor; `cbind(successes, failures)`; or proportions, with the trials as `weights` |
+#' | `poisson`, `negative.binomial(theta)`, `glmer.nb()` | log, sqrt, identity | Counts |
+#' | `Gamma`, `inverse.gaussian` | log, inverse, identity, 1/mu^2 | Positive numbers |
+#' | `gaussian` | log, inverse | Numbers |
+#'
+#' @section Method:
+#' The covariances are found by Fisher scoring with exact gradients, among all positive semidefinite
+#' matrices, so a variance of zero or a correlation of 1 is reached and not merely approached. The
+#' search runs on orthogonal columns, which makes the fit independent of units and origins.
+#'
+#' Laplace's approximation uses the expected curvature for binomial and count families, as lme4 does,
+#' and the observed curvature for the others. The standard errors of a generalised model allow for
+#' the uncertainty of all its other parameters, unless `nAGQ = 0`.
+#'
+#' @section When the data cannot tell:
+#' * A fixed-effect column that repeats earlier ones, such as a constant, is dropped with a message.
+#' * Variances that cannot be told from each other give a warning. The fixed effects still hold.
+#' * A variance that cannot be told from the residual, or under REML from the fixed effects, is an
+#'   error.
+#' * Separation gives a warning that names the infinite coefficients, or an error if it is complete.
+#'
+#' @param formula Formula with a response, fixed effects, and random effects in parentheses.
+#' @param data Data frame, or `NULL` to find the variables from the formula's environment.
+#' @param REML Flag: use restricted maximum likelihood? If not, use maximum likelihood.
+#' @param family A family, its function or its name: see below.
+#' @param control List from [lmerControl()] or [glmerControl()].
+#' @param start Where the search begins: a numeric vector `theta`, or a list of `theta` and `fixef`,
+#'   as [getME()] gives them. It is never needed.
+#' @param verbose Number or flag. If positive, the steps taken are reported at the end.
+#' @param nAGQ Whole number up to 100. 1 is Laplace's approximation, and 0 a quicker and rougher one.
+#'   More is adaptive Gauss-Hermite quadrature with that many nodes, for a single scalar random effect.
+#' @param subset,weights,offset Vectors, looked for in `data` first. A weight divides an observation's
+#'   variance. For counts it multiplies the log-likelihood. A row of weight zero is left out.
+#' @param na.action Function or its name, for rows with missing values. By default they are dropped,
+#'   with a message.
+#' @param contrasts Named list: the coding of factors among the fixed effects, as in [lm()].
+#' @param interval,tol,nb.control,initCtrl Any values. They steer lme4's search for the negative
+#'   binomial's `theta`, which here is estimated with everything else, so they have no effect.
+#' @param ... Must be empty.
+#' @return A list of class `dimorphia_mixed`. See [summary.dimorphia_mixed()], [ranef()], [getME()],
+#'   [anova.dimorphia_mixed()], [confint.dimorphia_mixed()], [predict.dimorphia_mixed()],
+#'   [simulate.dimorphia_mixed()], [bootMer()], [plot.dimorphia_mixed()] and `?"mixed-methods"`.
+#' @examples
+#' fit <- lmer(distance ~ age * Sex + (age | Subject), nlme::Orthodont)
+#' summary(fit)
+#'
+#' glmer(y ~ trt + I(week > 2) + (1 | ID), MASS::bacteria, binomial, nAGQ = 9)
+#' glmer.nb(y ~ lbase * trt + (1 | subject), MASS::epil)
+#' @export
+lmer <- function(
+  formula,
+  data = NULL,
+  REML = TRUE,
+  control = NULL,
+  start = NULL,
+  verbose = 0L,
+  subset,
+  weights,
+  na.action,
+  offset,
+  contrasts = NULL,
+  ...
+) {
+  check_no_dots(...)
+  method <- list(family = NULL, reml = read_flag(REML, "REML"), nodes = 1L)
+  fit_mixed(match.call(), method, environment())
+}
+
+#' @rdname lmer
+#' @export
+glmer <- function(
+  formula,
+  data = NULL,
+  family = stats::gaussian,
+  control = NULL,
+  start = NULL,
+  verbose = 0L,
+  nAGQ = 1L,
+  subset,
+  weights,
+  na.action,
+  offset,
+  contrasts = NULL,
+  ...
+) {
+  check_no_dots(...)
+  family <- read_family(family, parent.frame())
+  method <- list(family = family, reml = FALSE, nodes = check_count(nAGQ, "nAGQ", 0, 100))
+  if (family$family == "gaussian" && family$link == "identity") {
+    inform("A Gaussian model with the identity link is linear: fitting it as lmer() does.", "linear")
+    method <- list(family = NULL, reml = TRUE, nodes = 1L)
+  }
+  fit_mixed(match.call(), method, environment())
+}
+
+#' @rdname lmer
+#' @export
+glmer.nb <- function(
+  formula,
+  data = NULL,
+  control = NULL,
+  start = NULL,
+  verbose = 0L,
+  nAGQ = 1L,
+  subset,
+  weights,
+  na.action,
+  offset,
+  contrasts = NULL,
+  ...,
+  interval = NULL,
+  tol = NULL,
+  nb.control = NULL,
+  initCtrl = NULL
+) {
+  check_no_dots(...)
+  method <- list(
+    family = MASS::negative.binomial(1),
+    reml = FALSE,
+    nodes = check_count(nAGQ, "nAGQ", 0, 100),
+    estimates_theta = TRUE
+  )
+  fit_mixed(match.call(), method, environment())
+}
+
+#' Fit a mixed model
+#' @param call The user's call, matched.
+#' @param method List of `family` (`NULL` for a linear model), `reml`, `nodes` and perhaps
+#'   `estimates_theta`.
+#' @param arguments Environment: the frame of [lmer()] or its like.
+#' @noRd
+fit_mixed <- function(call, method, arguments) {
+  control <- read_control(arguments$control, arguments)
+  parts <- split_formula(call, arguments)
+  frame <- mixed_frame(parts, call, arguments)
+  model <- c(
+    list(format_version = format_version, call = call, formula = parts$formula, frame = frame),
+    method,
+    mixed_response(frame, method$family, arguments),
+    mixed_design(parts, frame, arguments$contrasts, arguments)
+  )
+  check_groups(model, control, arguments)
+  fit <- estimate_mixed(model, read_start(arguments$start, model, arguments), control, arguments)
+  if (isTRUE(arguments$verbose > 0)) {
+    inform(sprintf("Reached a criterion of %.4f in %d steps.", fit$criterion, fit$steps), "steps")
+  }
+  fit
+}
+
+#' lme4 takes 0 and 1 for its flags too
+#' @inheritParams check_flag
+#' @noRd
+read_flag <- function(x, name, call = parent.frame()) {
+  check_flag(if (is_number(x) && x %in% 0:1) x == 1 else x, name, call)
+}
+
+#' Read `start` as the core's estimates
+#' @param start Any value.
+#' @param model List: a fit without its estimates.
+#' @param call Environment or call to name in errors.
+#' @noRd
+read_start <- function(start, model, call) {
+  if (is.null(start)) {
+    return(no_start)
+  }
+  if (!is.list(start)) {
+    start <- list(theta = start)
+  }
+  names(start) <- c(theta = "theta", par = "theta", fixef = "beta", beta = "beta")[names(start)]
+  widths <- term_widths(model)
+  count <- sum(widths * (widths + 1L) / 2L)
+  is_sound <- length(names(start)) > 0L &&
+    !anyNA(names(start)) &&
+    all(vapply(start, function(part) is.numeric(part) && all(is.finite(part)), TRUE)) &&
+    length(start$theta) %in% c(0L, count) &&
+    length(start$beta) %in% c(0L, qr(model$x)$rank)
+  if (!is_sound) {
+    abort(
+      "{.arg start} must hold {.field theta}, with {count} number{?s}, or {.field fixef}, with one for each coefficient.",
+      "argument",
+      call
+    )
+  }
+  list(roots = as.double(start$theta), beta = as.double(start$beta), dispersion = NULL)
+}
+
+no_start <- list(roots = double(), beta = double(), dispersion = NULL)

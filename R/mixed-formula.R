@@ -1,0 +1,167 @@
+#' Split a mixed model's formula
+#' @param call The user's call, matched.
+#' @param arguments Environment: the frame of [lmer()] or its like.
+#' @return A list of the `formula`, the terms object of its `fixed` part, and its `bars`.
+#' @noRd
+split_formula <- function(call, arguments) {
+  formula <- if (!is.null(call$formula)) arguments$formula
+  if (is.character(formula) || (is.call(formula) && !inherits(formula, "formula"))) {
+    caller <- eval(quote(parent.frame()), arguments)
+    formula <- tryCatch(stats::as.formula(formula, caller), error = function(error) NULL)
+  }
+  check_formula(formula, "length ~ age + (1 | site)", arguments)
+  check_limit(length(all.names(formula)), "mixed_formula", "names and operations", arguments)
+  plain <- formula
+  plain[[3L]] <- unwrap_structures(formula[[3L]], arguments)
+  bars <- reformulas::findbars(plain[[3L]])
+  if (length(bars) == 0L) {
+    abort(
+      c(
+        "The formula has no random effects.",
+        i = "Add a term such as {.code (1 | site)}, or use {.fn lm} or {.fn glm}."
+      ),
+      "formula",
+      arguments
+    )
+  }
+  plain[[3L]] <- reformulas::nobars_(plain[[3L]]) %||% 1
+  list(formula = formula, fixed = plain, bars = bars)
+}
+
+#' Take the `us()` off unstructured terms, and refuse a bar inside any other function
+#' @param term Call, name or constant: part of a formula.
+#' @param call Environment or call to name in errors.
+#' @noRd
+unwrap_structures <- function(term, call) {
+  if (!is.call(term) || !any(c("|", "||") %in% all.names(term))) {
+    return(term)
+  }
+  head <- deparse1(term[[1L]])
+  if (head == "us" && length(term) == 2L) {
+    return(call("(", term[[2L]]))
+  }
+  if (head %in% c("+", "-", "(")) {
+    return(as.call(c(term[[1L]], lapply(as.list(term)[-1L], unwrap_structures, call))))
+  }
+  if (!head %in% c("|", "||") || any(c("|", "||") %in% all.names(term[-1L]))) {
+    abort(
+      c(
+        "{.code {deparse1(term)}} is not supported.",
+        i = "Random effects are added as {.code (x | group)}, or {.code (x || group)} if uncorrelated.",
+        i = if (head == "I") "For a logical \"or\", make a new column."
+      ),
+      "unsupported",
+      call
+    )
+  }
+  term
+}
+
+#' The model frame: every variable of every part, in the rows that are used
+#' @param parts List from `split_formula()`.
+#' @inheritParams split_formula
+#' @noRd
+mixed_frame <- function(parts, call, arguments) {
+  data <- arguments$data
+  if (!is.null(data) && !is.list(data) && !is.environment(data)) {
+    check_data(data, call = arguments)
+  }
+  if (is.data.frame(data)) {
+    check_limit(.row_names_info(data, 2L), "rows", "rows", arguments)
+  }
+  whole <- parts$fixed
+  for (bar in parts$bars) {
+    whole[[3L]] <- call("+", call("+", whole[[3L]], call("(", bar[[2L]])), bar[[3L]])
+  }
+  given <- names(call)[names(call) %in% c("subset", "weights", "offset")]
+  treat_missing <- function(frame) {
+    if (anyNA(frame, recursive = TRUE)) drop_incomplete(frame, call, arguments) else frame
+  }
+  frame <- withCallingHandlers(
+    {
+      extras <- lapply(given, evaluate_argument, data, environment(whole), arguments)
+      names(extras) <- given
+      request <- list(whole, quote(data), na.action = quote(treat_missing), drop.unused.levels = TRUE)
+      eval(as.call(c(quote(stats::model.frame.default), request, extras)))
+    },
+    simpleError = function(error) explain_frame_error(error, whole, data, arguments)
+  )
+  if (.row_names_info(frame, 2L) == 0L) {
+    abort("No rows are left to fit.", "data", arguments)
+  }
+  frame
+}
+
+#' Evaluate `weights` or its like among the data, then where it was written, then as the formula is
+#' @param name String: the argument's name.
+#' @param data Data frame, list, environment or `NULL`.
+#' @param env Environment of the formula.
+#' @inheritParams split_formula
+#' @noRd
+evaluate_argument <- function(name, data, env, arguments) {
+  written <- eval(as.call(list(rlang::enquo0, as.name(name))), arguments)
+  expression <- rlang::quo_get_expr(written)
+  outside <- setdiff(all.vars(expression), names(data))
+  if (!any(vapply(outside, exists, TRUE, env)) || identical(env, globalenv())) {
+    env <- rlang::quo_get_env(written)
+  }
+  eval(expression, data, env)
+}
+
+#' Apply `na.action`, and say what went if the user did not ask for it
+#' @param frame Data frame with missing values.
+#' @inheritParams split_formula
+#' @noRd
+drop_incomplete <- function(frame, call, arguments) {
+  action <- if (is.null(call$na.action)) getOption("na.action", "na.omit") else arguments$na.action
+  gappy <- names(frame)[vapply(frame, anyNA, TRUE)]
+  refuse <- function(...) {
+    abort("{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop.", "data", arguments)
+  }
+  kept <- tryCatch(match.fun(action)(frame), error = refuse)
+  if (anyNA(kept, recursive = TRUE)) {
+    refuse()
+  }
+  if (is.null(call$na.action)) {
+    report_dropped(names(attr(kept, "na.action")))
+  }
+  kept
+}
+
+#' Name the cause of a failure in `model.frame()`
+#' @param error Condition.
+#' @param formula Formula that names every variable.
+#' @param data Data frame, list, environment or `NULL`.
+#' @param call Environment or call to name in errors.
+#' @noRd
+explain_frame_error <- function(error, formula, data, call) {
+  if (is.data.frame(data)) {
+    for (name in setdiff(all.vars(formula), c(".", names(data)))) {
+      found <- get0(name, environment(formula))
+      if (is.null(found) || is.function(found)) {
+        abort_unknown_column(name, data, call)
+      }
+    }
+    for (name in intersect(all.vars(formula), names(data))) {
+      check_not_misread(data[[name]], name, call)
+    }
+  }
+  abort(c("Can't gather the model's variables.", x = "{conditionMessage(error)}"), "formula", call)
+}
+
+#' Refuse a column of numbers that a file's decimal commas or notes turned into text
+#'
+#' As a factor it would give a level to every value, and a fit that looks sound.
+#'
+#' @inheritParams check_numeric
+#' @noRd
+check_not_misread <- function(x, name, call) {
+  if (!is.character(x)) {
+    return(invisible())
+  }
+  values <- unique(x)
+  decimals <- grepl("^\\s*-?[0-9]*[.,][0-9]+\\s*$", values, useBytes = TRUE)
+  if (sum(decimals) > max(5, 0.5 * length(values))) {
+    check_numeric(x, name, call)
+  }
+}

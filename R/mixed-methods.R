@@ -1,0 +1,244 @@
+#' Standard methods for a mixed model
+#'
+#' These give what they give for an lme4 fit. [AIC()], [BIC()] and [na.action()] work too.
+#'
+#' * `vcov()` is an ordinary matrix.
+#' * `deviance()` is -2 times the log-likelihood of a linear model, and the sum of the squared deviance
+#'   residuals of a generalised one.
+#' * `extractAIC()` refits a REML model by maximum likelihood, so that fixed effects can be compared.
+#'
+#' @param object,model,fit,x,formula A fit from [lmer()] or [glmer()].
+#' @param type String. For `residuals()`: `"response"`, the default for a linear model; `"deviance"`,
+#'   the default for the others; `"pearson"`; or `"working"`. For `weights()`: `"prior"` or
+#'   `"working"`. For `model.matrix()`: `"fixed"`, `"random"` or `"randomListRaw"`.
+#' @param scaled Flag: divide by [sigma()]?
+#' @param REML Flag, or `NULL` for the criterion that was fitted. The other criterion is taken at the
+#'   same variance ratios, without a refit.
+#' @param use.hessian Flag or `NULL`. If `FALSE`, a generalised model's other parameters count as known.
+#' @param correlation,complete Flags, which other packages pass. They have no effect.
+#' @param fixed.only,random.only Flags: keep just that part of the model?
+#' @param scale,k Numbers: see [extractAIC()].
+#' @param formula. Formula: changes to the model, as in [update.formula()].
+#' @param evaluate Flag: fit the model? If not, give the call.
+#' @param ... For `update()`, arguments to change. Otherwise must be empty.
+#' @return What the generic gives.
+#' @examples
+#' fit <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)
+#' logLik(fit)
+#' vcov(fit)
+#' head(residuals(fit, scaled = TRUE))
+#' update(fit, . ~ . + Sex, REML = FALSE)
+#' @name mixed-methods
+NULL
+
+#' @rdname mixed-methods
+#' @export
+logLik.dimorphia_mixed <- function(object, REML = NULL, ...) {
+  check_no_dots(...)
+  count <- nobs(object)
+  criterion <- object$criterion
+  if (is.null(object$family) && !is.null(REML) && check_flag(REML, "REML") != object$reml) {
+    degrees <- count - c(fitted = object$reml, other = REML) * length(object$beta)
+    misfit <- degrees * (1 + log(2 * pi * object$dispersion * degrees[[1L]] / degrees))
+    restriction <- -determinant(object$covariance / object$dispersion)$modulus[[1L]]
+    criterion <- criterion + misfit[[2L]] - misfit[[1L]] + if (REML) restriction else -restriction
+  }
+  size <- length(object$beta) + length(object$roots) + (has_scale(object) || !is.null(object$estimates_theta))
+  structure(-criterion / 2, nobs = count, nall = count, df = size, class = "logLik")
+}
+
+#' @rdname mixed-methods
+#' @export
+nobs.dimorphia_mixed <- function(object, ...) {
+  sum(object$weights > 0)
+}
+
+#' @rdname mixed-methods
+#' @export
+df.residual.dimorphia_mixed <- function(object, ...) {
+  nobs(object) - attr(logLik(object), "df")
+}
+
+#' @rdname mixed-methods
+#' @export
+deviance.dimorphia_mixed <- function(object, REML = NULL, ...) {
+  check_no_dots(...)
+  if (is.null(object$family)) {
+    return(-2 * logLik(object, REML)[[1L]])
+  }
+  sum(row_residuals(object, "deviance")^2)
+}
+
+#' @rdname mixed-methods
+#' @export
+extractAIC.dimorphia_mixed <- function(fit, scale = 0, k = 2, ...) {
+  found <- logLik(refitML(fit))
+  c(attr(found, "df"), k * attr(found, "df") - 2 * found[[1L]])
+}
+
+#' @rdname mixed-methods
+#' @export
+sigma.dimorphia_mixed <- function(object, ...) {
+  if (has_scale(object)) sqrt(object$dispersion) else 1
+}
+
+#' @rdname mixed-methods
+#' @export
+vcov.dimorphia_mixed <- function(object, correlation = TRUE, use.hessian = NULL, complete = FALSE, ...) {
+  check_no_dots(...)
+  covariance <- object$covariance
+  if (!is.null(object$family) && !check_flag(use.hessian %||% TRUE, "use.hessian")) {
+    covariance[] <- inspect_mixed(object)$beta_covariance
+  }
+  covariance
+}
+
+#' @rdname mixed-methods
+#' @export
+family.dimorphia_mixed <- function(object, ...) {
+  object$family %||% stats::gaussian()
+}
+
+#' @rdname mixed-methods
+#' @export
+fitted.dimorphia_mixed <- function(object, ...) {
+  check_no_dots(...)
+  by_row(object, family(object)$linkinv(object$eta))
+}
+
+#' @rdname mixed-methods
+#' @export
+residuals.dimorphia_mixed <- function(object, type = NULL, scaled = FALSE, ...) {
+  check_no_dots(...)
+  types <- c("response", "deviance", "pearson", "working")
+  type <- match_choice(type %||% if (is.null(object$family)) "response" else "deviance", "type", types)
+  by_row(object, row_residuals(object, type) / if (check_flag(scaled, "scaled")) sigma(object) else 1)
+}
+
+#' @param fit A mixed model.
+#' @param type String: see [residuals.dimorphia_mixed()].
+#' @noRd
+row_residuals <- function(fit, type) {
+  family <- family(fit)
+  mean <- family$linkinv(fit$eta)
+  error <- fit$y - mean
+  switch(
+    type,
+    response = error,
+    working = error / family$mu.eta(fit$eta),
+    pearson = error * sqrt(fit$weights / family$variance(mean)),
+    deviance = sign(error) * sqrt(pmax(family$dev.resids(fit$y, mean, fit$weights), 0))
+  )
+}
+
+#' Name a value for each row, and pad for the rows that `na.exclude()` left out
+#' @param fit A mixed model.
+#' @param values Vector.
+#' @noRd
+by_row <- function(fit, values) {
+  stats::naresid(attr(fit$frame, "na.action"), stats::setNames(values, rownames(fit$frame)))
+}
+
+#' @rdname mixed-methods
+#' @export
+weights.dimorphia_mixed <- function(object, type = c("prior", "working"), ...) {
+  check_no_dots(...)
+  type <- match_choice(type, "type", c("prior", "working"))
+  values <- if (type == "prior") object$weights else working_weights(object)
+  stats::naresid(attr(object$frame, "na.action"), values)
+}
+
+#' @rdname mixed-methods
+#' @export
+hatvalues.dimorphia_mixed <- function(model, ...) {
+  check_no_dots(...)
+  by_row(model, inspect_mixed(model)$row_variances * working_weights(model) / sigma(model)^2)
+}
+
+#' @rdname mixed-methods
+#' @export
+cooks.distance.dimorphia_mixed <- function(model, ...) {
+  check_no_dots(...)
+  hat <- hatvalues(model)
+  (residuals(model, "pearson", scaled = TRUE) / (1 - hat))^2 * hat / length(model$beta)
+}
+
+#' @export
+na.action.dimorphia_mixed <- function(object, ...) {
+  attr(object$frame, "na.action")
+}
+
+#' @rdname mixed-methods
+#' @export
+formula.dimorphia_mixed <- function(x, fixed.only = FALSE, random.only = FALSE, ...) {
+  formula <- x$formula
+  if (fixed.only) {
+    formula[[3L]] <- x$fixed[[3L]]
+  } else if (random.only) {
+    bars <- lapply(reformulas::findbars(formula), function(bar) call("(", bar))
+    formula[[3L]] <- Reduce(function(left, right) call("+", left, right), bars)
+  }
+  formula
+}
+
+#' @rdname mixed-methods
+#' @export
+terms.dimorphia_mixed <- function(x, fixed.only = TRUE, ...) {
+  if (fixed.only) replayable(x$fixed, x$frame) else attr(x$frame, "terms")
+}
+
+#' Give one part's terms the bases and scalings that the whole frame recorded
+#' @inheritParams design_matrix
+#' @noRd
+replayable <- function(terms, frame) {
+  places <- variable_places(terms, frame)
+  whole <- attributes(attr(frame, "terms"))
+  structure(terms, predvars = whole$predvars[c(1L, places + 1L)], dataClasses = whole$dataClasses[places])
+}
+
+#' @rdname mixed-methods
+#' @export
+model.frame.dimorphia_mixed <- function(formula, fixed.only = FALSE, ...) {
+  check_no_dots(...)
+  if (fixed.only) formula$frame[variable_places(formula$fixed, formula$frame)] else formula$frame
+}
+
+#' @rdname mixed-methods
+#' @export
+model.matrix.dimorphia_mixed <- function(object, type = c("fixed", "random", "randomListRaw"), ...) {
+  check_no_dots(...)
+  parts <- c(fixed = "X", random = "Z", randomListRaw = "mmList")
+  getME(object, parts[[match_choice(type, "type", names(parts))]])
+}
+
+#' @rdname mixed-methods
+#' @export
+update.dimorphia_mixed <- function(object, formula., ..., evaluate = TRUE) {
+  call <- object$call
+  if (!missing(formula.)) {
+    call$formula <- stats::update.formula(object$formula, formula.)
+  } else if (!is.call(call$formula) || !identical(call$formula[[1L]], quote(`~`))) {
+    call$formula <- object$formula
+  }
+  changes <- match.call(expand.dots = FALSE)$...
+  if (!all(nzchar(rlang::names2(changes)))) {
+    abort("Name each argument to change, as in {.code data = adults}.", "argument")
+  }
+  call <- as.call(utils::modifyList(as.list(call), as.list(changes)))
+  if (!evaluate) {
+    return(call)
+  }
+  # A fit made inside a function finds its data there. What is new belongs to the caller.
+  home <- environment(object$formula)
+  scope <- new.env(parent = parent.frame())
+  if (!identical(home, globalenv())) {
+    for (name in setdiff(all.vars(call), unlist(lapply(changes, all.vars)))) {
+      if (exists(name, home)) assign(name, get(name, home), scope)
+    }
+  }
+  # With lme4 attached later, the name in the call would be its function.
+  fitter <- if (!is.null(object$estimates_theta)) glmer.nb else if (is.null(object$family)) lmer else glmer
+  fit <- eval(as.call(c(if (is.null(call$family)) fitter else glmer, as.list(call)[-1L])), scope)
+  fit$call[[1L]] <- call[[1L]]
+  fit
+}

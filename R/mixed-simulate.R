@@ -1,0 +1,245 @@
+#' Simulate from a mixed model, and fit it to a new response
+#'
+#' `simulate()` draws new random effects, and then a response. It honours the weights and the offset.
+#' From the same seed, an unweighted linear, binomial or Poisson model draws what lme4 would.
+#'
+#' `refit()` fits the same design to another response, and `refitML()` fits a REML model by maximum
+#' likelihood.
+#'
+#' @param object,x A fit from [lmer()] or [glmer()].
+#' @param nsim Whole number of responses.
+#' @param seed Whole number, or `NULL` to use R's generator as it stands.
+#' @param use.u Flag: keep every fitted random effect? This is `re.form = NULL`.
+#' @param re.form The random effects to keep as fitted: `NA` or `~0` for none, `NULL` for all, or a
+#'   formula of some of the model's terms.
+#' @param newdata Data frame, or `NULL` for the rows that were fitted.
+#' @param newparams List of any of `beta`, `theta` and `sigma`, to use in place of the estimates.
+#' @param allow.new.levels Flag: may `newdata` have levels that were not fitted? Each gets a new effect.
+#' @param newresp A response in the form that was fitted, or a one-column data frame of it. It may
+#'   have a value for each row of the original data, or for each row that was used.
+#' @param newweights Numeric vector, or `NULL` to keep the weights.
+#' @param control List from [lmerControl()], or `NULL`.
+#' @param ... Passed on to lme4, for its fits. Otherwise must be empty.
+#' @return `simulate()` gives a data frame with a column for each response, in the form that was
+#'   fitted. The others give a fit.
+#' @examples
+#' fit <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)
+#' responses <- simulate(fit, 3, seed = 1)
+#' fixef(refit(fit, responses$sim_1))
+#' @export
+simulate.dimorphia_mixed <- function(
+  object,
+  nsim = 1,
+  seed = NULL,
+  use.u = FALSE,
+  re.form = NA,
+  newdata = NULL,
+  newparams = NULL,
+  allow.new.levels = FALSE,
+  ...
+) {
+  check_no_dots(...)
+  nsim <- check_count(nsim, "nsim", 1, limits$draws)
+  kept <- kept_terms(object, use.u, re.form)
+  object <- with_parameters(object, newparams)
+  rows <- mixed_rows(object, newdata, seq_along(object$random), check_flag(allow.new.levels, "allow.new.levels"))
+  check_limit(as.double(nsim) * length(rows$offset), "numbers", "numbers")
+  rows <- c(rows, if (is.null(newdata)) object[c("weights", "trials")] else new_weights(object, newdata))
+  draws <- with_seed(seed, draw_responses(object, rows, kept, nsim))
+
+  omitted <- if (is.null(newdata)) attr(object$frame, "na.action")
+  labels <- stats::naresid(omitted, stats::setNames(nm = rownames(newdata %||% object$frame)))
+  form <- response_form(object$frame[[1L]], rows$trials)
+  columns <- lapply(seq_len(nsim), function(j) stats::naresid(omitted, form(draws[, j])))
+  structure(columns, names = paste0("sim_", seq_len(nsim)), row.names = names(labels), class = "data.frame")
+}
+
+#' @inheritParams chosen_terms
+#' @inheritParams simulate.dimorphia_mixed
+#' @noRd
+kept_terms <- function(fit, use.u, re.form, call = parent.frame()) {
+  if (check_flag(use.u, "use.u", call) && inherits(re.form, "formula")) {
+    abort("Give {.arg use.u} or {.arg re.form}, not both.", "argument", call)
+  }
+  chosen_terms(fit, if (!use.u) re.form, call)
+}
+
+#' Run some code from a seed, and then put R's generator back as it was
+#' @param seed Whole number, or `NULL` to run the code as it is.
+#' @param code Any expression.
+#' @param call Environment or call to name in errors.
+#' @noRd
+with_seed <- function(seed, code, call = parent.frame()) {
+  if (!is.null(seed)) {
+    before <- globalenv()$.Random.seed
+    on.exit(rlang::env_bind(globalenv(), .Random.seed = before %||% rlang::zap()))
+    set.seed(check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max, call))
+  }
+  code
+}
+
+#' @inheritParams chosen_terms
+#' @inheritParams simulate.dimorphia_mixed
+#' @noRd
+with_parameters <- function(fit, newparams, call = parent.frame()) {
+  if (is.null(newparams)) {
+    return(fit)
+  }
+  values <- c(getME(fit, c("fixef", "theta")), if (has_scale(fit)) list(sigma = sigma(fit)))
+  names(values)[[1L]] <- "beta"
+  for (name in rlang::names2(newparams)) {
+    old <- values[[check_choice(name, "names(newparams)", names(values), call)]]
+    new <- check_numbers(newparams[[name]], name, call)
+    if (length(new) != length(old)) {
+      abort("{.field {name}} must have {length(old)} number{?s}, not {length(new)}.", "argument", call)
+    }
+    places <- match(names(old), names(newparams[[name]]))
+    values[[name]][] <- if (length(places) > 0L && !anyNA(places)) new[places] else new
+  }
+  if (has_scale(fit)) {
+    fit$dispersion <- values$sigma^2
+  }
+  fit$beta <- values$beta
+  fit$roots <- unname(values$theta) * sigma(fit)
+  fit
+}
+
+#' The `weights` and `trials` of new rows
+#' @inheritParams mixed_rows
+#' @noRd
+new_weights <- function(fit, newdata, call = parent.frame()) {
+  weights <- replay_argument(fit, "weights", newdata, 1, call)
+  if (NCOL(fit$frame[[1L]]) == 1L) {
+    return(list(weights = weights, trials = if (length(fit$trials) > 0L) weights))
+  }
+  response <- stats::terms(eval(call("~", fit$formula[[2L]]), environment(fit$formula)))
+  list(weights = weights, trials = rowSums(replay_frame(response, fit, newdata, call)[[1L]]))
+}
+
+#' A matrix of simulated responses, as the core takes them
+#' @param rows List from `mixed_rows()`, with `weights` and `trials`.
+#' @param kept Integer vector: the terms whose effects are not drawn anew.
+#' @param count Whole number of responses.
+#' @inheritParams chosen_terms
+#' @noRd
+draw_responses <- function(fit, rows, kept, count, call = parent.frame()) {
+  eta <- matrix(linear_predictor(fit, rows, kept), length(rows$offset), count)
+  widths <- term_widths(fit)
+  # A kept term's fitted levels stay as they are, but its new levels are drawn.
+  held <- ifelse(seq_along(widths) %in% kept, lengths(fit$effects) / widths, 0)
+  drawn <- pmax(vapply(rows$terms, function(term) max(term$level, 0, na.rm = TRUE), 1) - held, 0)
+  owner <- rep(seq_along(widths), widths * drawn)
+  standard <- matrix(stats::rnorm(length(owner) * count), ncol = count)
+  roots <- term_roots(fit)
+  for (j in which(drawn > 0)) {
+    effects <- roots[[j]] %*% matrix(standard[owner == j, ], widths[[j]])
+    level <- pmax(rows$terms[[j]]$level - held[[j]], 0) + 1
+    for (column in seq_len(widths[[j]])) {
+      eta <- eta + rows$terms[[j]]$z[, column] * rbind(0, matrix(effects[column, ], ncol = count))[level, ]
+    }
+  }
+  eta[] <- draw_family(fit, family(fit)$linkinv(eta), rows, call)
+  eta
+}
+
+#' @param mean Matrix with a row for each of `rows`.
+#' @inheritParams draw_responses
+#' @noRd
+draw_family <- function(fit, mean, rows, call) {
+  kind <- family_name(fit$family)
+  if (kind != "gaussian" && any(mean < 0 | (kind == "binomial" & mean > 1), na.rm = TRUE)) {
+    abort("Some simulated means are out of range, which the {fit$family$link} link allows.", "range", call)
+  }
+  if (any(is_fractional(as.double(rows$trials)), na.rm = TRUE)) {
+    abort("Only whole numbers of trials can be simulated.", "data", call)
+  }
+  count <- length(mean)
+  # A row of no weight is not fitted, so any finite spread will do for it.
+  precision <- ifelse(rows$weights > 0, rows$weights, 1) / fit$dispersion
+  # A missing mean gives NA, of which R's generators would warn.
+  suppressWarnings(switch(
+    kind,
+    gaussian = mean + stats::rnorm(count) / sqrt(precision),
+    binomial = stats::rbinom(count, round(rows$trials), mean) / pmax(round(rows$trials), 1),
+    poisson = stats::rpois(count, mean),
+    "Negative Binomial" = stats::rnbinom(count, size = 1 / fit$dispersion, mu = mean),
+    Gamma = pmax(stats::rgamma(count, precision, precision / mean), .Machine$double.xmin),
+    inverse.gaussian = {
+      # Michael, Schucany and Haas (1976): choose between the two roots of a chi-squared variate.
+      half <- mean * stats::rnorm(count)^2 / (2 * precision)
+      ratio <- 1 + half + sqrt(half * (2 + half))
+      mean * ifelse(stats::runif(count) * (1 + ratio) < 1, ratio, 1 / ratio)
+    }
+  ))
+}
+
+#' A function that puts a simulated response in the form of the original
+#' @param original Vector, factor or matrix.
+#' @param trials Numeric vector.
+#' @noRd
+response_form <- function(original, trials) {
+  if (NCOL(original) == 2L) {
+    return(function(y) matrix(round(c(y, 1 - y) * trials), ncol = 2L, dimnames = list(NULL, colnames(original))))
+  }
+  if (is.factor(original) && all(trials <= 1, na.rm = TRUE)) {
+    return(function(y) factor(levels(original)[y + 1], levels(original)))
+  }
+  identity
+}
+
+#' @rdname simulate.dimorphia_mixed
+#' @export
+#' @rawNamespace S3method(lme4::refit, dimorphia_mixed, refit)
+refit <- function(object, newresp = NULL, newweights = NULL, control = NULL, ...) {
+  if (!is_mixed(object)) {
+    settings <- Filter(Negate(is.null), list(newweights = newweights, control = control))
+    return(rlang::exec(in_lme4("refit"), object, newresp, !!!settings, ...))
+  }
+  check_no_dots(...)
+  if (is.list(newresp) && length(newresp) == 1L) {
+    newresp <- newresp[[1L]]
+  }
+  if (!is.null(newresp)) {
+    object$frame[[1L]] <- fitted_rows_of(newresp, object, "newresp")
+  }
+  if (!is.null(newweights)) {
+    object$frame[["(weights)"]] <- fitted_rows_of(newweights, object, "newweights")
+  }
+  response <- mixed_response(object$frame, object$family, environment())
+  object[names(response)] <- response
+  checks <- read_control(control, environment())
+  checks$check.nobs.vs.nlev <- "ignore"
+  estimate_mixed(object, no_start, checks, environment())
+}
+
+#' The values for the rows that were fitted
+#' @param values Vector, factor or matrix.
+#' @param name String: the argument's name.
+#' @inheritParams chosen_terms
+#' @noRd
+fitted_rows_of <- function(values, fit, name, call = parent.frame()) {
+  omitted <- attr(fit$frame, "na.action")
+  if (length(omitted) > 0L && NROW(values) == length(fit$y) + length(omitted)) {
+    values <- if (is.matrix(values)) values[-omitted, , drop = FALSE] else values[-omitted]
+  }
+  if (is.list(values) || NROW(values) != length(fit$y) || anyNA(values)) {
+    abort("{.arg {name}} must have one value for each of the {length(fit$y)} rows, and none missing.", "argument", call)
+  }
+  values
+}
+
+#' @rdname simulate.dimorphia_mixed
+#' @export
+#' @rawNamespace S3method(lme4::refitML, dimorphia_mixed, refitML)
+refitML <- function(x, ...) {
+  if (!is_mixed(x)) {
+    return(in_lme4("refitML")(x, ...))
+  }
+  check_no_dots(...)
+  if (!x$reml) {
+    return(x)
+  }
+  x$reml <- FALSE
+  x$call$REML <- FALSE
+  estimate_again(x)
+}

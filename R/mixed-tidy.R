@@ -1,0 +1,215 @@
+#' A mixed model in tables, and in other packages
+#'
+#' `tidy()`, `glance()` and `augment()` have the columns that broom.mixed gives an lme4 fit.
+#'
+#' `emmeans::emmeans()` takes a fit as it is. A linear model gets Satterthwaite's degrees of freedom,
+#' or none with `lmer.df = "asymptotic"`. `car::Anova()` gives Wald chi-squared tests of type II or III.
+#'
+#' @param x A fit from [lmer()] or [glmer()].
+#' @param effects Character vector, from `"fixed"`, `"ran_pars"` for the sds and correlations,
+#'   `"ran_vals"` for each level's effects, and `"ran_coefs"` for those with the fixed effects added.
+#' @param scales String: `"sdcor"`, or `"vcov"` for variances and covariances.
+#' @param exponentiate Flag: give the exponentials of the fixed effects, such as odds ratios?
+#' @param conf.int Flag: add confidence limits?
+#' @param conf.level Number: their level.
+#' @param conf.method String: `"Wald"`, with the degrees of freedom if there are any, `"profile"` or
+#'   `"boot"`.
+#' @param data Data frame of the rows that were fitted, or of all the original rows.
+#' @param newdata Data frame to predict for, or `NULL`.
+#' @param ... For `augment()` with `newdata`, arguments of [predict.dimorphia_mixed()]. For `tidy()`,
+#'   arguments of [confint.dimorphia_mixed()].
+#' @return A data frame.
+#' @examples
+#' fit <- lmer(distance ~ age * Sex + (1 | Subject), nlme::Orthodont)
+#' tidy(fit, conf.int = TRUE)
+#' glance(fit)
+#' head(augment(fit))
+#' @export
+tidy.dimorphia_mixed <- function(
+  x,
+  effects = c("fixed", "ran_pars"),
+  scales = "sdcor",
+  exponentiate = FALSE,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  conf.method = "Wald",
+  ...
+) {
+  kinds <- c("fixed", "ran_pars", "ran_vals", "ran_coefs")
+  kinds <- intersect(kinds, vapply(effects, check_choice, "", "effects", kinds, environment()))
+  scales <- check_choice(stats::na.omit(scales)[1L], "scales", c("sdcor", "vcov"))
+  method <- match_choice(conf.method, "conf.method", c("Wald", "profile", "boot"))
+  if (!check_flag(conf.int, "conf.int") || method == "Wald") {
+    check_no_dots(...)
+  }
+  tables <- lapply(kinds, function(kind) {
+    table <- switch(kind, fixed = tidy_fixed(x), ran_pars = tidy_spread(x, scales), tidy_levels(x, kind))
+    cbind(effect = rep(kind, nrow(table)), table)
+  })
+  order <- c("effect", "group", "level", "term", "estimate", "std.error", "statistic", "df", "p.value")
+  columns <- intersect(order, unlist(lapply(tables, names)))
+  table <- do.call(rbind, lapply(tables, function(table) {
+    table[setdiff(columns, names(table))] <- list(rep(NA, nrow(table)))
+    table[columns]
+  }))
+  if (conf.int) {
+    table[c("conf.low", "conf.high")] <- tidy_limits(x, table, scales, conf.level, method, ...)
+  }
+  if (check_flag(exponentiate, "exponentiate") && "fixed" %in% kinds) {
+    fixed <- table$effect == "fixed"
+    on_link <- intersect(c("estimate", "conf.low", "conf.high"), names(table))
+    table[fixed, on_link] <- exp(table[fixed, on_link])
+    table$std.error[fixed] <- table$std.error[fixed] * table$estimate[fixed]
+  }
+  `rownames<-`(table, NULL)
+}
+
+#' @param fit A mixed model.
+#' @noRd
+tidy_fixed <- function(fit) {
+  table <- coefficient_table(fit)
+  colnames(table) <- c("estimate", "std.error", if (isLMM(fit)) "df", "statistic", "p.value")
+  data.frame(term = as.character(names(fit$beta)), table)
+}
+
+#' @inheritParams tidy_fixed
+#' @param scales String: `"sdcor"` or `"vcov"`.
+#' @noRd
+tidy_spread <- function(fit, scales) {
+  spread <- as.data.frame(VarCorr(fit))
+  prefixes <- if (scales == "sdcor") c("sd__", "cor__") else c("var__", "cov__")
+  single <- paste0(prefixes[[1L]], ifelse(is.na(spread$var1), "Observation", spread$var1))
+  term <- ifelse(is.na(spread$var2), single, paste0(prefixes[[2L]], spread$var1, ".", spread$var2))
+  data.frame(group = spread$grp, term = term, estimate = spread[[scales]])
+}
+
+#' @inheritParams tidy_fixed
+#' @param kind String: `"ran_vals"` or `"ran_coefs"`.
+#' @noRd
+tidy_levels <- function(fit, kind) {
+  levels <- as.data.frame.dimorphia_ranef(if (kind == "ran_vals") ranef(fit) else coef(fit))
+  table <- data.frame(
+    group = levels$grpvar,
+    level = as.character(levels$grp),
+    term = as.character(levels$term),
+    estimate = levels$condval
+  )
+  table$std.error <- levels$condsd
+  table
+}
+
+#' A two-column matrix of limits for the rows of a tidy table
+#' @param table Data frame.
+#' @param level Number: the confidence level.
+#' @param method String: see [confint.dimorphia_mixed()].
+#' @param ... More of its arguments.
+#' @inheritParams tidy_spread
+#' @noRd
+tidy_limits <- function(fit, table, scales, level, method, ...) {
+  df <- table$df %||% rep(NA, nrow(table))
+  reach <- stats::qt(interval_tails(level)[[2L]], ifelse(is.na(df), Inf, df)) * (table$std.error %||% NA)
+  limits <- cbind(table$estimate - reach, table$estimate + reach)
+  wanted <- c(ran_pars = "theta_", fixed = "beta_")[c(scales == "sdcor", TRUE)]
+  wanted <- wanted[names(wanted) %in% table$effect]
+  if (method != "Wald" && length(wanted) > 0L) {
+    rows <- unlist(lapply(names(wanted), function(kind) which(table$effect == kind)))
+    limits[rows, ] <- confint(fit, wanted, level, method, ...)
+  }
+  limits
+}
+
+#' @rdname tidy.dimorphia_mixed
+#' @export
+glance.dimorphia_mixed <- function(x, ...) {
+  check_no_dots(...)
+  table <- data.frame(
+    nobs = nobs(x),
+    sigma = sigma(x),
+    logLik = logLik(x)[[1L]],
+    AIC = stats::AIC(x),
+    BIC = stats::BIC(x)
+  )
+  table[[if (x$reml) "REMLcrit" else "deviance"]] <- deviance(x)
+  table$df.residual <- df.residual(x)
+  table
+}
+
+#' @rdname tidy.dimorphia_mixed
+#' @export
+augment.dimorphia_mixed <- function(x, data = stats::model.frame(x), newdata = NULL, ...) {
+  if (!is.null(newdata)) {
+    newdata$.fitted <- unname(predict(x, newdata, ...))
+    return(newdata)
+  }
+  check_no_dots(...)
+  check_data(data)
+  rows <- rownames(data)
+  if (!all(rownames(x$frame) %in% rows)) {
+    abort("{.arg data} must have the rows that were fitted, under the same row names.", "argument")
+  }
+  added <- list(
+    .fitted = predict(x),
+    .resid = residuals(x),
+    .hat = hatvalues(x),
+    .cooksd = cooks.distance(x),
+    .fixed = predict(x, re.form = NA),
+    .mu = fitted(x)
+  )
+  data[names(added)] <- lapply(added, function(values) unname(values[match(rows, names(values))]))
+  structure(data, terms = NULL)
+}
+
+#' @exportS3Method emmeans::recover_data
+recover_data.dimorphia_mixed <- function(object, ...) {
+  terms <- stats::delete.response(stats::terms(object))
+  emmeans::recover_data(object$call, terms, stats::na.action(object), frame = object$frame, pwts = object$weights, ...)
+}
+
+#' @exportS3Method emmeans::emm_basis
+emm_basis.dimorphia_mixed <- function(object, trms, xlev, grid, mode = "satterthwaite", lmer.df = mode, ...) {
+  frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
+  coding <- attr(object$x, "contrasts")
+  beta <- fixef(object, add.dropped = TRUE)
+  basis <- list(
+    X = stats::model.matrix(trms, frame, coding),
+    bhat = beta,
+    nbasis = estimability::all.estble,
+    V = emmeans::.my.vcov(object, ...),
+    dffun = function(k, dfargs) Inf,
+    dfargs = list(),
+    misc = if (isGLMM(object)) emmeans::.std.link.labels(object$family, list()) else list()
+  )
+  if (anyNA(beta)) {
+    basis$nbasis <- estimability::nonest.basis(stats::model.matrix(object$fixed, object$frame, coding))
+  }
+  is_asymptotic <- isGLMM(object) || startsWith("asymptotic", tolower(lmer.df))
+  if (!is_asymptotic && read_ddf(sub("^s", "S", lmer.df))) {
+    basis$dffun <- satterthwaite_df
+    basis$dfargs <- covariance_slopes(object)
+  }
+  attr(basis$dffun, "mesg") <- if (is_asymptotic) "asymptotic" else "satterthwaite"
+  basis
+}
+
+#' @exportS3Method car::Anova
+Anova.dimorphia_mixed <- function(mod, type = 2, test.statistic = "Chisq", ...) {
+  check_no_dots(...)
+  if (match_choice(test.statistic, "test.statistic", c("Chisq", "F")) == "F") {
+    abort("Kenward and Roger's F is not supported. {.code anova(fit, type = 2)} has Satterthwaite's.", "unsupported")
+  }
+  type <- read_test_type(type, 2:3, environment())
+  hypotheses <- if (type == 2L) {
+    sequential_contrasts(mod, 2L, precision_root(mod$covariance))
+  } else {
+    owner <- attr(mod$x, "assign")
+    own <- lapply(unique(owner), function(term) diag(length(owner))[owner == term, , drop = FALSE])
+    stats::setNames(own, c("(Intercept)", attr(mod$fixed, "term.labels"))[unique(owner) + 1L])
+  }
+  table <- data.frame(
+    Chisq = vapply(hypotheses, wald_statistic, 1, mod$beta, mod$covariance),
+    Df = vapply(hypotheses, nrow, 1L)
+  )
+  table[["Pr(>Chisq)"]] <- chi_squared_p(table$Chisq, table$Df)
+  title <- paste0("Analysis of Deviance Table (Type ", strrep("I", type), " Wald chisquare tests)\n")
+  new_anova(table, c(title, paste("Response:", names(mod$frame)[[1L]])))
+}
