@@ -20,7 +20,7 @@
 #' @param test String. For `drop1()`: `"none"`, or `"Chisq"` or `"LRT"` for p-values. Several models
 #'   always get those.
 #' @param scope Formula or character vector: the terms to drop. By default, all that no other contains.
-#' @param scale Number, which [step()] passes. It has no effect.
+#' @param scale Number, which [stats::step()] passes. It has no effect.
 #' @param k Number: the penalty for each parameter in the AIC.
 #' @param trace Flag: name each term as it is tried?
 #' @return A data frame of class `anova`.

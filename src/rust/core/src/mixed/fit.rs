@@ -22,6 +22,8 @@ use crate::{Error, Job, Result};
 const ZERO_VARIANCE: f64 = 1e-11;
 /// The variance that a search starts from, in the fitting coordinates.
 const FIRST_VARIANCE: f64 = 0.5;
+const FEW_ROWS: usize = 50;
+const FEW_ROWS_IF_SINGULAR: usize = 200;
 
 #[derive(Deserialize)]
 pub struct Fitting {
@@ -120,24 +122,47 @@ fn fit_linear(
     start: &Estimates,
     job: Job,
 ) -> Result<Fit> {
-    let design = shared.design;
-    let mut linear = shared.respond(y, job)?;
-    let given = design.covariances_of(start, start.dispersion.unwrap_or(1.0));
-    let first = given.unwrap_or_else(|| design.cone.diagonal(FIRST_VARIANCE));
-    let scored = score(&mut linear, &design.cone, &first, job)?.ok_or(Error::NoStart)?;
-    let solution = linear.solution.as_ref().ok_or(Error::NoStart)?;
-    if linear.is_exact(solution.variance) {
-        return Err(Error::ExactFit);
-    }
-    let found = Found {
-        scored: &scored,
-        root: &solution.root,
-        u: &solution.u,
-        beta: &solution.beta,
-        covariance: solution.beta_covariance(),
-        scale: solution.variance,
+    let (design, mut linear) = (shared.design, shared.respond(y, job)?);
+    let climb = |first: Vec<f64>| {
+        let scored = score(&mut linear, &design.cone, &first, job)?.ok_or(Error::NoStart)?;
+        let solution = linear.solution.as_ref().ok_or(Error::NoStart)?;
+        if linear.is_exact(solution.variance) {
+            return Err(Error::ExactFit);
+        }
+        let (root, u, beta, scale) = (&solution.root, &solution.u, &solution.beta, solution.variance);
+        let found = Found { scored: &scored, root, u, beta, covariance: solution.beta_covariance(), scale };
+        Ok(found.report(design, model, scale))
     };
-    Ok(found.report(design, model, solution.variance))
+    let given = design.covariances_of(start, start.dispersion.unwrap_or(1.0));
+    best_of(design, given, &[50.0, 0.01], climb)
+}
+
+/// Searches from the given covariances or the usual ones. Few rows can give more than one optimum,
+/// most often with one of them on the boundary, so they are searched from the other variances too.
+fn best_of(
+    design: &Design,
+    given: Option<Vec<f64>>,
+    others: &[f64],
+    mut climb: impl FnMut(Vec<f64>) -> Result<Fit>,
+) -> Result<Fit> {
+    let mut best = climb(given.unwrap_or_else(|| design.cone.diagonal(FIRST_VARIANCE)));
+    let is_interior = best.as_ref().is_ok_and(|fit| fit.converged && fit.least_sd > 0.0);
+    if design.x().nrows() > if is_interior { FEW_ROWS } else { FEW_ROWS_IF_SINGULAR } {
+        return best;
+    }
+    for &variance in others {
+        match climb(design.cone.diagonal(variance)) {
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            Ok(other) if other.converged => {
+                let stands = |fit: &Fit| fit.converged && fit.criterion < other.criterion + 1e-6;
+                if !best.as_ref().is_ok_and(stands) {
+                    best = Ok(other);
+                }
+            }
+            _ => {}
+        }
+    }
+    best
 }
 
 /// β and u at their joint mode for the first covariances, and a dispersion to go with them.
@@ -173,15 +198,26 @@ fn fit_generalised(
     job: Job,
 ) -> Result<Fit> {
     let likelihood = Likelihood::new(model, y);
-    let given = design.covariances_of(start, 1.0);
-    let covariances = given.unwrap_or_else(|| design.cone.diagonal(FIRST_VARIANCE));
-    let root = Root::new(design, &covariances);
-    let (mode, dispersion) = first_mode(design, &likelihood, &root, start, job)?;
-    let runaway = runaway_columns(design, &likelihood, &mode.drift)?;
+    // No large start: Laplace's approximation has false optima at large variances.
+    best_of(design, design.covariances_of(start, 1.0), &[0.001], |covariances| {
+        climb_generalised(design, &likelihood, &covariances, start, job)
+    })
+}
 
-    let mut deviance = Generalised::new(design, &likelihood, model.nodes, Vec::new(), job);
+fn climb_generalised(
+    design: &Design,
+    likelihood: &Likelihood,
+    covariances: &[f64],
+    start: &Estimates,
+    job: Job,
+) -> Result<Fit> {
+    let (model, root) = (likelihood.model, Root::new(design, covariances));
+    let (mode, dispersion) = first_mode(design, likelihood, &root, start, job)?;
+    let runaway = runaway_columns(design, likelihood, &mode.drift)?;
+
+    let mut deviance = Generalised::new(design, likelihood, model.nodes, Vec::new(), job);
     deviance.warm_up(&root, &mode);
-    let first = deviance.point(&covariances, &mode.state.beta, dispersion);
+    let first = deviance.point(covariances, &mode.state.beta, dispersion);
     drop(mode);
     let mut scored = score(&mut deviance, &design.cone, &first, job)?.ok_or(Error::NoStart)?;
     deviance.accept();

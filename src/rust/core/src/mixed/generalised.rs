@@ -230,6 +230,10 @@ impl Objective for Generalised<'_> {
         Ok(Quadratic { gradient, curvature })
     }
 
+    fn gradient(&mut self, _: &[f64]) -> Result<Col<f64>> {
+        Ok(self.slope()?.gradient)
+    }
+
     fn tolerance(&self, _: f64) -> f64 {
         1e-9
     }

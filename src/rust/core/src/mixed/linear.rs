@@ -195,8 +195,12 @@ impl Objective for Linear<'_> {
             return Ok(Quadratic { curvature: without_scale(&with_scale), gradient });
         };
         // Scoring moves σ² too, and the point is a ratio to it: shorten or stretch the step to suit.
-        let new_variance = (1.0 + pull / (1.0 - lost)).clamp(1e-3, 1.0);
+        let new_variance = (1.0 + pull / (1.0 - lost)).clamp(1e-2, 1.0);
         Ok(Quadratic { curvature: new_variance * without_scale(&fisher), gradient })
+    }
+
+    fn gradient(&mut self, _: &[f64]) -> Result<Col<f64>> {
+        Ok(self.slope()?.0)
     }
 
     fn tolerance(&self, _: f64) -> f64 {

@@ -109,6 +109,8 @@ impl<'a> Search<'a, '_> {
             let (step, drift) = curvature.solve(&on_u, &on_beta);
             let gain = dot(&step, &on_u) + dot(&drift, &on_beta);
             if gain < EXACT || (gain < SMALL && gain > 0.1 * last_gain) {
+                // This is too small to move η, but it is most of u where a variance is all but zero.
+                add_scaled(&mut state.u, f64::from(gain < EXACT), &step);
                 return is_true.then_some(Mode { state, curvature, drift });
             }
             last_gain = gain;

@@ -17,6 +17,10 @@ pub trait Objective {
     /// The value to minimise: not finite where the objective is undefined.
     fn value(&mut self, point: &[f64]) -> f64;
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic>;
+    /// The gradient alone, for an objective that can find it for less.
+    fn gradient(&mut self, point: &[f64]) -> Result<Col<f64>> {
+        Ok(self.quadratic(point)?.gradient)
+    }
     /// The gain, from an objective of `value`, that is too small to go on for.
     fn tolerance(&self, value: f64) -> f64;
 }
