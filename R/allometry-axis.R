@@ -76,21 +76,24 @@ slope_variances <- function(moments, slope, method) {
 #' @inheritParams own_slopes
 #' @noRd
 shared_slope <- function(moments, method, level, isometry) {
-  # Twice the log-likelihood ratio against each group's own slope, with Bartlett's correction.
-  misfit <- function(slope) -sum((moments$n - 2.5) * log1p(-axis_scores(moments, slope, method)$r_squared))
+  # Twice the log-likelihood ratio against each group's own slope. Tests take Bartlett's correction.
+  misfit <- function(slope, correction = 2.5) {
+    -sum((moments$n - correction) * log1p(-axis_scores(moments, slope, method)$r_squared))
+  }
   own <- own_slopes(moments, method, level, isometry)
   # The misfit is the same at right angles to a major axis, and for the mirror of a standardised one.
   scale <- if (method == "ma") list(to = atan, from = tan) else list(to = log, from = exp)
   direction <- if (method == "sma" && sum(moments$n * sign(moments$xy)) < 0) -1 else 1
   slope_at <- function(at) direction * scale$from(at)
   places <- scale$to(if (method == "sma") abs(own$estimate) else own$estimate)
-  objective <- function(at) misfit(slope_at(at))
+  objective <- function(at) misfit(slope_at(at), 0)
   grid <- sort(c(places, seq(min(places) - 1e-6, max(places) + 1e-6, length.out = 50L)))
   nearest <- which.min(vapply(grid, objective, 1))
   best <- stats::optimize(objective, range(grid[pmin(pmax(nearest + -2:2, 1L), length(grid))]), tol = 1e-12)
   slope <- slope_at(best$minimum)
 
-  excess <- function(at) objective(at) - best$objective - stats::qchisq(level, 1)
+  least <- misfit(slope)
+  excess <- function(at) misfit(slope_at(at)) - least - stats::qchisq(level, 1)
   limit <- function(side) {
     far <- if (method == "ma") best$minimum + side * min(pi / 4, pi / 2 - side * best$minimum) else best$minimum + side * 10
     if (excess(far) < 0) side * direction * Inf else slope_at(stats::uniroot(excess, sort(c(best$minimum, far)), tol = 1e-12)$root)
@@ -101,8 +104,8 @@ shared_slope <- function(moments, method, level, isometry) {
     std_error = sum(1 / slope_variances(moments, slope, method))^-0.5,
     lower = limits[[1L]],
     upper = limits[[2L]],
-    p_value = stats::pchisq(misfit(isometry) - best$objective, 1, lower.tail = FALSE),
-    statistic = best$objective
+    p_value = stats::pchisq(misfit(isometry) - least, 1, lower.tail = FALSE),
+    statistic = least
   )
 }
 

@@ -46,11 +46,13 @@ summary.dimorphia_allometries <- function(object, ...) {
 print.dimorphia_allometries <- function(x, ...) {
   describe_one <- function(fit, name) {
     slopes <- main_slopes(fit)
+    member <- if (nrow(slopes) > 1L) as.integer(fit$data$group) else rep(1L, nobs(fit))
+    count <- function(rows) tabulate(member[rows], nrow(slopes))
     table <- data.frame(
       Measurement = name,
       Group = slope_groups(fit),
-      n = nobs(fit),
-      Distorted = sum(fit$data$distorted),
+      n = count(TRUE),
+      Distorted = count(fit$data$distorted),
       "Slope (95% interval)" = format_rows(slopes),
       Allometry = scaling_words(slopes, fit$isometry),
       "p, isometry" = format_p(slopes$p_value, ""),

@@ -205,7 +205,7 @@ drop1.dimorphia_mixed <- function(object, scope, scale = 0, test = "none", k = 2
     scope <- stats::drop.scope(object$fixed)
   } else if (!is.character(scope)) {
     wanted <- stats::update.formula(formula(object, fixed.only = TRUE), scope)
-    scope <- attr(stats::terms(reformulas::nobars(wanted)), "term.labels")
+    scope <- grep("|", attr(stats::terms(wanted), "term.labels"), fixed = TRUE, value = TRUE, invert = TRUE)
   }
   unknown <- setdiff(scope, labels)
   if (length(unknown) > 0L) {

@@ -65,15 +65,21 @@ random_term <- function(bar, env, frame, call) {
 #' @noRd
 design_matrix <- function(terms, frame, contrasts, call) {
   uses <- attr(terms, "factors")
+  count <- .row_names_info(frame, 2L)
+  if (length(uses) == 0L) {
+    constant <- rep(0L, attr(terms, "intercept"))
+    labels <- list(row.names(frame), rep("(Intercept)", length(constant)))
+    return(`attr<-`(matrix(1, count, length(constant), dimnames = labels), "assign", constant))
+  }
   columns <- .subset(frame, variable_places(terms, frame))
   sizes <- rep(1, length(columns))
-  for (j in which(if (length(uses) > 0L) rowSums(uses) > 0L else FALSE)) {
+  for (j in which(.rowSums(uses, nrow(uses), ncol(uses)) > 0L)) {
     sizes[[j]] <- predictor_size(columns[[j]], names(columns)[[j]], call)
   }
   # A factor's codings take at most this many columns, so a huge matrix is refused before it is made.
-  width <- if (length(uses) > 0L) sum(exp(log(sizes) %*% (uses > 0L))) else 1
-  check_limit(round(width), "columns", "columns in a model matrix", call)
-  check_limit(round(width) * .row_names_info(frame, 2L), "matrix", "numbers in a model matrix", call)
+  width <- round(sum(exp(log(sizes) %*% (uses > 0L))))
+  check_limit(width, "columns", "columns in a model matrix", call)
+  check_limit(width * count, "matrix", "numbers in a model matrix", call)
 
   x <- withCallingHandlers(
     stats::model.matrix.default(terms, frame, contrasts),
@@ -89,7 +95,7 @@ design_matrix <- function(terms, frame, contrasts, call) {
 #' @inheritParams design_matrix
 #' @noRd
 variable_places <- function(terms, frame) {
-  match(vapply(as.list(attr(terms, "variables"))[-1L], name_of, ""), names(frame))
+  match(vapply(as.vector(attr(terms, "variables"), "list")[-1L], name_of, ""), names(frame))
 }
 
 #' The number of a predictor's columns or levels
@@ -164,9 +170,9 @@ grouping_factor <- function(expression, frame, call) {
   values <- sort(unique(x))
   labels <- as.character(values)
   if (is.double(values) && anyDuplicated(labels)) {
-    labels <- sprintf("%.17g", values)
+    labels <- sprintf("%.17g", as.vector(values))
   }
-  structure(match(x, values), levels = labels, class = "factor")
+  structure(match(as.vector(x), as.vector(values)), levels = labels, class = "factor")
 }
 
 #' The combinations that occur, without listing all that might

@@ -11,10 +11,8 @@ split_formula <- function(call, arguments) {
   }
   check_formula(formula, "length ~ age + (1 | site)", arguments)
   check_limit(length(all.names(formula)), "mixed_formula", "names and operations", arguments)
-  plain <- formula
-  plain[[3L]] <- unwrap_structures(formula[[3L]], arguments)
-  bars <- reformulas::findbars(plain[[3L]])
-  if (length(bars) == 0L) {
+  parts <- separate_bars(formula[[3L]], arguments)
+  if (length(parts$bars) == 0L) {
     abort(
       c(
         "The formula has no random effects.",
@@ -24,26 +22,36 @@ split_formula <- function(call, arguments) {
       arguments
     )
   }
-  plain[[3L]] <- reformulas::nobars_(plain[[3L]]) %||% 1
-  list(formula = formula, fixed = plain, bars = bars)
+  fixed <- formula
+  fixed[[3L]] <- parts$fixed %||% 1
+  list(formula = formula, fixed = fixed, bars = parts$bars)
 }
 
-#' Take the `us()` off unstructured terms, and refuse a bar inside any other function
+#' A list of the `fixed` part of a sum, which may be `NULL`, and its `bars`
+#'
+#' A bar anywhere but in a sum is refused, where reformulas would take `ar1(x | g)` for `(x | g)`.
+#'
 #' @param term Call, name or constant: part of a formula.
 #' @param call Environment or call to name in errors.
 #' @noRd
-unwrap_structures <- function(term, call) {
-  if (!is.call(term) || !any(c("|", "||") %in% all.names(term))) {
-    return(term)
+separate_bars <- function(term, call) {
+  names <- all.names(term)
+  is_bar <- names == "|" | names == "||"
+  if (!is.call(term) || !any(is_bar)) {
+    return(list(fixed = term))
   }
-  head <- deparse1(term[[1L]])
-  if (head == "us" && length(term) == 2L) {
-    return(call("(", term[[2L]]))
+  head <- names[[1L]]
+  if (head %in% c("(", "us", "+") && length(term) == 2L) {
+    return(separate_bars(term[[2L]], call))
   }
-  if (head %in% c("+", "-", "(")) {
-    return(as.call(c(term[[1L]], lapply(as.list(term)[-1L], unwrap_structures, call))))
+  if (head == "+" || (head == "-" && length(term) == 3L && !any(c("|", "||") %in% all.names(term[[3L]])))) {
+    left <- separate_bars(term[[2L]], call)
+    right <- separate_bars(term[[3L]], call)
+    sides <- c(left$fixed, right$fixed)
+    fixed <- if (length(sides) == 2L || head == "-") as.call(c(term[[1L]], sides)) else sides[[1L]]
+    return(list(fixed = fixed, bars = c(left$bars, right$bars)))
   }
-  if (!head %in% c("|", "||") || any(c("|", "||") %in% all.names(term[-1L]))) {
+  if (!is_bar[[1L]] || sum(is_bar) > 1L) {
     abort(
       c(
         "{.code {deparse1(term)}} is not supported.",
@@ -54,7 +62,8 @@ unwrap_structures <- function(term, call) {
       call
     )
   }
-  term
+  # Loading reformulas takes half a second, so it waits for a term that needs expanding.
+  list(bars = if (head == "|" && is.name(term[[3L]])) list(term) else reformulas::findbars(term))
 }
 
 #' The model frame: every variable of every part, in the rows that are used

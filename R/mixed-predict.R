@@ -75,7 +75,7 @@ chosen_terms <- function(fit, re.form, call = parent.frame()) {
     left <- attributes(stats::terms(eval(call("~", bar[[2L]]))))
     toString(c(left$intercept, sort(left$term.labels), "|", sort(all.vars(bar[[3L]]))))
   }
-  bars <- reformulas::findbars(re.form)
+  bars <- separate_bars(re.form[[length(re.form)]], call)$bars
   places <- match(vapply(bars, meaning, ""), vapply(fit$random, function(term) meaning(term$bar), ""))
   if (anyNA(places)) {
     abort(

@@ -15,6 +15,7 @@
 #' @param newdata Data frame, or `NULL` for the rows that were fitted.
 #' @param newparams List of any of `beta`, `theta` and `sigma`, to use in place of the estimates.
 #' @param allow.new.levels Flag: may `newdata` have levels that were not fitted? Each gets a new effect.
+#' @param na.action Function, for rows of `newdata` with missing values. By default they give `NA`.
 #' @param newresp A response in the form that was fitted, or a one-column data frame of it. It may
 #'   have a value for each row of the original data, or for each row that was used.
 #' @param newweights Numeric vector, or `NULL` to keep the weights.
@@ -36,6 +37,7 @@ simulate.dimorphia_mixed <- function(
   newdata = NULL,
   newparams = NULL,
   allow.new.levels = FALSE,
+  na.action = stats::na.pass,
   ...
 ) {
   check_no_dots(...)
@@ -51,7 +53,8 @@ simulate.dimorphia_mixed <- function(
   labels <- stats::naresid(omitted, stats::setNames(nm = rownames(newdata %||% object$frame)))
   form <- response_form(object$frame[[1L]], rows$trials)
   columns <- lapply(seq_len(nsim), function(j) stats::naresid(omitted, form(draws[, j])))
-  structure(columns, names = paste0("sim_", seq_len(nsim)), row.names = names(labels), class = "data.frame")
+  responses <- structure(columns, names = paste0("sim_", seq_len(nsim)), row.names = names(labels), class = "data.frame")
+  if (is.null(newdata)) responses else match.fun(na.action)(responses)
 }
 
 #' @inheritParams chosen_terms

@@ -215,7 +215,7 @@ impl Objective for Generalised<'_> {
         let (design, u, count) = (self.design, &solution.mode.state.u, self.design.cone.size());
         let mut curvature = Mat::zeros(point.len(), point.len());
         let covariances = information(design, &solution.root, solution.system(), u, &expected, None);
-        curvature.get_mut(..count, ..count).copy_from(covariances.curvature);
+        curvature.get_mut(..count, ..count).copy_from(covariances);
         if !self.joint {
             let beta = count..count + design.x().ncols();
             curvature.get_mut(beta.clone(), beta).copy_from(2.0 * self.fixed()?.precision);

@@ -5,7 +5,7 @@
 //! poor far from the optimum, where the predicted effects have the wrong spread. Rescaled to the
 //! spread expected of them, they give Fisher's information exactly in a balanced design.
 
-use faer::{Col, ColRef, Mat};
+use faer::Mat;
 
 use super::design::Design;
 use super::effects::{PerFactor, map_columns};
@@ -16,12 +16,6 @@ use crate::numerics::dense::spectral;
 /// This share of a lower bound on the information keeps flat directions from taking wild steps.
 const RIDGE: f64 = 1e-6;
 
-pub struct Information {
-    pub curvature: Mat<f64>,
-    /// Each parameter's information shared with a scale factor on the whole covariance of the data.
-    pub with_scale: Col<f64>,
-}
-
 /// `u` is in units of its prior sd, and `expected` is what the sum of its levels' squares should be.
 /// With `fixed`, β is taken to follow the covariances.
 pub fn information(
@@ -31,7 +25,7 @@ pub fn information(
     u: &[f64],
     expected: &PerFactor,
     fixed: Option<&Fixed>,
-) -> Information {
+) -> Mat<f64> {
     let (effects, count) = (design.effects(), design.cone.size());
     let expected = root.in_covariances(design, expected);
     let observed = root.in_covariances(design, &effects.outer(u, u));
@@ -62,7 +56,6 @@ pub fn information(
         }
     }
 
-    let with_scale = directions.transpose() * ColRef::from_slice(u);
     let explained = fixed.map(|fixed| fixed.whiten(directions.transpose() * &fixed.imitation));
     let multiplied = map_columns(&directions, u.len(), |s| design.blocks.multiply(&system.scaled, s));
     system.cholesky.solve_in_place(directions.as_mut());
@@ -71,5 +64,5 @@ pub fn information(
     if let Some(explained) = explained {
         curvature -= &explained * explained.transpose();
     }
-    Information { curvature, with_scale }
+    curvature
 }

@@ -9,7 +9,7 @@ use faer::{Col, Mat};
 
 use super::design::{Design, Model};
 use super::effects::{PerFactor, accumulate};
-use super::information::{Information, information};
+use super::information::information;
 use super::system::{CANCELLED, Fixed, FixedCross, Root, System};
 use crate::numerics::dense::{add_scaled, dot, log_determinant};
 use crate::numerics::optimise::{Objective, Quadratic, definite_factor};
@@ -17,6 +17,7 @@ use crate::{Error, Job, Result};
 
 /// A residual sum of squares below this share of the response's is rounding error.
 const EXACT: f64 = 1e-26;
+const MOST_LOST: f64 = 0.98;
 
 /// What the fits of any number of responses to one design share.
 pub struct LinearDesign<'a> {
@@ -180,23 +181,22 @@ impl Objective for Linear<'_> {
         let (gradient, standard, expected) = self.slope()?;
         let Solution { root, system, fixed, .. } = self.solution.as_ref().ok_or(Error::NoStart)?;
         let LinearDesign { design, degrees, .. } = self.shared;
-        let Information { curvature, with_scale } =
-            information(design, root, system, &standard, &expected, Some(fixed));
-        let without_scale = |shared: &Col<f64>| &curvature - shared * shared.transpose() / *degrees;
+        let mut curvature = information(design, root, system, &standard, &expected, Some(fixed));
 
-        // Fisher's own term for profiling σ² is known, but only the data's is sure to leave a
-        // positive definite curvature.
-        let fisher = Col::from_iter(root.gradient(design, &expected));
-        let Some((lost, pull)) = definite_factor(&curvature)
-            .map(|factor| factor.solve(&fisher) / *degrees)
-            .map(|solved| (solved.transpose() * &fisher, solved.transpose() * &gradient))
-            .filter(|(lost, _)| *lost < 0.98)
-        else {
-            return Ok(Quadratic { curvature: without_scale(&with_scale), gradient });
-        };
-        // Scoring moves σ² too, and the point is a ratio to it: shorten or stretch the step to suit.
-        let new_variance = (1.0 + pull / (1.0 - lost)).clamp(1e-2, 1.0);
-        Ok(Quadratic { curvature: new_variance * without_scale(&fisher), gradient })
+        // Profiling σ² takes away the information that the covariances share with it. As that nears
+        // the whole, the rough curvature could turn indefinite, so some is always left.
+        let shared = Col::from_iter(root.gradient(design, &expected));
+        if let Some(factor) = definite_factor(&curvature) {
+            let solved = factor.solve(&shared) / *degrees;
+            let lost: f64 = solved.transpose() * &shared;
+            curvature -= (MOST_LOST / lost).min(1.0) / *degrees * &shared * shared.transpose();
+            if lost < MOST_LOST {
+                // Scoring moves σ² too, and the point is a ratio to it: stretch the step to suit.
+                let pull: f64 = solved.transpose() * &gradient;
+                curvature *= (1.0 + pull / (1.0 - lost)).clamp(1e-2, 1.0);
+            }
+        }
+        Ok(Quadratic { gradient, curvature })
     }
 
     fn gradient(&mut self, _: &[f64]) -> Result<Col<f64>> {

@@ -2,14 +2,15 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::inverse::{inverse, inverse_scratch};
-use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, StrictTriangularUpper, TriangularLower};
+use faer::linalg::matmul::{matmul, triangular};
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::sparse::linalg::cholesky::{
     LltRef, SymbolicCholesky, SymbolicCholeskyRaw, SymmetricOrdering, factorize_symbolic_cholesky,
 };
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMat};
-use faer::{Accum, Conj, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, Conj, MatMut, MatRef, Par, Side};
 
 use crate::{Error, Job, Result};
 
@@ -268,14 +269,18 @@ fn invert_wide(panel: &Panel, factor: &[f64], corner: &[f64], result: &mut [f64]
             ratio.as_mut().transpose_mut(),
             Par::Seq,
         );
-        let corner = Mat::from_fn(count, count, |i, j| corner[i.min(j) * count + i.max(j)]);
-        matmul(bottom.rb_mut(), Accum::Replace, &corner, &ratio, -1.0, Par::Seq);
+        let corner = MatRef::from_column_major_slice(corner, count, count);
+        for (half, shape) in [(corner, TriangularLower), (corner.transpose(), StrictTriangularUpper)] {
+            let (target, full) = (bottom.rb_mut(), Rectangular);
+            triangular::matmul(target, full, Accum::Add, half, shape, &ratio, full, -1.0, Par::Seq);
+        }
         matmul(top, Accum::Add, ratio.transpose(), bottom.rb(), -1.0, Par::Seq);
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use faer::Mat;
     use faer::linalg::solvers::DenseSolveCore;
     use rand::RngExt;
 
