@@ -32,10 +32,12 @@ check:
 
 calibration: install
 	$(WITH_R) Rscript bench/calibration.R
+	$(WITH_R) Rscript bench/allometry.R
 
 bench:
 	sh tools/with-r.sh bench R CMD INSTALL --preclean --clean .
 	sh tools/with-r.sh bench Rscript bench/speed.R
+	OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench Rscript bench/mixed.R
 
 clean:
 	rm -rf .build demo.png

@@ -10,7 +10,12 @@ group_moments <- function(data) {
     spread <- stats::cov(cbind(data$x[rows], data$y[rows]))
     c(length(rows), mean(data$x[rows]), mean(data$y[rows]), spread[c(1L, 2L, 4L)])
   }
-  moments <- vapply(split(seq_len(nrow(data)), data$group %||% 1L), one, double(6L), USE.NAMES = FALSE)
+  moments <- vapply(
+    split(seq_len(nrow(data)), data$group %||% 1L),
+    one,
+    double(6L),
+    USE.NAMES = FALSE
+  )
   stats::setNames(lapply(1:6, function(j) moments[j, ]), c("n", "x", "y", "xx", "xy", "yy"))
 }
 
@@ -20,7 +25,9 @@ group_moments <- function(data) {
 #' @param method String: `"ma"` or `"sma"`.
 #' @noRd
 axis_scores <- function(moments, slope, method) {
-  covariance <- function(x1, y1, x2, y2) x1 * x2 * moments$xx + (x1 * y2 + x2 * y1) * moments$xy + y1 * y2 * moments$yy
+  covariance <- function(x1, y1, x2, y2) {
+    x1 * x2 * moments$xx + (x1 * y2 + x2 * y1) * moments$xy + y1 * y2 * moments$yy
+  }
   along <- if (method == "ma") list(1, slope) else list(slope, 1)
   residual <- covariance(-slope, 1, -slope, 1)
   score <- covariance(along[[1L]], along[[2L]], along[[1L]], along[[2L]])
@@ -43,11 +50,16 @@ own_slopes <- function(moments, method, level, isometry) {
   } else {
     angle <- atan2(2 * moments$xy, moments$xx - moments$yy) / 2
     elongation <- (moments$xx - moments$yy)^2 + 4 * moments$xy^2
-    turn <- asin(pmin(2 * sqrt(critical * unexplained * moments$xx * moments$yy / elongation), 1)) / 2
+    turn <- asin(pmin(2 * sqrt(critical * unexplained * moments$xx * moments$yy / elongation), 1)) /
+      2
     slope <- tan(angle)
     # A nearly round cloud rules out no direction, and an interval that passes the vertical has no end.
     limits <- lapply(c(-1, 1), function(side) {
-      ifelse(turn >= pi / 4 | abs(angle + side * turn) >= pi / 2, side * Inf, tan(angle + side * turn))
+      ifelse(
+        turn >= pi / 4 | abs(angle + side * turn) >= pi / 2,
+        side * Inf,
+        tan(angle + side * turn)
+      )
     })
   }
   r_squared <- axis_scores(moments, isometry, method)$r_squared
@@ -89,14 +101,26 @@ shared_slope <- function(moments, method, level, isometry) {
   objective <- function(at) misfit(slope_at(at), 0)
   grid <- sort(c(places, seq(min(places) - 1e-6, max(places) + 1e-6, length.out = 50L)))
   nearest <- which.min(vapply(grid, objective, 1))
-  best <- stats::optimize(objective, range(grid[pmin(pmax(nearest + -2:2, 1L), length(grid))]), tol = 1e-12)
+  best <- stats::optimize(
+    objective,
+    range(grid[pmin(pmax(nearest + -2:2, 1L), length(grid))]),
+    tol = 1e-12
+  )
   slope <- slope_at(best$minimum)
 
   least <- misfit(slope)
   excess <- function(at) misfit(slope_at(at)) - least - stats::qchisq(level, 1)
   limit <- function(side) {
-    far <- if (method == "ma") best$minimum + side * min(pi / 4, pi / 2 - side * best$minimum) else best$minimum + side * 10
-    if (excess(far) < 0) side * direction * Inf else slope_at(stats::uniroot(excess, sort(c(best$minimum, far)), tol = 1e-12)$root)
+    far <- if (method == "ma") {
+      best$minimum + side * min(pi / 4, pi / 2 - side * best$minimum)
+    } else {
+      best$minimum + side * 10
+    }
+    if (excess(far) < 0) {
+      side * direction * Inf
+    } else {
+      slope_at(stats::uniroot(excess, sort(c(best$minimum, far)), tol = 1e-12)$root)
+    }
   }
   limits <- sort(c(limit(-1), limit(1)))
   list(
@@ -114,7 +138,9 @@ shared_slope <- function(moments, method, level, isometry) {
 #' @inheritParams axis_scores
 #' @noRd
 axis_intercepts <- function(moments, slopes, method) {
-  residual <- axis_scores(moments, slopes$estimate, method)$residual * (moments$n - 1) / (moments$n - 2)
+  residual <- axis_scores(moments, slopes$estimate, method)$residual *
+    (moments$n - 1) /
+    (moments$n - 2)
   lever <- moments$x * slopes$std_error
   from_slope <- if (length(slopes$estimate) == 1L) outer(lever, lever) else diag(lever^2)
   list(
@@ -138,7 +164,12 @@ axis_data <- function(fit, name = main_name(fit)) {
 axis_lines <- function(fit, terms, level, isometry) {
   one <- function(name) {
     moments <- group_moments(axis_data(fit, name))
-    slopes <- (if (fit$common_slope) shared_slope else own_slopes)(moments, fit$method, level, isometry)
+    slopes <- (if (fit$common_slope) shared_slope else own_slopes)(
+      moments,
+      fit$method,
+      level,
+      isometry
+    )
     intercepts <- axis_intercepts(moments, slopes, fit$method)
     error <- sqrt(diag(intercepts$covariance))
     reach <- stats::qt((1 + level) / 2, moments$n - 2) * error
@@ -164,10 +195,19 @@ compare_axes <- function(fit, level) {
   own <- own_slopes(moments, fit$method, level, fit$isometry)
   shared <- shared_slope(moments, fit$method, level, fit$isometry)
   intercepts <- axis_intercepts(moments, shared, fit$method)
-  statistics <- c(shared$statistic, wald_statistic(differences, intercepts$estimate, intercepts$covariance))
+  statistics <- c(
+    shared$statistic,
+    wald_statistic(differences, intercepts$estimate, intercepts$covariance)
+  )
   first <- differences[1L, ]
   estimate <- c(sum(first * own$estimate), sum(first * intercepts$estimate))
-  reach <- stats::qnorm((1 + level) / 2) * sqrt(c(sum((first * own$std_error)^2), first %*% intercepts$covariance %*% first))
+  reach <- stats::qnorm((1 + level) / 2) *
+    sqrt(c(sum((first * own$std_error)^2), first %*% intercepts$covariance %*% first))
   p_value <- chi_squared_p(statistics, nrow(differences))
-  data.frame(estimate = estimate, lower = estimate - reach, upper = estimate + reach, p_value = p_value)
+  data.frame(
+    estimate = estimate,
+    lower = estimate - reach,
+    upper = estimate + reach,
+    p_value = p_value
+  )
 }

@@ -76,16 +76,30 @@ allometry <- function(
     common_slope = check_flag(common_slope, "common_slope"),
     shift = check_flag(shift, "shift")
   )
-  samples <- allometry_samples(formula, data, rlang::enquo(distorted), rlang::enquo(group), log, call)
+  samples <- allometry_samples(
+    formula,
+    data,
+    rlang::enquo(distorted),
+    rlang::enquo(group),
+    log,
+    call
+  )
   if (!length(check_numbers(isometry, "isometry")) %in% c(1L, length(samples))) {
     abort("{.arg isometry} must have one slope, or one for each measurement.", "argument")
   }
-  fit_one <- function(sample, slope) new_allometry(c(settings, sample, isometry = as.double(slope)), call)
+  fit_one <- function(sample, slope) {
+    new_allometry(c(settings, sample, isometry = as.double(slope)), call)
+  }
   fits <- Map(fit_one, samples, isometry)
   if (!rlang::is_call(formula[[2L]], "cbind")) {
     return(fits[[1L]])
   }
-  structure(fits, call = settings$call, format_version = format_version, class = "dimorphia_allometries")
+  structure(
+    fits,
+    call = settings$call,
+    format_version = format_version,
+    class = "dimorphia_allometries"
+  )
 }
 
 #' Fit one measurement
@@ -119,7 +133,11 @@ allometry_lines <- function(fit, level, isometry = fit$isometry, call = parent.f
 #' @noRd
 allometry_terms <- function(fit) {
   groups <- if (!is.null(fit$data$group)) paste0("[", levels(fit$data$group), "]")
-  c(paste0("intercept", groups), paste0("slope", if (!fit$common_slope) groups), if (fit$shift) "shift")
+  c(
+    paste0("intercept", groups),
+    paste0("slope", if (!fit$common_slope) groups),
+    if (fit$shift) "shift"
+  )
 }
 
 #' @param terms Character vector from `allometry_terms()`.
@@ -133,7 +151,11 @@ is_slope <- function(terms) {
 #' @param common_slope Flag.
 #' @noRd
 allometry_design <- function(rows, common_slope) {
-  members <- if (is.null(rows$group)) rep(1, length(rows$x)) else diag(nlevels(rows$group))[rows$group, , drop = FALSE]
+  members <- if (is.null(rows$group)) {
+    rep(1, length(rows$x))
+  } else {
+    diag(nlevels(rows$group))[rows$group, , drop = FALSE]
+  }
   cbind(members, if (common_slope) rows$x else members * rows$x, deparse.level = 0L)
 }
 
@@ -142,7 +164,12 @@ allometry_design <- function(rows, common_slope) {
 #' @noRd
 core_sample <- function(fit) {
   data <- fit$data
-  list(x = allometry_design(data, fit$common_slope), y = data$y, distorted = data$distorted, shift = fit$shift)
+  list(
+    x = allometry_design(data, fit$common_slope),
+    y = data$y,
+    distorted = data$distorted,
+    shift = fit$shift
+  )
 }
 
 # The fits that the core makes of each sample, in its order.
@@ -178,12 +205,21 @@ infer_lines <- function(
     predictive = predictive,
     joint = joint
   )
-  numbers <- run_core(core_infer_allometry, request, threads = threads, explain = allometry_errors, call = call)
+  numbers <- run_core(
+    core_infer_allometry,
+    request,
+    threads = threads,
+    explain = allometry_errors,
+    call = call
+  )
   numbers <- matrix(replace(numbers, is.nan(numbers), NA), ncol = 3L * length(samples))
   tabulate <- function(values, columns) {
     values <- matrix(values, length(columns))
     fits <- rep(line_names, each = ncol(values) / ncol(numbers), length.out = ncol(values))
-    list2DF(c(list(fit = fits), stats::setNames(lapply(seq_along(columns), function(j) values[j, ]), columns)))
+    list2DF(c(
+      list(fit = fits),
+      stats::setNames(lapply(seq_along(columns), function(j) values[j, ]), columns)
+    ))
   }
   list(
     scatter = tabulate(numbers[1:4, ], c("residual_sd", "distortion_sd", "statistic", "p_joint")),
@@ -210,7 +246,13 @@ main_lines <- function(fit, lines = fit$lines) {
 #' @inheritParams allometry_lines
 #' @noRd
 main_name <- function(fit) {
-  if (fit$method == "mixed") "mixed" else if (all(fit$data$distorted)) "all" else "undistorted"
+  if (fit$method == "mixed") {
+    "mixed"
+  } else if (all(fit$data$distorted)) {
+    "all"
+  } else {
+    "undistorted"
+  }
 }
 
 #' Whether a sample has both distorted and undistorted specimens

@@ -49,13 +49,21 @@ confint.dimorphia_allometry <- function(object, parm, level = 0.95, ...) {
   check_no_dots(...)
   tails <- interval_tails(level)
   lines <- main_lines(object, allometry_lines(object, level)$lines)
-  limits <- matrix(c(lines$lower, lines$upper), ncol = 2L, dimnames = list(lines$term, names(tails)))
+  limits <- matrix(
+    c(lines$lower, lines$upper),
+    ncol = 2L,
+    dimnames = list(lines$term, names(tails))
+  )
   if (missing(parm)) limits else limits[choose_parameters(parm, lines$term), , drop = FALSE]
 }
 
 #' @export
 confint.dimorphia_allometries <- function(object, parm, level = 0.95, ...) {
-  each <- if (missing(parm)) lapply(object, confint, level = level, ...) else lapply(object, confint, parm, level, ...)
+  each <- if (missing(parm)) {
+    lapply(object, confint, level = level, ...)
+  } else {
+    lapply(object, confint, parm, level, ...)
+  }
   limits <- do.call(rbind, each)
   `rownames<-`(limits, paste0(rep(names(each), vapply(each, nrow, 1L)), ": ", rownames(limits)))
 }
@@ -82,7 +90,10 @@ nobs.dimorphia_allometry <- function(object, ...) {
 #' @export
 fitted.dimorphia_allometry <- function(object, ...) {
   check_no_dots(...)
-  design <- cbind(allometry_design(object$data, object$common_slope), if (object$shift) object$data$distorted)
+  design <- cbind(
+    allometry_design(object$data, object$common_slope),
+    if (object$shift) object$data$distorted
+  )
   stats::setNames(as.vector(design %*% coef(object)), object$rows)
 }
 
@@ -132,7 +143,12 @@ new_specimens <- function(fit, newdata, call = parent.frame()) {
     given <- as.character(read_group(rlang::new_quosure(fit$group, env), newdata, call))
     known <- levels(fit$data$group)
     spelt <- known[match(tidy_label(given), tidy_label(known))]
-    rows$group <- match_fitted(ifelse(is.na(spelt), given, spelt), fit$data$group, name_of(fit$group), call)
+    rows$group <- match_fitted(
+      ifelse(is.na(spelt), given, spelt),
+      fit$data$group,
+      name_of(fit$group),
+      call
+    )
   }
   rows
 }
@@ -149,10 +165,20 @@ line_at <- function(fit, rows, interval, level, call = parent.frame()) {
     return(table)
   }
   if (fit$method != "mixed") {
-    abort("A major axis is not for prediction, and has no such interval. Use the default method.", "argument", call)
+    abort(
+      "A major axis is not for prediction, and has no such interval. Use the default method.",
+      "argument",
+      call
+    )
   }
   known <- which(!is.na(table$estimate))
-  found <- infer_lines(fit, design[known, , drop = FALSE], level = level, predictive = interval == "prediction", call = call)
+  found <- infer_lines(
+    fit,
+    design[known, , drop = FALSE],
+    level = level,
+    predictive = interval == "prediction",
+    call = call
+  )
   place <- match(seq_len(nrow(table)), known)
   cbind(table, lower = found$lines$lower[place], upper = found$lines$upper[place])
 }
@@ -162,9 +188,16 @@ line_at <- function(fit, rows, interval, level, call = parent.frame()) {
 simulate.dimorphia_allometry <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   if (object$method != "mixed") {
-    abort("A major axis has no model of the scatter to simulate from. Use the default method.", "argument")
+    abort(
+      "A major axis has no model of the scatter to simulate from. Use the default method.",
+      "argument"
+    )
   }
-  check_limit(check_count(nsim, "nsim", 1, limits$draws) * as.double(nobs(object)), "numbers", "numbers")
+  check_limit(
+    check_count(nsim, "nsim", 1, limits$draws) * as.double(nobs(object)),
+    "numbers",
+    "numbers"
+  )
   sd <- object$scatter$residual_sd[[1L]] / sqrt(specimen_weights(object))
   draws <- with_seed(seed, stats::rnorm(nsim * nobs(object), fitted(object), sd))
   labels <- list(object$rows, paste0("sim_", seq_len(nsim)))
@@ -176,7 +209,13 @@ simulate.dimorphia_allometry <- function(object, nsim = 1, seed = NULL, ...) {
 #' @noRd
 specimen_weights <- function(fit) {
   scatter <- fit$scatter
-  weight <- if (!has_both_kinds(fit)) 1 else if (fit$method != "mixed") 0 else 1 / (1 + (scatter$distortion_sd / scatter$residual_sd)[[1L]]^2)
+  weight <- if (!has_both_kinds(fit)) {
+    1
+  } else if (fit$method != "mixed") {
+    0
+  } else {
+    1 / (1 + (scatter$distortion_sd / scatter$residual_sd)[[1L]]^2)
+  }
   ifelse(fit$data$distorted, weight, 1)
 }
 
@@ -231,5 +270,12 @@ narrowing <- function(fit) {
 #' @export
 augment.dimorphia_allometry <- function(x, ...) {
   check_no_dots(...)
-  data.frame(row = x$rows, x$data, .fitted = fitted(x), .resid = residuals(x), .weight = specimen_weights(x), row.names = NULL)
+  data.frame(
+    row = x$rows,
+    x$data,
+    .fitted = fitted(x),
+    .resid = residuals(x),
+    .weight = specimen_weights(x),
+    row.names = NULL
+  )
 }

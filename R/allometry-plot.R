@@ -25,7 +25,11 @@ plot.dimorphia_allometries <- plot.dimorphia_allometry
 autoplot.dimorphia_allometry <- function(object, type = c("lines", "residuals", "slopes"), ...) {
   check_no_dots(...)
   type <- check_choice(type, "type", c("lines", "residuals", "slopes"))
-  fits <- if (inherits(object, "dimorphia_allometries")) object else stats::setNames(list(object), object$labels[["y"]])
+  fits <- if (inherits(object, "dimorphia_allometries")) {
+    object
+  } else {
+    stats::setNames(list(object), object$labels[["y"]])
+  }
   stack <- function(table) {
     label <- function(fit, name) cbind(table(fit), measurement = factor(name, names(fits)))
     do.call(rbind, unname(Map(label, fits, names(fits))))
@@ -36,17 +40,30 @@ autoplot.dimorphia_allometry <- function(object, type = c("lines", "residuals", 
   figure <- switch(
     type,
     lines = lines_plot(stack(plotted_specimens), lines, first),
-    residuals = specimens_plot(ggplot2::geom_hline(yintercept = 0, colour = "grey50"), stack(plotted_specimens), "residual", first) +
+    residuals = specimens_plot(
+      ggplot2::geom_hline(yintercept = 0, colour = "grey50"),
+      stack(plotted_specimens),
+      "residual",
+      first
+    ) +
       ggplot2::labs(y = if (first$log) "Residual, in log10 units" else "Residual"),
     slopes = slopes_plot(lines)
   )
   is_grouped <- !is.null(first$data$group)
   figure +
-    (if (type != "residuals" || is_grouped) group_scale(nlevels(lines$series), if (is_grouped) name_of(first$group))) +
-    (if (length(fits) > 1L && type != "slopes") ggplot2::facet_wrap("measurement", scales = "free_y")) +
+    (if (type != "residuals" || is_grouped) {
+      group_scale(nlevels(lines$series), if (is_grouped) name_of(first$group))
+    }) +
+    (if (length(fits) > 1L && type != "slopes") {
+      ggplot2::facet_wrap("measurement", scales = "free_y")
+    }) +
     (if (length(fits) > 1L && type == "lines") ggplot2::labs(y = NULL)) +
     plot_theme() +
-    ggplot2::theme(legend.position = "bottom", legend.box = "vertical", legend.spacing.y = ggplot2::unit(0, "pt"))
+    ggplot2::theme(
+      legend.position = "bottom",
+      legend.box = "vertical",
+      legend.spacing.y = ggplot2::unit(0, "pt")
+    )
 }
 
 #' @exportS3Method ggplot2::autoplot
@@ -70,7 +87,9 @@ plotted_specimens <- function(fit) {
 #' @noRd
 plotted_lines <- function(fit) {
   data <- fit$data
-  sizes <- lapply(split(data$x, data$group %||% 1L), function(x) seq(min(x), max(x), length.out = 30L))
+  sizes <- lapply(split(data$x, data$group %||% 1L), function(x) {
+    seq(min(x), max(x), length.out = 30L)
+  })
   rows <- list(x = unlist(sizes, use.names = FALSE))
   rows$group <- if (!is.null(data$group)) factor(rep(names(sizes), each = 30L), names(sizes))
   design <- allometry_design(rows, fit$common_slope)
@@ -78,8 +97,16 @@ plotted_lines <- function(fit) {
   one <- function(name) {
     estimates <- fit$lines$estimate[fit$lines$fit == name][seq_len(ncol(design))]
     band <- if (name == "mixed") line_at(fit, rows, "confidence", 0.95)
-    values <- list(x = rows$x, y = as.vector(design %*% estimates), lower = band$lower %||% NA_real_, upper = band$upper %||% NA_real_)
-    data.frame(lapply(values, in_data_units, fit), series = as.character(rows$group %||% labels[[name]]))
+    values <- list(
+      x = rows$x,
+      y = as.vector(design %*% estimates),
+      lower = band$lower %||% NA_real_,
+      upper = band$upper %||% NA_real_
+    )
+    data.frame(
+      lapply(values, in_data_units, fit),
+      series = as.character(rows$group %||% labels[[name]])
+    )
   }
   do.call(rbind, lapply(if (is.null(data$group)) names(labels) else main_name(fit), one))
 }
@@ -89,8 +116,16 @@ plotted_lines <- function(fit) {
 plotted_slopes <- function(fit) {
   labels <- line_labels(fit)
   by_group <- nzchar(slope_groups(fit)[[1L]])
-  slopes <- if (by_group) main_slopes(fit) else fit$lines[is_slope(fit$lines$term) & fit$lines$fit %in% names(labels), ]
-  cbind(slopes, series = if (by_group) slope_groups(fit) else unname(labels[slopes$fit]), isometry = fit$isometry)
+  slopes <- if (by_group) {
+    main_slopes(fit)
+  } else {
+    fit$lines[is_slope(fit$lines$term) & fit$lines$fit %in% names(labels), ]
+  }
+  cbind(
+    slopes,
+    series = if (by_group) slope_groups(fit) else unname(labels[slopes$fit]),
+    isometry = fit$isometry
+  )
 }
 
 #' The specimens, over some other layers
@@ -138,7 +173,11 @@ lines_plot <- function(specimens, lines, fit) {
 slopes_plot <- function(slopes) {
   ggplot2::ggplot(slopes, ggplot2::aes(.data$estimate, .data$measurement)) +
     ggplot2::geom_errorbar(
-      ggplot2::aes(.data$isometry, ymin = as.integer(.data$measurement) - 0.5, ymax = as.integer(.data$measurement) + 0.5),
+      ggplot2::aes(
+        .data$isometry,
+        ymin = as.integer(.data$measurement) - 0.5,
+        ymax = as.integer(.data$measurement) + 0.5
+      ),
       width = 0,
       colour = "grey50"
     ) +
@@ -147,7 +186,11 @@ slopes_plot <- function(slopes) {
       position = ggplot2::position_dodge(0.5),
       orientation = "y"
     ) +
-    ggplot2::labs(x = "Slope, with its 95% interval", y = NULL, subtitle = "The grey line is isometry")
+    ggplot2::labs(
+      x = "Slope, with its 95% interval",
+      y = NULL,
+      subtitle = "The grey line is isometry"
+    )
 }
 
 #' The densities of some estimates, with dotted lines at the ends of their central intervals
@@ -158,7 +201,11 @@ slopes_plot <- function(slopes) {
 #' @param reference Named number to mark, or `NULL`.
 #' @noRd
 density_plot <- function(estimate, fit, panel, labels, level, reference) {
-  data <- data.frame(estimate, fit = factor(labels[fit], labels), panel = factor(panel, unique(panel)))
+  data <- data.frame(
+    estimate,
+    fit = factor(labels[fit], labels),
+    panel = factor(panel, unique(panel))
+  )
   data <- data[!is.na(estimate), ]
   tails <- interval_tails(level)
   # A few wild estimates would squeeze the rest into a spike, so each panel shows its widest interval.
@@ -167,16 +214,35 @@ density_plot <- function(estimate, fit, panel, labels, level, reference) {
     ends <- lapply(each, stats::quantile, tails, names = FALSE)
     span <- range(ends) + c(-0.2, 0.2) * diff(range(ends))
     curve <- function(values, ends, name) {
-      found <- stats::density(values[values > span[[1L]] & values < span[[2L]]], from = span[[1L]], to = span[[2L]])
-      data.frame(x = found$x, y = found$y * found$n / length(values), end = c(ends, rep(NA, 510L)), fit = factor(name, labels), panel = rows$panel[[1L]])
+      found <- stats::density(
+        values[values > span[[1L]] & values < span[[2L]]],
+        from = span[[1L]],
+        to = span[[2L]]
+      )
+      data.frame(
+        x = found$x,
+        y = found$y * found$n / length(values),
+        end = c(ends, rep(NA, 510L)),
+        fit = factor(name, labels),
+        panel = rows$panel[[1L]]
+      )
     }
     do.call(rbind, Map(curve, each, ends, names(each)))
   }
   curves <- do.call(rbind, lapply(split(data, data$panel, drop = TRUE), one_panel))
-  subtitle <- paste0("Dotted lines hold the central ", format_percent(level), if (!is.null(reference)) paste(". The grey line is", names(reference)))
+  subtitle <- paste0(
+    "Dotted lines hold the central ",
+    format_percent(level),
+    if (!is.null(reference)) paste(". The grey line is", names(reference))
+  )
   ggplot2::ggplot(curves, ggplot2::aes(.data$x, .data$y, colour = .data$fit)) +
     (if (!is.null(reference)) ggplot2::geom_vline(xintercept = reference, colour = "grey50")) +
-    ggplot2::geom_vline(ggplot2::aes(xintercept = .data$end, colour = .data$fit), curves[!is.na(curves$end), ], linetype = 3L, show.legend = FALSE) +
+    ggplot2::geom_vline(
+      ggplot2::aes(xintercept = .data$end, colour = .data$fit),
+      curves[!is.na(curves$end), ],
+      linetype = 3L,
+      show.legend = FALSE
+    ) +
     ggplot2::geom_line(linewidth = 0.8) +
     (if (nlevels(data$panel) > 1L) ggplot2::facet_wrap("panel", scales = "free")) +
     group_scale(length(labels), aesthetics = "colour") +

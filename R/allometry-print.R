@@ -26,7 +26,11 @@ summary.dimorphia_allometry <- function(object, ...) {
 #' @export
 print.dimorphia_allometry_summary <- function(x, ...) {
   say(allometry_headline(x$fit))
-  titles <- c(coefficients = "Coefficients", distortion = "Tests of distortion", groups = "Differences between groups")
+  titles <- c(
+    coefficients = "Coefficients",
+    distortion = "Tests of distortion",
+    groups = "Differences between groups"
+  )
   for (part in names(Filter(Negate(is.null), x[names(titles)]))) {
     writeLines(paste0(titles[[part]], ":"))
     print(x[[part]], digits = 3L, row.names = part != "coefficients")
@@ -60,7 +64,14 @@ print.dimorphia_allometries <- function(x, ...) {
     )
     table[table$Group[[1L]] != "" | names(table) != "Group"]
   }
-  say(paste0(length(x), " measurements against ", x[[1L]]$labels[["x"]], ", by ", method_words[[x[[1L]]$method]], ":"))
+  say(paste0(
+    length(x),
+    " measurements against ",
+    x[[1L]]$labels[["x"]],
+    ", by ",
+    method_words[[x[[1L]]$method]],
+    ":"
+  ))
   print(do.call(rbind, unname(Map(describe_one, x, names(x)))), right = FALSE, row.names = FALSE)
   writeLines(c("", "The p-values are not adjusted for the number of tests."))
   invisible(x)
@@ -72,11 +83,17 @@ method_words <- c(mixed = "regression", ma = "the major axis", sma = "the standa
 #' @inheritParams allometry_lines
 #' @noRd
 line_labels <- function(fit) {
-  method <- c(mixed = "Least squares", ma = "Major axis", sma = "Standardised major axis")[[fit$method]]
+  method <- c(mixed = "Least squares", ma = "Major axis", sma = "Standardised major axis")[[
+    fit$method
+  ]]
   if (!has_both_kinds(fit)) {
     return(stats::setNames(method, main_name(fit)))
   }
-  labels <- c(mixed = "Mixed model, all", all = paste0(method, ", all"), undistorted = paste0(method, ", undistorted"))
+  labels <- c(
+    mixed = "Mixed model, all",
+    all = paste0(method, ", all"),
+    undistorted = paste0(method, ", undistorted")
+  )
   labels[unique(fit$lines$fit)]
 }
 
@@ -110,7 +127,11 @@ format_rows <- function(lines) {
 #' @param isometry Number.
 #' @noRd
 scaling_words <- function(slopes, isometry) {
-  ifelse(slopes$lower > isometry, "positive", ifelse(slopes$upper < isometry, "negative", "not shown"))
+  ifelse(
+    slopes$lower > isometry,
+    "positive",
+    ifelse(slopes$upper < isometry, "negative", "not shown")
+  )
 }
 
 #' The answer, in a sentence for each slope
@@ -119,7 +140,11 @@ scaling_words <- function(slopes, isometry) {
 allometry_headline <- function(fit) {
   slopes <- main_slopes(fit)
   words <- scaling_words(slopes, fit$isometry)
-  verdicts <- ifelse(words == "not shown", "can't be told from isometry", paste("shows", words, "allometry"))
+  verdicts <- ifelse(
+    words == "not shown",
+    "can't be told from isometry",
+    paste("shows", words, "allometry")
+  )
   groups <- slope_groups(fit)
   paste0(
     ifelse(nzchar(groups), paste0("In group ", groups, ", "), ""),
@@ -146,10 +171,18 @@ group_verdict <- function(fit) {
   }
   p_values <- compare_groups(fit)$p_value
   verdict <- function(p, part) {
-    paste0(if (p < 0.05) "The groups differ in " else "The groups can't be told apart in ", part, " (", format_p(p), ").")
+    paste0(
+      if (p < 0.05) "The groups differ in " else "The groups can't be told apart in ",
+      part,
+      " (",
+      format_p(p),
+      ")."
+    )
   }
   slopes <- if (!is.na(p_values[[1L]])) verdict(p_values[[1L]], "slope")
-  elevations <- if (!isTRUE(p_values[[1L]] < 0.05) || fit$common_slope) verdict(p_values[[2L]], "elevation")
+  elevations <- if (!isTRUE(p_values[[1L]] < 0.05) || fit$common_slope) {
+    verdict(p_values[[2L]], "elevation")
+  }
   paste(c(slopes, elevations), collapse = " ")
 }
 
@@ -184,7 +217,9 @@ distortion_notes <- function(fit) {
     return(if (!is.null(fit$call$distorted)) "No specimen is distorted.")
   }
   if (count == nobs(fit)) {
-    return("Every specimen is distorted, so none can count for less, and the scatter includes distortion.")
+    return(
+      "Every specimen is distorted, so none can count for less, and the scatter includes distortion."
+    )
   }
   if (fit$method != "mixed") {
     return("An axis can't give distorted specimens less weight, so the answer leaves them out.")
@@ -195,17 +230,27 @@ distortion_notes <- function(fit) {
     if (gain == 1) {
       "The distorted specimens helped: the others alone give no interval."
     } else if (gain >= 0.02) {
-      paste("The distorted specimens helped: with them, the slope's interval is", format_percent(gain), "shorter.")
+      paste(
+        "The distorted specimens helped: with them, the slope's interval is",
+        format_percent(gain),
+        "shorter."
+      )
     } else {
       "The distorted specimens did not help: the slope's interval is about as short, or shorter, without them."
     },
     if (weight > 0.995) {
       "They scatter no more than the rest."
     } else {
-      paste0("Each counts for ", if (weight < 0.01) "under 1%" else format_percent(weight), " of an undistorted one.")
+      paste0(
+        "Each counts for ",
+        if (weight < 0.01) "under 1%" else format_percent(weight),
+        " of an undistorted one."
+      )
     },
     shift_note(fit),
-    if (min(count, nobs(fit) - count) < 5L) "With under five specimens of one kind, its scatter is poorly known."
+    if (min(count, nobs(fit) - count) < 5L) {
+      "With under five specimens of one kind, its scatter is poorly known."
+    }
   )
 }
 
@@ -217,15 +262,27 @@ shift_note <- function(fit) {
     return(NULL)
   }
   if (!fit$shift && shift$p_value >= 0.05) {
-    return(paste0("There is no sign that they were crushed in one direction (", format_p(shift$p_value), ")."))
+    return(paste0(
+      "There is no sign that they were crushed in one direction (",
+      format_p(shift$p_value),
+      ")."
+    ))
   }
-  size <- if (fit$log) format_percent(abs(10^shift$estimate - 1)) else format_size(abs(shift$estimate))
+  size <- if (fit$log) {
+    format_percent(abs(10^shift$estimate - 1))
+  } else {
+    format_size(abs(shift$estimate))
+  }
   paste0(
     "They are ",
     size,
     if (shift$estimate < 0) " smaller" else " larger",
     " for their size than the rest (",
     format_p(shift$p_value),
-    if (fit$shift) "), which the mixed model allows for." else "), which biases the line. To allow for that, use shift = TRUE."
+    if (fit$shift) {
+      "), which the mixed model allows for."
+    } else {
+      "), which biases the line. To allow for that, use shift = TRUE."
+    }
   )
 }

@@ -39,14 +39,25 @@ resample <- function(fit, times = 5000, level = 0.95, threads = NULL) {
   request <- list(sample = core_sample(fit), times = times)
   numbers <- run_core(core_resample_allometry, request, draw_seed(), threads, "Resampling")
   numbers[is.nan(numbers)] <- NA
-  draws <- aperm(array(numbers, c(length(terms), 3L, times), list(terms, line_names, NULL)), c(3L, 1L, 2L))
+  draws <- aperm(
+    array(numbers, c(length(terms), 3L, times), list(terms, line_names, NULL)),
+    c(3L, 1L, 2L)
+  )
 
   intervals <- fit$lines[fit$lines$fit %in% names(line_labels(fit)), c("fit", "term", "estimate")]
   summarise <- function(name, term) {
     values <- draws[, term, name]
-    c(stats::sd(values, na.rm = TRUE), stats::quantile(values, tails, na.rm = TRUE, names = FALSE), sum(is.na(values)))
+    c(
+      stats::sd(values, na.rm = TRUE),
+      stats::quantile(values, tails, na.rm = TRUE, names = FALSE),
+      sum(is.na(values))
+    )
   }
-  intervals[c("std_error", "lower", "upper", "failed")] <- t(mapply(summarise, intervals$fit, intervals$term))
+  intervals[c("std_error", "lower", "upper", "failed")] <- t(mapply(
+    summarise,
+    intervals$fit,
+    intervals$term
+  ))
   statistic <- slope_statistic(fit)
   structure(
     list(
@@ -65,8 +76,17 @@ resample <- function(fit, times = 5000, level = 0.95, threads = NULL) {
 print.dimorphia_resamples <- function(x, ...) {
   fit <- x$fit
   say(paste0(
-    "The slope of ", fit$labels[["y"]], " on ", fit$labels[["x"]], " in ", format_count(nrow(x$draws)),
-    " resamples of ", format_count(nobs(fit)), " specimens, with the range of the central ", format_percent(x$level), ":"
+    "The slope of ",
+    fit$labels[["y"]],
+    " on ",
+    fit$labels[["x"]],
+    " in ",
+    format_count(nrow(x$draws)),
+    " resamples of ",
+    format_count(nobs(fit)),
+    " specimens, with the range of the central ",
+    format_percent(x$level),
+    ":"
   ))
   slopes <- x$intervals[is_slope(x$intervals$term), ]
   table <- data.frame(
@@ -76,13 +96,25 @@ print.dimorphia_resamples <- function(x, ...) {
     "Resamples with no fit" = slopes$failed,
     check.names = FALSE
   )
-  print(table[c(TRUE, nzchar(table$Group[[1L]]), TRUE, any(slopes$failed > 0))], right = FALSE, row.names = FALSE)
+  print(
+    table[c(TRUE, nzchar(table$Group[[1L]]), TRUE, any(slopes$failed > 0))],
+    right = FALSE,
+    row.names = FALSE
+  )
   test <- x$slope_test
   if (!anyNA(test)) {
     writeLines("")
     say(paste0(
-      if (test[["p_value"]] < 0.05) "Distortion seems to act" else "There is no sign that distortion acts",
-      " on the slope too (likelihood ratio ", sprintf("%.2f", test[["statistic"]]), ", ", format_p(test[["p_value"]]), ")."
+      if (test[["p_value"]] < 0.05) {
+        "Distortion seems to act"
+      } else {
+        "There is no sign that distortion acts"
+      },
+      " on the slope too (likelihood ratio ",
+      sprintf("%.2f", test[["statistic"]]),
+      ", ",
+      format_p(test[["p_value"]]),
+      ")."
     ))
   }
   invisible(x)
@@ -98,13 +130,21 @@ summary.dimorphia_resamples <- function(object, ...) {
 #' @export
 tidy.dimorphia_resamples <- function(x, ...) {
   check_no_dots(...)
-  stats::setNames(x$intervals, c("fit", "term", "estimate", "std.error", "conf.low", "conf.high", "failed"))
+  stats::setNames(
+    x$intervals,
+    c("fit", "term", "estimate", "std.error", "conf.low", "conf.high", "failed")
+  )
 }
 
 #' @export
 glance.dimorphia_resamples <- function(x, ...) {
   check_no_dots(...)
-  data.frame(times = nrow(x$draws), nobs = nobs(x$fit), statistic = x$slope_test[[1L]], p.value = x$slope_test[[2L]])
+  data.frame(
+    times = nrow(x$draws),
+    nobs = nobs(x$fit),
+    statistic = x$slope_test[[1L]],
+    p.value = x$slope_test[[2L]]
+  )
 }
 
 #' @export
@@ -133,6 +173,13 @@ autoplot.dimorphia_resamples <- function(object, term = c("slope", "intercept"),
   draws <- as.data.frame(object)
   draws <- draws[startsWith(draws$term, term), ]
   reference <- if (term == "slope") c(isometry = object$fit$isometry)
-  density_plot(draws$estimate, draws$fit, draws$term, line_labels(object$fit), object$level, reference) +
+  density_plot(
+    draws$estimate,
+    draws$fit,
+    draws$term,
+    line_labels(object$fit),
+    object$level,
+    reference
+  ) +
     ggplot2::labs(x = paste("The", term, "of", object$fit$labels[["y"]], "in each resample"))
 }

@@ -18,9 +18,15 @@ allometry_samples <- function(formula, data, distorted, group, log, call) {
       call
     )
   }
-  if (log && any(c("log", "log10", "log2", "log1p") %in% setdiff(all.names(formula), all.vars(formula)))) {
+  if (
+    log &&
+      any(c("log", "log10", "log2", "log1p") %in% setdiff(all.names(formula), all.vars(formula)))
+  ) {
     abort(
-      c("{.arg formula} takes a logarithm, which would then be taken again.", i = "Remove it, or add {.code log = FALSE}."),
+      c(
+        "{.arg formula} takes a logarithm, which would then be taken again.",
+        i = "Remove it, or add {.code log = FALSE}."
+      ),
       "formula",
       call
     )
@@ -48,14 +54,28 @@ allometry_samples <- function(formula, data, distorted, group, log, call) {
         call
       )
     }
-    sample <- drop_missing(columns, lacking = if (length(responses) > 1L) paste0("missing values, for ", label))
+    sample <- drop_missing(
+      columns,
+      lacking = if (length(responses) > 1L) paste0("missing values, for ", label)
+    )
     if (!is.null(shared$group)) {
       sample$data$group <- droplevels(sample$data$group)
     }
     formula[[2L]] <- response
-    c(sample, list(formula = formula, labels = c(x = name_of(size), y = label), group = rlang::quo_get_expr(group)))
+    c(
+      sample,
+      list(
+        formula = formula,
+        labels = c(x = name_of(size), y = label),
+        group = rlang::quo_get_expr(group)
+      )
+    )
   }
-  labels <- ifelse(nzchar(rlang::names2(responses)), names(responses), vapply(responses, name_of, ""))
+  labels <- ifelse(
+    nzchar(rlang::names2(responses)),
+    names(responses),
+    vapply(responses, name_of, "")
+  )
   stats::setNames(Map(one, responses, labels, flags), make.unique(labels))
 }
 
@@ -63,7 +83,11 @@ allometry_samples <- function(formula, data, distorted, group, log, call) {
 #' @param expression Name, call or constant.
 #' @noRd
 listed_parts <- function(expression) {
-  if (rlang::is_call(expression, "cbind") && length(expression) > 1L) as.list(expression)[-1L] else list(expression)
+  if (rlang::is_call(expression, "cbind") && length(expression) > 1L) {
+    as.list(expression)[-1L]
+  } else {
+    list(expression)
+  }
 }
 
 #' A column that is named bare or in quotes, or a vector of the caller's
@@ -80,7 +104,13 @@ evaluate_given <- function(quosure, data, call) {
   if (is.character(values) && length(values) != nrow(data) && length(values) <= ncol(data)) {
     return(lapply(values, function(name) evaluate_column(as.name(name), data, emptyenv(), call)))
   }
-  if (is.matrix(values)) lapply(seq_len(ncol(values)), function(j) values[, j]) else if (is.list(values)) values else list(values)
+  if (is.matrix(values)) {
+    lapply(seq_len(ncol(values)), function(j) values[, j])
+  } else if (is.list(values)) {
+    values
+  } else {
+    list(values)
+  }
 }
 
 #' A list of one logical vector for each measurement
@@ -89,10 +119,18 @@ evaluate_given <- function(quosure, data, call) {
 #' @noRd
 read_flag_columns <- function(distorted, data, count, call) {
   # cbind() itself would turn factors into their codes.
-  parts <- lapply(listed_parts(rlang::quo_get_expr(distorted)), rlang::new_quosure, rlang::quo_get_env(distorted))
+  parts <- lapply(
+    listed_parts(rlang::quo_get_expr(distorted)),
+    rlang::new_quosure,
+    rlang::quo_get_env(distorted)
+  )
   columns <- unlist(lapply(parts, evaluate_given, data, call), recursive = FALSE)
   if (!length(columns) %in% c(1L, count)) {
-    abort("{.arg distorted} must have one column, or one for each of the {count} measurements.", "argument", call)
+    abort(
+      "{.arg distorted} must have one column, or one for each of the {count} measurements.",
+      "argument",
+      call
+    )
   }
   lapply(columns, function(values) read_distorted(values %||% FALSE, nrow(data), call))
 }
@@ -125,7 +163,11 @@ read_distorted <- function(values, count, call) {
         call
       )
     }
-    values <- ifelse(is.na(values) | words %in% distortion_words$unknown, NA, words %in% distortion_words$yes)
+    values <- ifelse(
+      is.na(values) | words %in% distortion_words$unknown,
+      NA,
+      words %in% distortion_words$yes
+    )
   }
   rep_len(as.vector(values), count)
 }
@@ -140,7 +182,11 @@ read_group <- function(group, data, call) {
     return(NULL)
   }
   if (length(columns) > 1L || !is.atomic(values) || length(values) != nrow(data)) {
-    abort("{.arg group} must be one column, with a value for each row of the data.", "argument", call)
+    abort(
+      "{.arg group} must be one column, with a value for each row of the data.",
+      "argument",
+      call
+    )
   }
   words <- tidy_label(values)
   if (all(is.na(values) | words %in% c(names(sex_words), sex_signs, unknown_sex_words))) {
@@ -160,7 +206,11 @@ read_group <- function(group, data, call) {
 check_lines <- function(fit, call) {
   data <- fit$data
   if (fit$shift && (fit$method != "mixed" || !has_both_kinds(fit))) {
-    abort("{.arg shift} needs the default method, and both distorted and undistorted specimens.", "argument", call)
+    abort(
+      "{.arg shift} needs the default method, and both distorted and undistorted specimens.",
+      "argument",
+      call
+    )
   }
   if (fit$common_slope && is.null(data$group)) {
     abort("{.arg common_slope} needs a {.arg group}.", "argument", call)
@@ -174,15 +224,27 @@ check_lines <- function(fit, call) {
     rows <- members[[j]]
     where <- if (is_split) paste0(" in group \"", names(members)[[j]], "\"") else ""
     if (length(rows) < 3L) {
-      abort("A line for {.var {fit$labels[['y']]}} needs at least 3 {kind}{where}, not {length(rows)}.", "data", call)
+      abort(
+        "A line for {.var {fit$labels[['y']]}} needs at least 3 {kind}{where}, not {length(rows)}.",
+        "data",
+        call
+      )
     }
     for (axis in c("x", if (is_axis) "y")) {
       if (all(data[[axis]][rows] == data[[axis]][[rows[[1L]]]])) {
-        abort("{.var {fit$labels[[axis]]}} is the same in all {kind}{where}, so there is no slope to fit.", "data", call)
+        abort(
+          "{.var {fit$labels[[axis]]}} is the same in all {kind}{where}, so there is no slope to fit.",
+          "data",
+          call
+        )
       }
     }
     if (is_axis && abs(abs(stats::cor(data$x[rows], data$y[rows])) - 0.5) > 0.5 - 1e-13) {
-      abort("{.var {fit$labels}} are uncorrelated or exactly in line{where}, so an axis has no interval.", "data", call)
+      abort(
+        "{.var {fit$labels}} are uncorrelated or exactly in line{where}, so an axis has no interval.",
+        "data",
+        call
+      )
     }
   }
 }

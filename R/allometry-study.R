@@ -43,7 +43,12 @@ simulate_allometry <- function(
   size_sd = 0.14
 ) {
   drawn <- draw_specimens(as.list(environment()), 1L, environment())
-  data.frame(skull = 10^c(drawn$x), snout = 10^c(drawn$y), crushed = c(drawn$distorted), true_snout = 10^c(drawn$true))
+  data.frame(
+    skull = 10^c(drawn$x),
+    snout = 10^c(drawn$y),
+    crushed = c(drawn$distorted),
+    true_snout = 10^c(drawn$true)
+  )
 }
 
 #' Matrices of log `x`, `y` and `true` y, and of `distorted`, with a column for each sample
@@ -64,7 +69,12 @@ draw_specimens <- function(settings, times, call) {
     row(x) <= check_count(settings$distorted, "distorted", 0, n, call)
   }
   spread <- if (identical(as.double(number("distortion_sd")), 0)) 0 else number("distortion_sd", 0)
-  list(x = x, y = true + distorted * normal(number("shift"), spread), true = true, distorted = distorted)
+  list(
+    x = x,
+    y = true + distorted * normal(number("shift"), spread),
+    true = true,
+    distorted = distorted
+  )
 }
 
 #' @rdname simulate_allometry
@@ -79,21 +89,43 @@ allometry_study <- function(n, distorted = NA, times = 2000, ..., level = 0.95, 
   times <- check_count(times, "times", 2, limits$samples)
   check_limit(times * length(check_numbers(n, "n")), "samples", "samples")
   if (anyDuplicated(n) || !length(distorted) %in% c(1L, length(n))) {
-    abort("{.arg n} must not repeat, and {.arg distorted} must have one count, or one for each.", "argument")
+    abort(
+      "{.arg n} must not repeat, and {.arg distorted} must have one count, or one for each.",
+      "argument"
+    )
   }
   one_size <- function(n, distorted) {
     drawn <- draw_specimens(c(settings, list(n = n, distorted = distorted)), times, call)
     slopes <- function(y, distorted) {
-      sample <- function(j) list(x = c(rep(1, n), drawn$x[, j]), y = y[, j], distorted = distorted[, j], shift = FALSE)
-      infer_lines(NULL, rbind(0:1), level = level, samples = lapply(seq_len(times), sample), threads = threads, call = call)$lines
+      sample <- function(j) {
+        list(x = c(rep(1, n), drawn$x[, j]), y = y[, j], distorted = distorted[, j], shift = FALSE)
+      }
+      infer_lines(
+        NULL,
+        rbind(0:1),
+        level = level,
+        samples = lapply(seq_len(times), sample),
+        threads = threads,
+        call = call
+      )$lines
     }
     ideal <- slopes(drawn$true, drawn$distorted & FALSE)
     ideal <- replace(ideal[ideal$fit == "all", ], "fit", "ideal")
     lines <- rbind(slopes(drawn$y, drawn$distorted), ideal)
-    data.frame(n = n, sample = c(rep(seq_len(times), each = 3L), seq_len(times)), lines[1:5], row.names = NULL)
+    data.frame(
+      n = n,
+      sample = c(rep(seq_len(times), each = 3L), seq_len(times)),
+      lines[1:5],
+      row.names = NULL
+    )
   }
   study <- do.call(rbind, Map(one_size, n, distorted))
-  structure(study, slope = settings$slope, level = level, class = c("dimorphia_allometry_study", "data.frame"))
+  structure(
+    study,
+    slope = settings$slope,
+    level = level,
+    class = c("dimorphia_allometry_study", "data.frame")
+  )
 }
 
 study_labels <- c(
@@ -119,7 +151,11 @@ summary.dimorphia_allometry_study <- function(object, ...) {
       failed = sum(is.na(rows$lower))
     )
   }
-  cells <- split(as.data.frame(object), list(factor(object$fit, names(study_labels)), object$n), drop = TRUE)
+  cells <- split(
+    as.data.frame(object),
+    list(factor(object$fit, names(study_labels)), object$n),
+    drop = TRUE
+  )
   do.call(rbind, unname(lapply(cells, one)))
 }
 
@@ -135,6 +171,13 @@ autoplot.dimorphia_allometry_study <- function(object, ...) {
   check_no_dots(...)
   truth <- c("the true slope" = attr(object, "slope"))
   labels <- study_labels[names(study_labels) %in% object$fit]
-  density_plot(object$estimate, object$fit, paste(object$n, "specimens"), labels, attr(object, "level"), truth) +
+  density_plot(
+    object$estimate,
+    object$fit,
+    paste(object$n, "specimens"),
+    labels,
+    attr(object, "level"),
+    truth
+  ) +
     ggplot2::labs(x = "The slope in each simulated sample")
 }

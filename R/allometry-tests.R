@@ -39,7 +39,12 @@ test_isometry <- function(fit, slope = NULL, level = 0.95) {
     slope <- check_number(slope %||% fit$isometry, "slope", call = call)
     lines <- main_lines(fit, allometry_lines(fit, level, slope, call)$lines)
     lines <- lines[is_slope(lines$term), ]
-    data.frame(lines[c("estimate", "lower", "upper")], isometry = slope, p_value = lines$p_value, row.names = lines$term)
+    data.frame(
+      lines[c("estimate", "lower", "upper")],
+      isometry = slope,
+      p_value = lines$p_value,
+      row.names = lines$term
+    )
   })
 }
 
@@ -71,7 +76,11 @@ compare_groups <- function(fit, level = 0.95) {
   for_each_measurement(fit, call, function(fit) {
     count <- nlevels(fit$data$group)
     if (count < 2L) {
-      abort("The fit has no groups to compare. Give {.fn allometry} a {.arg group} with two or more.", "argument", call)
+      abort(
+        "The fit has no groups to compare. Give {.fn allometry} a {.arg group} with two or more.",
+        "argument",
+        call
+      )
     }
     table <- if (fit$method == "mixed") {
       rbind(compare_lines(fit, "slope", level, call), compare_lines(fit, "intercept", level, call))
@@ -107,9 +116,12 @@ compare_lines <- function(fit, part, level, call) {
 #' @param p_value Number to use in place of the contrast's own, or `NULL`.
 #' @noRd
 first_row <- function(found, p_value = NULL) {
-  row <- lapply(c(estimate = "estimate", lower = "lower", upper = "upper", p_value = "p_value"), function(name) {
-    found$lines[[name]][1L] %||% NA_real_
-  })
+  row <- lapply(
+    c(estimate = "estimate", lower = "lower", upper = "upper", p_value = "p_value"),
+    function(name) {
+      found$lines[[name]][1L] %||% NA_real_
+    }
+  )
   row$p_value <- p_value %||% row$p_value
   list2DF(row)
 }
@@ -120,14 +132,25 @@ test_distortion <- function(fit, level = 0.95) {
   call <- environment()
   check_number(level, "level", 0, 1)
   for_each_measurement(fit, call, function(fit) {
-    if (fit$method != "mixed" || (!has_both_kinds(fit) && inherits(call$fit, "dimorphia_allometry"))) {
-      abort("These tests need the default method, and both distorted and undistorted specimens.", "argument", call)
+    if (
+      fit$method != "mixed" || (!has_both_kinds(fit) && inherits(call$fit, "dimorphia_allometry"))
+    ) {
+      abort(
+        "These tests need the default method, and both distorted and undistorted specimens.",
+        "argument",
+        call
+      )
     }
     statistics <- c(fit$scatter$statistic[[1L]], NA, slope_statistic(fit))
     table <- rbind(first_row(NULL), shift_test(fit, level), first_row(NULL))
     table$estimate[[1L]] <- fit$scatter$distortion_sd[[1L]]
     table$p_value[c(1L, 3L)] <- boundary_p(statistics[c(1L, 3L)], 1:2)
-    data.frame(table[1:3], statistic = statistics, table[4L], row.names = c("scatter", "shift", "slope"))
+    data.frame(
+      table[1:3],
+      statistic = statistics,
+      table[4L],
+      row.names = c("scatter", "shift", "slope")
+    )
   })
 }
 
@@ -145,7 +168,9 @@ boundary_p <- function(statistic, df) {
 shift_test <- function(fit, level = 0.95) {
   fit$shift <- TRUE
   contrast <- rbind(allometry_terms(fit) == "shift")
-  first_row(tryCatch(infer_lines(fit, contrast, level = level), dimorphia_error = function(error) NULL))
+  first_row(tryCatch(infer_lines(fit, contrast, level = level), dimorphia_error = function(error) {
+    NULL
+  }))
 }
 
 #' The fall in the REML criterion when each distorted specimen also deviates in slope

@@ -93,7 +93,10 @@ choose_parameters <- function(parm, terms, count = length(terms), call = parent.
   places <- match(parm, if (is.numeric(parm)) seq_len(count) else terms)
   if (anyNA(places)) {
     abort(
-      c("The fit has no parameter {.val {parm[is.na(places)]}}.", i = "It has {.var {terms %||% seq_len(count)}}."),
+      c(
+        "The fit has no parameter {.val {parm[is.na(places)]}}.",
+        i = "It has {.var {terms %||% seq_len(count)}}."
+      ),
       "argument",
       call
     )

@@ -192,5 +192,18 @@ drop_missing <- function(columns, needed = names(columns), lacking = NULL) {
 report_dropped <- function(dropped, lacking = NULL) {
   lacking <- lacking %||% "missing values"
   rows <- if (length(dropped) == 1L) "row" else "rows"
-  inform(paste0("Dropped ", length(dropped), " ", rows, " with ", lacking, ": ", first_few(dropped), "."), "dropped")
+  inform(
+    paste0(
+      "Dropped ",
+      length(dropped),
+      " ",
+      rows,
+      " with ",
+      lacking,
+      ": ",
+      first_few(dropped),
+      "."
+    ),
+    "dropped"
+  )
 }

@@ -47,7 +47,11 @@ anova.dimorphia_mixed <- function(
     labels <- ifelse(nzchar(rlang::names2(written)), names(written), labels)
     return(compare_models(list(object, ...), model.names %||% labels, check_flag(refit, "refit")))
   }
-  if (is.null(type)) sequential_table(object, with_df && isLMM(object)) else typed_table(object, type)
+  if (is.null(type)) {
+    sequential_table(object, with_df && isLMM(object))
+  } else {
+    typed_table(object, type)
+  }
 }
 
 #' @param table Data frame.
@@ -98,10 +102,18 @@ sequential_table <- function(fit, with_df) {
 #' @noRd
 typed_table <- function(fit, type, call = parent.frame()) {
   if (isGLMM(fit)) {
-    abort("{.arg type} is for linear models. Use {.fn drop1} or {.fn car::Anova}.", "unsupported", call)
+    abort(
+      "{.arg type} is for linear models. Use {.fn drop1} or {.fn car::Anova}.",
+      "unsupported",
+      call
+    )
   }
   type <- read_test_type(type, 1:3, call)
-  hypotheses <- if (type == 3L) marginal_contrasts(fit, call) else sequential_contrasts(fit, type, fit$x)
+  hypotheses <- if (type == 3L) {
+    marginal_contrasts(fit, call)
+  } else {
+    sequential_contrasts(fit, type, fit$x)
+  }
   table <- f_tests(fit, hypotheses, fit$covariance, TRUE)
   new_anova(
     table[c("Sum Sq", "Mean Sq", "NumDF", "DenDF", "F value", "Pr(>F)")],
@@ -125,8 +137,14 @@ read_test_type <- function(type, allowed, call) {
 #' @noRd
 compare_models <- function(models, labels, refit, call = parent.frame()) {
   has_effects <- vapply(models, inherits, TRUE, c("dimorphia_mixed", "merMod"))
-  if (!all(has_effects | vapply(models, inherits, TRUE, "lm")) || length(labels) != length(models)) {
-    abort("{.fn anova} compares fitted models, and {.arg model.names} needs a name for each.", "argument", call)
+  if (
+    !all(has_effects | vapply(models, inherits, TRUE, "lm")) || length(labels) != length(models)
+  ) {
+    abort(
+      "{.fn anova} compares fitted models, and {.arg model.names} needs a name for each.",
+      "argument",
+      call
+    )
   }
   labels <- make.unique(ifelse(nzchar(labels), labels, paste0("MODEL", seq_along(labels))))
   check_same_data(models, call)
@@ -137,7 +155,11 @@ compare_models <- function(models, labels, refit, call = parent.frame()) {
   } else if (any(reml)) {
     fixed <- lapply(models, function(model) as.vector(stats::model.matrix(model)))
     if (!all(reml) || length(unique(fixed)) > 1L) {
-      abort("REML criteria can be compared only between REML fits with the same fixed effects.", "argument", call)
+      abort(
+        "REML criteria can be compared only between REML fits with the same fixed effects.",
+        "argument",
+        call
+      )
     }
   }
 
@@ -187,17 +209,35 @@ check_same_data <- function(models, call) {
     )
   }
   responses <- lapply(models, function(model) {
-    sort(if (inherits(model, "lm")) model[["y"]] %||% stats::model.frame(model)[[1L]] else getME(model, "y"))
+    sort(
+      if (inherits(model, "lm")) {
+        model[["y"]] %||% stats::model.frame(model)[[1L]]
+      } else {
+        getME(model, "y")
+      }
+    )
   })
   is_same <- function(y) isTRUE(all.equal(as.double(y), responses[[1L]]))
   if (!all(vapply(responses, is_same, TRUE))) {
-    abort("The models have different responses, so their likelihoods can't be compared.", "data", call)
+    abort(
+      "The models have different responses, so their likelihoods can't be compared.",
+      "data",
+      call
+    )
   }
 }
 
 #' @rdname anova.dimorphia_mixed
 #' @export
-drop1.dimorphia_mixed <- function(object, scope, scale = 0, test = "none", k = 2, trace = FALSE, ...) {
+drop1.dimorphia_mixed <- function(
+  object,
+  scope,
+  scale = 0,
+  test = "none",
+  k = 2,
+  trace = FALSE,
+  ...
+) {
   check_no_dots(...)
   test <- match_choice(test, "test", c("none", "Chisq", "LRT"))
   labels <- attr(object$fixed, "term.labels")
@@ -205,7 +245,13 @@ drop1.dimorphia_mixed <- function(object, scope, scale = 0, test = "none", k = 2
     scope <- stats::drop.scope(object$fixed)
   } else if (!is.character(scope)) {
     wanted <- stats::update.formula(formula(object, fixed.only = TRUE), scope)
-    scope <- grep("|", attr(stats::terms(wanted), "term.labels"), fixed = TRUE, value = TRUE, invert = TRUE)
+    scope <- grep(
+      "|",
+      attr(stats::terms(wanted), "term.labels"),
+      fixed = TRUE,
+      value = TRUE,
+      invert = TRUE
+    )
   }
   unknown <- setdiff(scope, labels)
   if (length(unknown) > 0L) {
@@ -216,14 +262,22 @@ drop1.dimorphia_mixed <- function(object, scope, scale = 0, test = "none", k = 2
     if (trace) {
       inform(paste("Trying without", label), "trace")
     }
-    terms <- stats::terms(stats::reformulate(c(attr(object$fixed, "intercept"), setdiff(labels, label))))
+    terms <- stats::terms(stats::reformulate(c(
+      attr(object$fixed, "intercept"),
+      setdiff(labels, label)
+    )))
     coding <- attr(object$x, "contrasts")
     coding <- coding[names(coding) %in% names(object$frame)[variable_places(terms, object$frame)]]
     object$x <- design_matrix(terms, object$frame, if (length(coding) > 0L) coding, frame)
     object$reml <- FALSE
     estimate_again(object, frame)
   }
-  criteria <- vapply(c(list(object), lapply(scope, without)), extractAIC, c(size = 1, aic = 1), k = k)
+  criteria <- vapply(
+    c(list(object), lapply(scope, without)),
+    extractAIC,
+    c(size = 1, aic = 1),
+    k = k
+  )
   df <- c(NA, criteria["size", 1L] - criteria["size", -1L])
   table <- data.frame(npar = df, AIC = criteria["aic", ], row.names = c("<none>", scope))
   if (test != "none") {

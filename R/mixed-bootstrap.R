@@ -62,15 +62,34 @@ bootMer <- function(
   frame <- environment()
   outcomes <- with_seed(seed, refit_statistics(x, draw, FUN, nsim, threads, frame))
 
-  failed <- vapply(outcomes, function(outcome) !is.numeric(outcome) || length(outcome) != length(original), TRUE)
-  reasons <- vapply(outcomes[failed], function(one) if (is.character(one)) one[1L] else "FUN changed its length", "")
+  failed <- vapply(
+    outcomes,
+    function(outcome) !is.numeric(outcome) || length(outcome) != length(original),
+    TRUE
+  )
+  reasons <- vapply(
+    outcomes[failed],
+    function(one) if (is.character(one)) one[1L] else "FUN changed its length",
+    ""
+  )
   if (any(failed)) {
-    warn(c("{sum(failed)} of {nsim} refits failed.", x = "{first_few(unique(reasons), quote = TRUE)}"), "failed")
+    warn(
+      c("{sum(failed)} of {nsim} refits failed.", x = "{first_few(unique(reasons), quote = TRUE)}"),
+      "failed"
+    )
   }
   outcomes[failed] <- list(rep(NA_real_, length(original)))
   statistics <- matrix(unlist(outcomes), nsim, byrow = TRUE, dimnames = list(NULL, names(original)))
   structure(
-    list(t0 = original, t = statistics, R = nsim, data = x$frame, statistic = FUN, sim = "parametric", call = call),
+    list(
+      t0 = original,
+      t = statistics,
+      R = nsim,
+      data = x$frame,
+      statistic = FUN,
+      sim = "parametric",
+      call = call
+    ),
     class = c("dimorphia_boot", "boot"),
     bootFail = sum(failed),
     boot.fail.msgs = table(reasons),
@@ -89,11 +108,17 @@ response_sampler <- function(fit, kept, type, call = parent.frame()) {
     return(function(count) draw_responses(fit, rows, kept, count, call))
   }
   if (isGLMM(fit) || length(kept) < length(fit$random)) {
-    abort("The semiparametric bootstrap needs a linear model, and {.code use.u = TRUE}.", "unsupported", call)
+    abort(
+      "The semiparametric bootstrap needs a linear model, and {.code use.u = TRUE}.",
+      "unsupported",
+      call
+    )
   }
   errors <- row_residuals(fit, "pearson")[fit$weights > 0]
   scale <- ifelse(fit$weights > 0, 1 / sqrt(fit$weights), 0)
-  function(count) fit$eta + scale * matrix(sample(errors, length(scale) * count, TRUE), ncol = count)
+  function(count) {
+    fit$eta + scale * matrix(sample(errors, length(scale) * count, TRUE), ncol = count)
+  }
 }
 
 #' A list of each refit's statistics, or of why it has none
@@ -159,10 +184,15 @@ confint.dimorphia_boot <- function(object, parm, level = 0.95, boot.type = "perc
     kind,
     perc = percentiles,
     basic = 2 * original - percentiles[, 2:1, drop = FALSE],
-    norm = 2 * original -
+    norm = 2 *
+      original -
       colMeans(object$t, na.rm = TRUE) +
       outer(apply(object$t, 2L, stats::sd, na.rm = TRUE), stats::qnorm(tails))
   )
   dimnames(limits) <- list(names(original), names(tails))
-  if (missing(parm)) limits else limits[choose_parameters(parm, names(original), length(original)), , drop = FALSE]
+  if (missing(parm)) {
+    limits
+  } else {
+    limits[choose_parameters(parm, names(original), length(original)), , drop = FALSE]
+  }
 }

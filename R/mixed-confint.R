@@ -44,7 +44,8 @@ confint.dimorphia_mixed <- function(
   tails <- interval_tails(level)
   focuses <- mixed_focuses(object, check_flag(signames, "signames"))
   if (method == "boot") {
-    statistic <- FUN %||% function(fit) stats::setNames(c(spread_parameters(fit), fit$beta), names(focuses))
+    statistic <- FUN %||%
+      function(fit) stats::setNames(c(spread_parameters(fit), fit$beta), names(focuses))
     refits <- bootMer(object, statistic, nsim, seed, threads = threads, ...)
     if (!is.null(FUN)) {
       return(confint(refits, parm, level, boot.type))
@@ -93,7 +94,10 @@ mixed_focuses <- function(fit, signames) {
   if (has_scale(fit)) {
     spread[[if (signames) ".sigma" else "sigma"]] <- "sigma"
   }
-  c(spread, stats::setNames(lapply(seq_along(fit$beta), function(j) list(coefficient = j)), names(fit$beta)))
+  c(
+    spread,
+    stats::setNames(lapply(seq_along(fit$beta), function(j) list(coefficient = j)), names(fit$beta))
+  )
 }
 
 #' The sds and correlations, in the order of `mixed_focuses()`
@@ -128,12 +132,24 @@ choose_focuses <- function(parm, focuses, fit, call = parent.frame()) {
 #' @inheritParams run_core
 #' @noRd
 profile_values <- function(fit, focuses, zetas, threads, call = parent.frame()) {
-  request <- list(model = core_model(fit), estimates = core_estimates(fit), focuses = unname(focuses), zetas = zetas)
-  values <- matrix(run_mixed(core_profile_mixed, fit, request, threads, "Profiling", call), ncol = length(zetas), byrow = TRUE)
+  request <- list(
+    model = core_model(fit),
+    estimates = core_estimates(fit),
+    focuses = unname(focuses),
+    zetas = zetas
+  )
+  values <- matrix(
+    run_mixed(core_profile_mixed, fit, request, threads, "Profiling", call),
+    ncol = length(zetas),
+    byrow = TRUE
+  )
   lost <- names(focuses)[rowSums(is.na(values[, zetas != 0, drop = FALSE])) > 0L]
   if (length(lost) > 0L) {
     warn(
-      c("The profile of {.var {lost}} could not be followed to its end.", i = "Try {.code method = \"boot\"}."),
+      c(
+        "The profile of {.var {lost}} could not be followed to its end.",
+        i = "Try {.code method = \"boot\"}."
+      ),
       "profile"
     )
   }

@@ -90,7 +90,11 @@ read_control <- function(control, call) {
     return(checks)
   }
   if (!is.list(control) || !"checkControl" %in% names(control)) {
-    abort("{.arg control} must come from {.fn lmerControl} or {.fn glmerControl}.", "argument", call)
+    abort(
+      "{.arg control} must come from {.fn lmerControl} or {.fn glmerControl}.",
+      "argument",
+      call
+    )
   }
   if (length(control$optimizer) == 0L) {
     abort("{.code optimizer = NULL}, which skips the fit, is not supported.", "unsupported", call)

@@ -7,7 +7,8 @@
 mixed_design <- function(parts, frame, contrasts, call) {
   fixed <- parts$fixed
   if ("." %in% all.vars(fixed)) {
-    variables <- !names(frame) %in% c("(weights)", "(offset)") & !startsWith(names(frame), "offset(")
+    variables <- !names(frame) %in% c("(weights)", "(offset)") &
+      !startsWith(names(frame), "offset(")
     fixed <- stats::terms.formula(fixed, data = frame[variables], simplify = TRUE)
   } else {
     fixed <- stats::terms.formula(fixed)
@@ -54,7 +55,11 @@ random_term <- function(bar, env, frame, call) {
   terms <- stats::terms.formula(eval(call("~", bar[[2L]]), env))
   z <- design_matrix(terms, frame, NULL, call)
   if (ncol(z) == 0L || !is.null(attr(terms, "offset"))) {
-    abort("{.code ({deparse1(bar)})} must have an effect before the bar, and no offset.", "formula", call)
+    abort(
+      "{.code ({deparse1(bar)})} must have an effect before the bar, and no offset.",
+      "formula",
+      call
+    )
   }
   list(bar = bar, terms = terms, z = z)
 }
@@ -195,7 +200,11 @@ check_groups <- function(model, control, call) {
   for (name in names(model$groups)) {
     count <- nlevels(model$groups[[name]])
     if (count < 2L) {
-      text <- paste0("The grouping factor `", name, "` has one level, so it has no variance to estimate.")
+      text <- paste0(
+        "The grouping factor `",
+        name,
+        "` has one level, so it has no variance to estimate."
+      )
       act(control$check.nlev.gtr.1, text, "one_level", call)
     } else if (count < 5L) {
       text <- paste0("The grouping factor `", name, "` has fewer than five levels.")

@@ -201,9 +201,17 @@ triangle_places <- function(width, diagonal_first = FALSE) {
 
 #' @rdname ranef
 #' @export
-print.dimorphia_varcorr <- function(x, digits = max(3L, getOption("digits") - 2L), comp = "Std.Dev.", ...) {
+print.dimorphia_varcorr <- function(
+  x,
+  digits = max(3L, getOption("digits") - 2L),
+  comp = "Std.Dev.",
+  ...
+) {
   comp <- vapply(comp, match_choice, "", "comp", c("Variance", "Std.Dev."), environment())
-  terms <- c(unclass(x), if (attr(x, "useSc")) list(Residual = structure(NA, stddev = attr(x, "sc"))))
+  terms <- c(
+    unclass(x),
+    if (attr(x, "useSc")) list(Residual = structure(NA, stddev = attr(x, "sc")))
+  )
   sds <- lapply(terms, attr, "stddev")
   widths <- lengths(sds)
   first <- sequence(widths) == 1L
@@ -218,7 +226,10 @@ print.dimorphia_varcorr <- function(x, digits = max(3L, getOption("digits") - 2L
       rows <- seq_len(NROW(term))
       ifelse(rows > j, sprintf("%5.2f", attr(term, "correlation")[, min(j, length(rows))]), "")
     })
-    table <- cbind(table, matrix(unlist(column), dimnames = list(NULL, if (j == 1L) " Corr" else "")))
+    table <- cbind(
+      table,
+      matrix(unlist(column), dimnames = list(NULL, if (j == 1L) " Corr" else ""))
+    )
   }
   rownames(table) <- rep("", nrow(table))
   print(table, quote = FALSE)

@@ -33,7 +33,14 @@ estimate_again <- function(model, call = parent.frame()) {
 #' @inheritParams run_core
 #' @param model List: a fit, with or without its estimates.
 #' @noRd
-run_mixed <- function(entry, model, request, threads = NULL, label = "Working", call = parent.frame()) {
+run_mixed <- function(
+  entry,
+  model,
+  request,
+  threads = NULL,
+  label = "Working",
+  call = parent.frame()
+) {
   run_core(entry, request, threads = threads, label = label, explain = mixed_errors, call = call)
 }
 
@@ -108,7 +115,10 @@ new_mixed <- function(model, found) {
   if (!is.null(model$estimates_theta)) {
     model$family <- MASS::negative.binomial(1 / found$dispersion)
   }
-  class(model) <- c(if (is.null(model$family)) "dimorphia_lmer" else "dimorphia_glmer", "dimorphia_mixed")
+  class(model) <- c(
+    if (is.null(model$family)) "dimorphia_lmer" else "dimorphia_glmer",
+    "dimorphia_mixed"
+  )
   model
 }
 
@@ -173,7 +183,9 @@ fit_notes <- function(fit, tolerance = singular_tolerance) {
         ", so its variance is not identified, and the estimates are unreliable."
       )
     },
-    overdispersion = if (!is.null(fit$estimates_theta) && isTRUE(fit$dispersion * max(fit$y) < 1e-4)) {
+    overdispersion = if (
+      !is.null(fit$estimates_theta) && isTRUE(fit$dispersion * max(fit$y) < 1e-4)
+    ) {
       "The counts are not overdispersed: theta is in effect infinite, and this is the Poisson fit."
     },
     convergence = if (isFALSE(fit$converged)) {

@@ -99,7 +99,10 @@ glmer <- function(
   family <- read_family(family, parent.frame())
   method <- list(family = family, reml = FALSE, nodes = check_count(nAGQ, "nAGQ", 0, 100))
   if (family$family == "gaussian" && family$link == "identity") {
-    inform("A Gaussian model with the identity link is linear: fitting it as lmer() does.", "linear")
+    inform(
+      "A Gaussian model with the identity link is linear: fitting it as lmer() does.",
+      "linear"
+    )
     method <- list(family = NULL, reml = TRUE, nodes = 1L)
   }
   fit_mixed(match.call(), method, environment())

@@ -44,7 +44,10 @@ separate_bars <- function(term, call) {
   if (head %in% c("(", "us", "+") && length(term) == 2L) {
     return(separate_bars(term[[2L]], call))
   }
-  if (head == "+" || (head == "-" && length(term) == 3L && !any(c("|", "||") %in% all.names(term[[3L]])))) {
+  if (
+    head == "+" ||
+      (head == "-" && length(term) == 3L && !any(c("|", "||") %in% all.names(term[[3L]])))
+  ) {
     left <- separate_bars(term[[2L]], call)
     right <- separate_bars(term[[3L]], call)
     sides <- c(left$fixed, right$fixed)
@@ -90,7 +93,12 @@ mixed_frame <- function(parts, call, arguments) {
     {
       extras <- lapply(given, evaluate_argument, data, environment(whole), arguments)
       names(extras) <- given
-      request <- list(whole, quote(data), na.action = quote(treat_missing), drop.unused.levels = TRUE)
+      request <- list(
+        whole,
+        quote(data),
+        na.action = quote(treat_missing),
+        drop.unused.levels = TRUE
+      )
       eval(as.call(c(quote(stats::model.frame.default), request, extras)))
     },
     simpleError = function(error) explain_frame_error(error, whole, data, arguments)
@@ -125,7 +133,11 @@ drop_incomplete <- function(frame, call, arguments) {
   action <- if (is.null(call$na.action)) getOption("na.action", "na.omit") else arguments$na.action
   gappy <- names(frame)[vapply(frame, anyNA, TRUE)]
   refuse <- function(...) {
-    abort("{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop.", "data", arguments)
+    abort(
+      "{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop.",
+      "data",
+      arguments
+    )
   }
   kept <- tryCatch(match.fun(action)(frame), error = refuse)
   if (anyNA(kept, recursive = TRUE)) {

@@ -43,7 +43,9 @@ logLik.dimorphia_mixed <- function(object, REML = NULL, ...) {
     restriction <- -determinant(object$covariance / object$dispersion)$modulus[[1L]]
     criterion <- criterion + misfit[[2L]] - misfit[[1L]] + if (REML) restriction else -restriction
   }
-  size <- length(object$beta) + length(object$roots) + (has_scale(object) || !is.null(object$estimates_theta))
+  size <- length(object$beta) +
+    length(object$roots) +
+    (has_scale(object) || !is.null(object$estimates_theta))
   structure(-criterion / 2, nobs = count, nall = count, df = size, class = "logLik")
 }
 
@@ -84,7 +86,13 @@ sigma.dimorphia_mixed <- function(object, ...) {
 
 #' @rdname mixed-methods
 #' @export
-vcov.dimorphia_mixed <- function(object, correlation = TRUE, use.hessian = NULL, complete = FALSE, ...) {
+vcov.dimorphia_mixed <- function(
+  object,
+  correlation = TRUE,
+  use.hessian = NULL,
+  complete = FALSE,
+  ...
+) {
   check_no_dots(...)
   covariance <- object$covariance
   if (!is.null(object$family) && !check_flag(use.hessian %||% TRUE, "use.hessian")) {
@@ -111,8 +119,15 @@ fitted.dimorphia_mixed <- function(object, ...) {
 residuals.dimorphia_mixed <- function(object, type = NULL, scaled = FALSE, ...) {
   check_no_dots(...)
   types <- c("response", "deviance", "pearson", "working")
-  type <- match_choice(type %||% if (is.null(object$family)) "response" else "deviance", "type", types)
-  by_row(object, row_residuals(object, type) / if (check_flag(scaled, "scaled")) sigma(object) else 1)
+  type <- match_choice(
+    type %||% if (is.null(object$family)) "response" else "deviance",
+    "type",
+    types
+  )
+  by_row(
+    object,
+    row_residuals(object, type) / if (check_flag(scaled, "scaled")) sigma(object) else 1
+  )
 }
 
 #' @param fit A mixed model.
@@ -193,19 +208,30 @@ terms.dimorphia_mixed <- function(x, fixed.only = TRUE, ...) {
 replayable <- function(terms, frame) {
   places <- variable_places(terms, frame)
   whole <- attributes(attr(frame, "terms"))
-  structure(terms, predvars = whole$predvars[c(1L, places + 1L)], dataClasses = whole$dataClasses[places])
+  structure(
+    terms,
+    predvars = whole$predvars[c(1L, places + 1L)],
+    dataClasses = whole$dataClasses[places]
+  )
 }
 
 #' @rdname mixed-methods
 #' @export
 model.frame.dimorphia_mixed <- function(formula, fixed.only = FALSE, ...) {
   check_no_dots(...)
-  if (fixed.only) formula$frame[variable_places(formula$fixed, formula$frame)] else formula$frame
+  frame <- formula$frame
+  is_text <- vapply(frame, is.character, TRUE)
+  frame[is_text] <- lapply(frame[is_text], factor)
+  if (fixed.only) frame[variable_places(formula$fixed, frame)] else frame
 }
 
 #' @rdname mixed-methods
 #' @export
-model.matrix.dimorphia_mixed <- function(object, type = c("fixed", "random", "randomListRaw"), ...) {
+model.matrix.dimorphia_mixed <- function(
+  object,
+  type = c("fixed", "random", "randomListRaw"),
+  ...
+) {
   check_no_dots(...)
   parts <- c(fixed = "X", random = "Z", randomListRaw = "mmList")
   getME(object, parts[[match_choice(type, "type", names(parts))]])
@@ -237,7 +263,13 @@ update.dimorphia_mixed <- function(object, formula., ..., evaluate = TRUE) {
     }
   }
   # With lme4 attached later, the name in the call would be its function.
-  fitter <- if (!is.null(object$estimates_theta)) glmer.nb else if (is.null(object$family)) lmer else glmer
+  fitter <- if (!is.null(object$estimates_theta)) {
+    glmer.nb
+  } else if (is.null(object$family)) {
+    lmer
+  } else {
+    glmer
+  }
   fit <- eval(as.call(c(if (is.null(call$family)) fitter else glmer, as.list(call)[-1L])), scope)
   fit$call[[1L]] <- call[[1L]]
   fit

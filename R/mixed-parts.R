@@ -37,7 +37,10 @@ getME <- function(object, name, ...) {
     return(sapply(name, getME, object = object, simplify = FALSE))
   }
   if (!rlang::is_string(name, names(mixed_parts))) {
-    abort(c("There is no part called {describe(name)}.", i = "{.code ?getME} lists them."), "unsupported")
+    abort(
+      c("There is no part called {describe(name)}.", i = "{.code ?getME} lists them."),
+      "unsupported"
+    )
   }
   mixed_parts[[name]](object)
 }
@@ -46,7 +49,11 @@ getME <- function(object, name, ...) {
 #' @export
 #' @rawNamespace S3method(lme4::isSingular, dimorphia_mixed, isSingular)
 isSingular <- function(object, tol = 1e-4) {
-  if (is_mixed(object)) object$least_sd < check_number(tol, "tol") else in_lme4("isSingular")(object, tol)
+  if (is_mixed(object)) {
+    object$least_sd < check_number(tol, "tol")
+  } else {
+    in_lme4("isSingular")(object, tol)
+  }
 }
 
 #' @rdname getME
@@ -93,7 +100,10 @@ rePCA <- function(x) {
   roots <- getME(x, "Tlist")
   components <- function(name) {
     found <- svd(as.matrix(Matrix::bdiag(roots[names(roots) == name])), nv = 0L)
-    structure(list(sdev = found$d, rotation = found$u, center = FALSE, scale = FALSE), class = "prcomp")
+    structure(
+      list(sdev = found$d, rotation = found$u, center = FALSE, scale = FALSE),
+      class = "prcomp"
+    )
   }
   structure(sapply(names(x$groups), components, simplify = FALSE), class = "dimorphia_components")
 }
@@ -118,12 +128,15 @@ read_slot <- function(object, name) {
   switch(
     name,
     call = object$call,
-    frame = object$frame,
+    frame = model.frame(object),
     optinfo = list(
       optimizer = "Fisher scoring",
       conv = list(
         opt = as.integer(!object$converged),
-        lme4 = Filter(length, list(messages = unname(notes[names(notes) %in% c("singular", "convergence")])))
+        lme4 = Filter(
+          length,
+          list(messages = unname(notes[names(notes) %in% c("singular", "convergence")]))
+        )
       ),
       feval = object$steps,
       warnings = list(),
@@ -152,7 +165,11 @@ in_lme4 <- function(name) {
   object <- eval(as.name(names(formals(sys.function(sys.parent())))[[1L]]), parent.frame())
   # Whatever can make a fit for lme4's functions has loaded lme4, unless the fit was read from a file.
   if (!(isS4(object) || (is.object(object) && isNamespaceLoaded("lme4")))) {
-    abort("This needs a fit from {.fn lmer} or {.fn glmer}, not {describe(object)}.", "argument", parent.frame())
+    abort(
+      "This needs a fit from {.fn lmer} or {.fn glmer}, not {describe(object)}.",
+      "argument",
+      parent.frame()
+    )
   }
   getExportedValue("lme4", name)
 }
@@ -164,7 +181,12 @@ relative_roots <- function(fit) {
   label <- function(term, group) {
     at <- triangle_places(ncol(term$z))
     columns <- colnames(term$z)
-    paste0(group, ".", columns[at[, 1L]], ifelse(at[, 1L] == at[, 2L], "", paste0(".", columns[at[, 2L]])))
+    paste0(
+      group,
+      ".",
+      columns[at[, 1L]],
+      ifelse(at[, 1L] == at[, 2L], "", paste0(".", columns[at[, 2L]]))
+    )
   }
   stats::setNames(fit$roots / sigma(fit), unlist(Map(label, fit$random, names(fit$random))))
 }
@@ -215,7 +237,13 @@ criterion_parts <- function(fit) {
       sigmaML = if (has_scale(fit)) sqrt((wrss + ussq) / nobs(fit)) else NA,
       sigmaREML = if (fit$reml) sigma(fit) else NA
     ),
-    dims = c(sizes, nth = length(fit$roots), nAGQ = fit$nodes, useSc = has_scale(fit), GLMM = isGLMM(fit))
+    dims = c(
+      sizes,
+      nth = length(fit$roots),
+      nAGQ = fit$nodes,
+      useSc = has_scale(fit),
+      GLMM = isGLMM(fit)
+    )
   )
 }
 
@@ -226,13 +254,18 @@ mixed_parts <- list(
   flist = function(fit) structure(fit$groups, assign = match(names(fit$random), names(fit$groups))),
   cnms = function(fit) lapply(fit$random, function(term) colnames(term$z)),
   mmList = function(fit) {
-    stats::setNames(lapply(fit$random, `[[`, "z"), lapply(fit$random, function(term) deparse1(term$bar)))
+    stats::setNames(
+      lapply(fit$random, `[[`, "z"),
+      lapply(fit$random, function(term) deparse1(term$bar))
+    )
   },
   beta = function(fit) unname(fit$beta),
   fixef = function(fit) fit$beta,
   theta = relative_roots,
   sigma = function(fit) sigma(fit),
-  b = function(fit) Matrix::Matrix(unlist(lapply(term_effects(fit), t), use.names = FALSE), sparse = FALSE),
+  b = function(fit) {
+    Matrix::Matrix(unlist(lapply(term_effects(fit), t), use.names = FALSE), sparse = FALSE)
+  },
   u = spherical_effects,
   mu = function(fit) family(fit)$linkinv(fit$eta),
   Tlist = function(fit) lapply(term_roots(fit), function(root) unname(root) / sigma(fit)),
@@ -245,11 +278,15 @@ mixed_parts <- list(
     if (family_name(fit$family) == "Negative Binomial") 1 / fit$dispersion else NA
   },
   Z = function(fit) Matrix::t(getME(fit, "Zt")),
-  Zt = function(fit) do.call(rbind, unname(Map(sparse_term, fit$random, fit$groups[names(fit$random)]))),
+  Zt = function(fit) {
+    do.call(rbind, unname(Map(sparse_term, fit$random, fit$groups[names(fit$random)])))
+  },
   Ztlist = function(fit) {
     columns <- Map(
       function(term, name) {
-        one <- function(column) sparse_term(list(z = term$z[, column, drop = FALSE]), fit$groups[[name]])
+        one <- function(column) {
+          sparse_term(list(z = term$z[, column, drop = FALSE]), fit$groups[[name]])
+        }
         stats::setNames(lapply(colnames(term$z), one), paste0(name, ".", colnames(term$z)))
       },
       fit$random,
@@ -276,9 +313,14 @@ mixed_parts <- list(
   Gp = function(fit) c(0L, cumsum(lengths(fit$effects))),
   Tp = function(fit) c(beg__ = 0, cumsum(getME(fit, "m_i"))),
   Lind = function(fit) {
-    by_rows <- function(width, before, levels) rep(before + order(triangle_places(width)[, 1L]), levels)
+    by_rows <- function(width, before, levels) {
+      rep(before + order(triangle_places(width)[, 1L]), levels)
+    }
     before <- utils::head(getME(fit, "Tp"), -1L)
-    unlist(Map(by_rows, term_widths(fit), before, getME(fit, "l_i")[names(fit$random)]), use.names = FALSE)
+    unlist(
+      Map(by_rows, term_widths(fit), before, getME(fit, "l_i")[names(fit$random)]),
+      use.names = FALSE
+    )
   },
   lower = function(fit) {
     at <- do.call(rbind, lapply(term_widths(fit), triangle_places))

@@ -39,7 +39,11 @@ autoplot.dimorphia_mixed <- function(
   check_no_dots(...)
   is_lattice <- all(type %in% c("p", "g", "smooth"))
   smooth <- is.null(form) || "smooth" %in% type
-  type <- if (is_lattice) "residuals" else check_choice(type, "type", c("residuals", "scale", "qq", "effects"))
+  type <- if (is_lattice) {
+    "residuals"
+  } else {
+    check_choice(type, "type", c("residuals", "scale", "qq", "effects"))
+  }
   attr(object$frame, "na.action") <- NULL
   errors <- residuals(object, "pearson", scaled = TRUE)
   figure <- if (!is.null(form)) {
@@ -47,9 +51,24 @@ autoplot.dimorphia_mixed <- function(
   } else {
     switch(
       type,
-      residuals = scatter_plot(list("Fitted value" = fitted(object), "Scaled residual" = errors), TRUE, abline %||% 0),
-      scale = scatter_plot(list("Fitted value" = fitted(object), "Root of the scaled residual's size" = sqrt(abs(errors))), TRUE, abline),
-      qq = scatter_plot(list("Normal quantile" = normal_scores(errors), "Scaled residual" = errors), FALSE, abline %||% 0:1),
+      residuals = scatter_plot(
+        list("Fitted value" = fitted(object), "Scaled residual" = errors),
+        TRUE,
+        abline %||% 0
+      ),
+      scale = scatter_plot(
+        list(
+          "Fitted value" = fitted(object),
+          "Root of the scaled residual's size" = sqrt(abs(errors))
+        ),
+        TRUE,
+        abline
+      ),
+      qq = scatter_plot(
+        list("Normal quantile" = normal_scores(errors), "Scaled residual" = errors),
+        FALSE,
+        abline %||% 0:1
+      ),
       effects = ggplot2::autoplot(ranef(object))
     )
   }
@@ -69,7 +88,11 @@ normal_scores <- function(x) {
 formula_points <- function(fit, form, call = parent.frame()) {
   check_formula(form, "resid(.) ~ fitted(.)", call)
   right <- form[[3L]]
-  sides <- if (rlang::is_call(right, "|")) list(right[[2L]], form[[2L]], right[[3L]]) else list(right, form[[2L]])
+  sides <- if (rlang::is_call(right, "|")) {
+    list(right[[2L]], form[[2L]], right[[3L]])
+  } else {
+    list(right, form[[2L]])
+  }
   scope <- list2env(list(. = fit), parent = environment(form))
   one <- function(side) {
     values <- tryCatch(eval(side, fit$frame, scope), error = function(error) NULL)
@@ -93,7 +116,8 @@ scatter_plot <- function(points, smooth, abline) {
   data <- list2DF(stats::setNames(points, c("x", "y", "panel")[seq_along(points)]))
   figure <- ggplot2::ggplot(data, ggplot2::aes(.data$x, .data$y))
   if (length(abline) == 2L) {
-    figure <- figure + ggplot2::geom_abline(intercept = abline[[1L]], slope = abline[[2L]], colour = "grey50")
+    figure <- figure +
+      ggplot2::geom_abline(intercept = abline[[1L]], slope = abline[[2L]], colour = "grey50")
   } else if (length(abline) == 1L && is.numeric(data$y)) {
     figure <- figure + ggplot2::geom_hline(yintercept = abline, colour = "grey50")
   } else if (length(abline) == 1L) {
@@ -105,7 +129,8 @@ scatter_plot <- function(points, smooth, abline) {
     if (smooth) {
       trend <- function(rows) cbind(list2DF(stats::lowess(rows$x, rows$y, iter = 0L)), rows[-(1:2)])
       trends <- do.call(rbind, lapply(split(data, data$panel %||% 1L, drop = TRUE), trend))
-      figure <- figure + ggplot2::geom_line(data = trends, colour = plot_colours[[1L]], linewidth = 0.8)
+      figure <- figure +
+        ggplot2::geom_line(data = trends, colour = plot_colours[[1L]], linewidth = 0.8)
     }
   } else {
     figure <- figure + ggplot2::geom_boxplot(colour = plot_colours[[2L]])
@@ -131,15 +156,26 @@ autoplot.dimorphia_ranef <- function(object, ...) {
   effects$panel <- paste0(effects$grpvar, ": ", effects$term)
   effects$panel <- factor(effects$panel, unique(effects$panel))
   # Two factors may share labels, so each row of the plot is its factor's and its level's.
-  rank <- unlist(lapply(object, function(own) rep(rank(own[[1L]], ties.method = "first"), NCOL(own))))
+  rank <- unlist(lapply(object, function(own) {
+    rep(rank(own[[1L]], ties.method = "first"), NCOL(own))
+  }))
   keys <- paste(match(effects$grpvar, names(object)), rank)
   effects$row <- factor(keys, unique(keys[order(rank)]))
-  labels <- stats::setNames(ifelse(stats::ave(rank, effects$grpvar, FUN = max) <= 40, as.character(effects$grp), ""), keys)
+  labels <- stats::setNames(
+    ifelse(stats::ave(rank, effects$grpvar, FUN = max) <= 40, as.character(effects$grp), ""),
+    keys
+  )
   ggplot2::ggplot(effects, ggplot2::aes(.data$condval, .data$row)) +
     ggplot2::geom_vline(xintercept = 0, colour = "grey50") +
-    ggplot2::geom_linerange(ggplot2::aes(xmin = .data$lower, xmax = .data$upper), colour = plot_colours[[6L]]) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(xmin = .data$lower, xmax = .data$upper),
+      colour = plot_colours[[6L]]
+    ) +
     ggplot2::geom_point(colour = plot_colours[[2L]], size = 0.7 * point_size(nrow(effects))) +
-    ggplot2::scale_y_discrete(breaks = names(labels)[nzchar(labels)], labels = labels[nzchar(labels)]) +
+    ggplot2::scale_y_discrete(
+      breaks = names(labels)[nzchar(labels)],
+      labels = labels[nzchar(labels)]
+    ) +
     ggplot2::facet_wrap("panel", scales = "free") +
     ggplot2::labs(x = "Random effect, with its 95% interval", y = NULL) +
     plot_theme() +
@@ -155,16 +191,26 @@ plot.dimorphia_profile <- plot.dimorphia_mixed
 autoplot.dimorphia_profile <- function(object, ...) {
   check_no_dots(...)
   ggplot2::ggplot(object[is.finite(object$.focal), ], ggplot2::aes(.data$.focal, .data$.zeta)) +
-    ggplot2::geom_hline(yintercept = stats::qnorm(c(0.025, 0.975)), colour = "grey50", linetype = 2L) +
+    ggplot2::geom_hline(
+      yintercept = stats::qnorm(c(0.025, 0.975)),
+      colour = "grey50",
+      linetype = 2L
+    ) +
     ggplot2::geom_path(colour = plot_colours[[2L]], linewidth = 0.8) +
     ggplot2::facet_wrap(".par", scales = "free_x") +
-    ggplot2::labs(x = NULL, y = "Signed root of the rise in deviance", subtitle = "The dashed lines mark 95% limits") +
+    ggplot2::labs(
+      x = NULL,
+      y = "Signed root of the rise in deviance",
+      subtitle = "The dashed lines mark 95% limits"
+    ) +
     plot_theme()
 }
 
 #' @exportS3Method lattice::dotplot
 dotplot.dimorphia_ranef <- function(x, data, ...) {
-  lapply(stats::setNames(nm = names(x)), function(name) ggplot2::autoplot(structure(x[name], class = class(x))))
+  lapply(stats::setNames(nm = names(x)), function(name) {
+    ggplot2::autoplot(structure(x[name], class = class(x)))
+  })
 }
 
 #' @exportS3Method lattice::qqmath

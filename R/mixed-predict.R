@@ -37,7 +37,13 @@ predict.dimorphia_mixed <- function(
   check_no_dots(...)
   type <- match_choice(type, "type", c("link", "response"))
   used <- chosen_terms(object, re.form)
-  rows <- mixed_rows(object, newdata, used, check_flag(allow.new.levels, "allow.new.levels"), !random.only)
+  rows <- mixed_rows(
+    object,
+    newdata,
+    used,
+    check_flag(allow.new.levels, "allow.new.levels"),
+    !random.only
+  )
   eta <- linear_predictor(object, rows, used)
   family <- family(object)
   results <- list(fit = if (type == "link") eta else family$linkinv(eta))
@@ -66,7 +72,11 @@ chosen_terms <- function(fit, re.form, call = parent.frame()) {
   }
   if (!inherits(re.form, "formula")) {
     if (length(re.form) != 1L || !is.na(re.form)) {
-      abort("{.arg re.form} must be {.code NULL}, {.code NA} or a formula, not {describe(re.form)}.", "argument", call)
+      abort(
+        "{.arg re.form} must be {.code NULL}, {.code NA} or a formula, not {describe(re.form)}.",
+        "argument",
+        call
+      )
     }
     return(integer())
   }
@@ -76,7 +86,10 @@ chosen_terms <- function(fit, re.form, call = parent.frame()) {
     toString(c(left$intercept, sort(left$term.labels), "|", sort(all.vars(bar[[3L]]))))
   }
   bars <- separate_bars(re.form[[length(re.form)]], call)$bars
-  places <- match(vapply(bars, meaning, ""), vapply(fit$random, function(term) meaning(term$bar), ""))
+  places <- match(
+    vapply(bars, meaning, ""),
+    vapply(fit$random, function(term) meaning(term$bar), "")
+  )
   if (anyNA(places)) {
     abort(
       c(
@@ -98,7 +111,14 @@ chosen_terms <- function(fit, re.form, call = parent.frame()) {
 #' @return A list of `x`, `offset` and, for each term used, `z` and each row's `level`. New levels are
 #'   numbered after the fitted ones.
 #' @noRd
-mixed_rows <- function(fit, newdata, used, allow.new.levels, with_fixed = TRUE, call = parent.frame()) {
+mixed_rows <- function(
+  fit,
+  newdata,
+  used,
+  allow.new.levels,
+  with_fixed = TRUE,
+  call = parent.frame()
+) {
   if (!is.null(newdata)) {
     newdata <- if (is.list(newdata) && !is.data.frame(newdata)) list2DF(newdata) else newdata
     check_data(newdata, "newdata", call)
@@ -148,7 +168,9 @@ replay_frame <- function(terms, fit, newdata, call, keep_levels = TRUE) {
   for (name in setdiff(all.vars(attr(terms, "predvars")), names(newdata))) {
     found <- get0(name, environment(terms))
     if (is.null(found) || is.function(found) || NROW(found) >= length(fit$y)) {
-      hint <- if (!keep_levels) c(i = "To predict without random effects, use {.code re.form = NA}.")
+      hint <- if (!keep_levels) {
+        c(i = "To predict without random effects, use {.code re.form = NA}.")
+      }
       abort_unknown_column(name, newdata, call, hint)
     }
   }
@@ -200,12 +222,18 @@ replay_argument <- function(fit, name, newdata, default, call) {
     return(rep(default, nrow(newdata)))
   }
   expression <- fit$call[[name]]
-  if (any(all.vars(expression) %in% names(newdata)) && !any(c("$", "[[", "[") %in% all.names(expression))) {
+  if (
+    any(all.vars(expression) %in% names(newdata)) &&
+      !any(c("$", "[[", "[") %in% all.names(expression))
+  ) {
     return(read_numbers(expression, newdata, environment(fit$formula), call = call))
   }
   # A vector from outside the data belongs to the fitted rows alone.
   shared <- intersect(names(newdata), names(fit$frame))
-  if (nrow(newdata) == length(fitted) && identical(as.list(newdata)[shared], as.list(fit$frame)[shared])) {
+  if (
+    nrow(newdata) == length(fitted) &&
+      identical(as.list(newdata)[shared], as.list(fit$frame)[shared])
+  ) {
     return(fitted)
   }
   abort(
@@ -229,7 +257,11 @@ new_levels <- function(expression, group, fit, newdata, allow.new.levels, call) 
   # Group the new rows together with one fitted row of each level, so that no label is compared.
   known <- match(seq_len(nlevels(group)), as.integer(group))
   join <- function(fitted, new) {
-    if (is.numeric(fitted) && is.numeric(new)) c(fitted[known], new) else c(as.character(fitted[known]), as.character(new))
+    if (is.numeric(fitted) && is.numeric(new)) {
+      c(fitted[known], new)
+    } else {
+      c(as.character(fitted[known]), as.character(new))
+    }
   }
   joint <- grouping_factor(expression, Map(join, fit$frame[names(frame)], frame), call)
   codes <- as.integer(joint)
@@ -259,7 +291,8 @@ linear_predictor <- function(fit, rows, used) {
   for (j in used) {
     term <- rows$terms[[j]]
     effects <- rbind(matrix(fit$effects[[j]], ncol = ncol(term$z)), 0)
-    eta <- eta + .rowSums(term$z * effects[pmin(term$level, nrow(effects)), ], length(eta), ncol(effects))
+    eta <- eta +
+      .rowSums(term$z * effects[pmin(term$level, nrow(effects)), ], length(eta), ncol(effects))
   }
   eta
 }

@@ -35,7 +35,9 @@ read_family <- function(family, env, call = parent.frame()) {
     abort(
       c(
         "The {found$family} family with the {found$link} link is not supported.",
-        i = if (is.null(links)) "For overdispersion, use {.fn glmer.nb} or a random effect for each row.",
+        i = if (is.null(links)) {
+          "For overdispersion, use {.fn glmer.nb} or a random effect for each row."
+        },
         i = if (!is.null(links)) "Its links are {.val {links}}."
       ),
       "unsupported",
@@ -99,7 +101,10 @@ mixed_response <- function(frame, family, call) {
   }
   y <- read$y
   if (kind %in% c("poisson", "Negative Binomial")) {
-    rule <- c("{.var {name}} must be counts.", i = "For a rate, use the count, and the log exposure as an offset.")
+    rule <- c(
+      "{.var {name}} must be counts.",
+      i = "For a rate, use the count, and the log exposure as an offset."
+    )
     refuse_rows(y < 0 | is_fractional(y), y, rule, frame, call)
     read$y <- round(y)
   } else if (kind %in% c("Gamma", "inverse.gaussian")) {
@@ -153,16 +158,36 @@ binomial_response <- function(response, name, weights, frame, call) {
   } else {
     if (is.character(response)) {
       abort(
-        c("{.var {name}} is text.", i = "Make it a factor whose first level is failure, or a logical."),
+        c(
+          "{.var {name}} is text.",
+          i = "Make it a factor whose first level is failure, or a logical."
+        ),
         "data",
         call
       )
     }
     if (nlevels(response) > 2L) {
-      inform(paste0("Every level of `", name, "` but \"", levels(response)[[1L]], "\" counts as a success."), "levels")
+      inform(
+        paste0(
+          "Every level of `",
+          name,
+          "` but \"",
+          levels(response)[[1L]],
+          "\" counts as a success."
+        ),
+        "levels"
+      )
     }
-    y <- frame_numbers(if (is.factor(response)) as.integer(response) > 1L else response, name, frame, call)
-    rule <- c("{.var {name}} must be from 0 to 1.", i = "For counts, use {.code cbind(successes, failures)}.")
+    y <- frame_numbers(
+      if (is.factor(response)) as.integer(response) > 1L else response,
+      name,
+      frame,
+      call
+    )
+    rule <- c(
+      "{.var {name}} must be from 0 to 1.",
+      i = "For counts, use {.code cbind(successes, failures)}."
+    )
     refuse_rows(y < 0 | y > 1, y, rule, frame, call)
     trials <- weights
   }

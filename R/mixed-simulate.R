@@ -44,16 +44,29 @@ simulate.dimorphia_mixed <- function(
   nsim <- check_count(nsim, "nsim", 1, limits$draws)
   kept <- kept_terms(object, use.u, re.form)
   object <- with_parameters(object, newparams)
-  rows <- mixed_rows(object, newdata, seq_along(object$random), check_flag(allow.new.levels, "allow.new.levels"))
+  rows <- mixed_rows(
+    object,
+    newdata,
+    seq_along(object$random),
+    check_flag(allow.new.levels, "allow.new.levels")
+  )
   check_limit(as.double(nsim) * length(rows$offset), "numbers", "numbers")
-  rows <- c(rows, if (is.null(newdata)) object[c("weights", "trials")] else new_weights(object, newdata))
+  rows <- c(
+    rows,
+    if (is.null(newdata)) object[c("weights", "trials")] else new_weights(object, newdata)
+  )
   draws <- with_seed(seed, draw_responses(object, rows, kept, nsim))
 
   omitted <- if (is.null(newdata)) attr(object$frame, "na.action")
   labels <- stats::naresid(omitted, stats::setNames(nm = rownames(newdata %||% object$frame)))
   form <- response_form(object$frame[[1L]], rows$trials)
   columns <- lapply(seq_len(nsim), function(j) stats::naresid(omitted, form(draws[, j])))
-  responses <- structure(columns, names = paste0("sim_", seq_len(nsim)), row.names = names(labels), class = "data.frame")
+  responses <- structure(
+    columns,
+    names = paste0("sim_", seq_len(nsim)),
+    row.names = names(labels),
+    class = "data.frame"
+  )
   if (is.null(newdata)) responses else match.fun(na.action)(responses)
 }
 
@@ -94,7 +107,11 @@ with_parameters <- function(fit, newparams, call = parent.frame()) {
     old <- values[[check_choice(name, "names(newparams)", names(values), call)]]
     new <- check_numbers(newparams[[name]], name, call)
     if (length(new) != length(old)) {
-      abort("{.field {name}} must have {length(old)} number{?s}, not {length(new)}.", "argument", call)
+      abort(
+        "{.field {name}} must have {length(old)} number{?s}, not {length(new)}.",
+        "argument",
+        call
+      )
     }
     places <- match(names(old), names(newparams[[name]]))
     values[[name]][] <- if (length(places) > 0L && !anyNA(places)) new[places] else new
@@ -138,7 +155,8 @@ draw_responses <- function(fit, rows, kept, count, call = parent.frame()) {
     effects <- roots[[j]] %*% matrix(standard[owner == j, ], widths[[j]])
     level <- pmax(rows$terms[[j]]$level - held[[j]], 0) + 1
     for (column in seq_len(widths[[j]])) {
-      eta <- eta + rows$terms[[j]]$z[, column] * rbind(0, matrix(effects[column, ], ncol = count))[level, ]
+      eta <- eta +
+        rows$terms[[j]]$z[, column] * rbind(0, matrix(effects[column, ], ncol = count))[level, ]
     }
   }
   eta[] <- draw_family(fit, family(fit)$linkinv(eta), rows, call)
@@ -151,7 +169,11 @@ draw_responses <- function(fit, rows, kept, count, call = parent.frame()) {
 draw_family <- function(fit, mean, rows, call) {
   kind <- family_name(fit$family)
   if (kind != "gaussian" && any(mean < 0 | (kind == "binomial" & mean > 1), na.rm = TRUE)) {
-    abort("Some simulated means are out of range, which the {fit$family$link} link allows.", "range", call)
+    abort(
+      "Some simulated means are out of range, which the {fit$family$link} link allows.",
+      "range",
+      call
+    )
   }
   if (any(is_fractional(as.double(rows$trials)), na.rm = TRUE)) {
     abort("Only whole numbers of trials can be simulated.", "data", call)
@@ -182,7 +204,9 @@ draw_family <- function(fit, mean, rows, call) {
 #' @noRd
 response_form <- function(original, trials) {
   if (NCOL(original) == 2L) {
-    return(function(y) matrix(round(c(y, 1 - y) * trials), ncol = 2L, dimnames = list(NULL, colnames(original))))
+    return(function(y) {
+      matrix(round(c(y, 1 - y) * trials), ncol = 2L, dimnames = list(NULL, colnames(original)))
+    })
   }
   if (is.factor(original) && all(trials <= 1, na.rm = TRUE)) {
     return(function(y) factor(levels(original)[y + 1], levels(original)))
@@ -226,7 +250,11 @@ fitted_rows_of <- function(values, fit, name, call = parent.frame()) {
     values <- if (is.matrix(values)) values[-omitted, , drop = FALSE] else values[-omitted]
   }
   if (is.list(values) || NROW(values) != length(fit$y) || anyNA(values)) {
-    abort("{.arg {name}} must have one value for each of the {length(fit$y)} rows, and none missing.", "argument", call)
+    abort(
+      "{.arg {name}} must have one value for each of the {length(fit$y)} rows, and none missing.",
+      "argument",
+      call
+    )
   }
   values
 }

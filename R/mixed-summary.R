@@ -18,7 +18,13 @@
 #' summary(fit, correlation = FALSE)
 #' coef(summary(fit))
 #' @export
-summary.dimorphia_mixed <- function(object, correlation = NULL, use.hessian = NULL, ddf = "Satterthwaite", ...) {
+summary.dimorphia_mixed <- function(
+  object,
+  correlation = NULL,
+  use.hessian = NULL,
+  ddf = "Satterthwaite",
+  ...
+) {
   check_no_dots(...)
   covariance <- vcov(object, use.hessian = use.hessian)
   coefficients <- coefficient_table(object, covariance, read_ddf(ddf))
@@ -42,7 +48,11 @@ summary.dimorphia_mixed <- function(object, correlation = NULL, use.hessian = NU
 #' @noRd
 read_ddf <- function(ddf, call = parent.frame()) {
   if (rlang::is_string(ddf) && startsWith(tolower(ddf), "k")) {
-    abort("Kenward and Roger's method is not supported. Satterthwaite's is the default.", "unsupported", call)
+    abort(
+      "Kenward and Roger's method is not supported. Satterthwaite's is the default.",
+      "unsupported",
+      call
+    )
   }
   match_choice(ddf, "ddf", c("Satterthwaite", "lme4"), call) == "Satterthwaite"
 }
@@ -58,10 +68,20 @@ coefficient_table <- function(fit, covariance = fit$covariance, with_df = TRUE) 
   table <- cbind(Estimate = fit$beta, "Std. Error" = error)
   if (isGLMM(fit)) {
     p_value <- 2 * stats::pnorm(-abs(statistic))
-    return(cbind(table, matrix(c(statistic, p_value), ncol = 2L, dimnames = list(NULL, c(
-      if (has_scale(fit)) "t value" else "z value",
-      "Pr(>|z|)"
-    )))))
+    return(cbind(
+      table,
+      matrix(
+        c(statistic, p_value),
+        ncol = 2L,
+        dimnames = list(
+          NULL,
+          c(
+            if (has_scale(fit)) "t value" else "z value",
+            "Pr(>|z|)"
+          )
+        )
+      )
+    ))
   }
   if (!with_df) {
     return(cbind(table, "t value" = statistic))
@@ -149,7 +169,10 @@ print.dimorphia_mixed_summary <- function(
   print_criteria(x, 1L)
   if (show.resids) {
     writeLines(c("", "Scaled residuals: "))
-    quartiles <- stats::setNames(stats::quantile(x$residuals), c("Min", "1Q", "Median", "3Q", "Max"))
+    quartiles <- stats::setNames(
+      stats::quantile(x$residuals),
+      c("Min", "1Q", "Median", "3Q", "Max")
+    )
     print(zapsmall(quartiles, digits + 1L), digits = digits)
   }
   writeLines("")

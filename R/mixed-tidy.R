@@ -43,15 +43,33 @@ tidy.dimorphia_mixed <- function(
     check_no_dots(...)
   }
   tables <- lapply(kinds, function(kind) {
-    table <- switch(kind, fixed = tidy_fixed(x), ran_pars = tidy_spread(x, scales), tidy_levels(x, kind))
+    table <- switch(
+      kind,
+      fixed = tidy_fixed(x),
+      ran_pars = tidy_spread(x, scales),
+      tidy_levels(x, kind)
+    )
     cbind(effect = rep(kind, nrow(table)), table)
   })
-  order <- c("effect", "group", "level", "term", "estimate", "std.error", "statistic", "df", "p.value")
+  order <- c(
+    "effect",
+    "group",
+    "level",
+    "term",
+    "estimate",
+    "std.error",
+    "statistic",
+    "df",
+    "p.value"
+  )
   columns <- intersect(order, unlist(lapply(tables, names)))
-  table <- do.call(rbind, lapply(tables, function(table) {
-    table[setdiff(columns, names(table))] <- list(rep(NA, nrow(table)))
-    table[columns]
-  }))
+  table <- do.call(
+    rbind,
+    lapply(tables, function(table) {
+      table[setdiff(columns, names(table))] <- list(rep(NA, nrow(table)))
+      table[columns]
+    })
+  )
   if (conf.int) {
     table[c("conf.low", "conf.high")] <- tidy_limits(x, table, scales, conf.level, method, ...)
   }
@@ -107,7 +125,8 @@ tidy_levels <- function(fit, kind) {
 #' @noRd
 tidy_limits <- function(fit, table, scales, level, method, ...) {
   df <- table$df %||% rep(NA, nrow(table))
-  reach <- stats::qt(interval_tails(level)[[2L]], ifelse(is.na(df), Inf, df)) * (table$std.error %||% NA)
+  reach <- stats::qt(interval_tails(level)[[2L]], ifelse(is.na(df), Inf, df)) *
+    (table$std.error %||% NA)
   limits <- cbind(table$estimate - reach, table$estimate + reach)
   wanted <- c(ran_pars = "theta_", fixed = "beta_")[c(scales == "sdcor", TRUE)]
   wanted <- wanted[names(wanted) %in% table$effect]
@@ -162,11 +181,26 @@ augment.dimorphia_mixed <- function(x, data = stats::model.frame(x), newdata = N
 #' @exportS3Method emmeans::recover_data
 recover_data.dimorphia_mixed <- function(object, ...) {
   terms <- stats::delete.response(stats::terms(object))
-  emmeans::recover_data(object$call, terms, stats::na.action(object), frame = object$frame, pwts = object$weights, ...)
+  emmeans::recover_data(
+    object$call,
+    terms,
+    stats::na.action(object),
+    frame = object$frame,
+    pwts = object$weights,
+    ...
+  )
 }
 
 #' @exportS3Method emmeans::emm_basis
-emm_basis.dimorphia_mixed <- function(object, trms, xlev, grid, mode = "satterthwaite", lmer.df = mode, ...) {
+emm_basis.dimorphia_mixed <- function(
+  object,
+  trms,
+  xlev,
+  grid,
+  mode = "satterthwaite",
+  lmer.df = mode,
+  ...
+) {
   frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
   coding <- attr(object$x, "contrasts")
   beta <- fixef(object, add.dropped = TRUE)
@@ -180,7 +214,11 @@ emm_basis.dimorphia_mixed <- function(object, trms, xlev, grid, mode = "satterth
     misc = if (isGLMM(object)) emmeans::.std.link.labels(object$family, list()) else list()
   )
   if (anyNA(beta)) {
-    basis$nbasis <- estimability::nonest.basis(stats::model.matrix(object$fixed, object$frame, coding))
+    basis$nbasis <- estimability::nonest.basis(stats::model.matrix(
+      object$fixed,
+      object$frame,
+      coding
+    ))
   }
   is_asymptotic <- isGLMM(object) || startsWith("asymptotic", tolower(lmer.df))
   if (!is_asymptotic && read_ddf(sub("^s", "S", lmer.df))) {
@@ -195,7 +233,10 @@ emm_basis.dimorphia_mixed <- function(object, trms, xlev, grid, mode = "satterth
 Anova.dimorphia_mixed <- function(mod, type = 2, test.statistic = "Chisq", ...) {
   check_no_dots(...)
   if (match_choice(test.statistic, "test.statistic", c("Chisq", "F")) == "F") {
-    abort("Kenward and Roger's F is not supported. {.code anova(fit, type = 2)} has Satterthwaite's.", "unsupported")
+    abort(
+      "Kenward and Roger's F is not supported. {.code anova(fit, type = 2)} has Satterthwaite's.",
+      "unsupported"
+    )
   }
   type <- read_test_type(type, 2:3, environment())
   hypotheses <- if (type == 2L) {
@@ -210,6 +251,10 @@ Anova.dimorphia_mixed <- function(mod, type = 2, test.statistic = "Chisq", ...) 
     Df = vapply(hypotheses, nrow, 1L)
   )
   table[["Pr(>Chisq)"]] <- chi_squared_p(table$Chisq, table$Df)
-  title <- paste0("Analysis of Deviance Table (Type ", strrep("I", type), " Wald chisquare tests)\n")
+  title <- paste0(
+    "Analysis of Deviance Table (Type ",
+    strrep("I", type),
+    " Wald chisquare tests)\n"
+  )
   new_anova(table, c(title, paste("Response:", names(mod$frame)[[1L]])))
 }

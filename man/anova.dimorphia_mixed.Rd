@@ -36,7 +36,7 @@ always get those.}
 
 \item{scope}{Formula or character vector: the terms to drop. By default, all that no other contains.}
 
-\item{scale}{Number, which \code{\link[=step]{step()}} passes. It has no effect.}
+\item{scale}{Number, which \code{\link[stats:step]{stats::step()}} passes. It has no effect.}
 
 \item{k}{Number: the penalty for each parameter in the AIC.}
 

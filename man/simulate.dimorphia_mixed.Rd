@@ -15,6 +15,7 @@
   newdata = NULL,
   newparams = NULL,
   allow.new.levels = FALSE,
+  na.action = stats::na.pass,
   ...
 )
 
@@ -39,6 +40,8 @@ formula of some of the model's terms.}
 \item{newparams}{List of any of \code{beta}, \code{theta} and \code{sigma}, to use in place of the estimates.}
 
 \item{allow.new.levels}{Flag: may \code{newdata} have levels that were not fitted? Each gets a new effect.}
+
+\item{na.action}{Function, for rows of \code{newdata} with missing values. By default they give \code{NA}.}
 
 \item{...}{Passed on to lme4, for its fits. Otherwise must be empty.}
 

@@ -8,7 +8,7 @@ needed <- c(
   switch(
     commandArgs(trailingOnly = TRUE),
     develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgload", "roxygen2"),
-    bench = "posterior"
+    bench = c("glmmTMB", "lme4", "lmerTest", "posterior")
   )
 )
 lacking <- function() {

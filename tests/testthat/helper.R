@@ -63,14 +63,19 @@ simulate_graves <- function(n = 240) {
     site = factor(sample(letters[1:14], n, TRUE, 14:1 + 6)),
     observer = sample(6, n, TRUE),
     sex = sample(c("F", "M"), n, TRUE),
-    period = factor(sample(c("early", "middle", "late"), n, TRUE, 3:1), c("early", "middle", "late")),
+    period = factor(
+      sample(c("early", "middle", "late"), n, TRUE, 3:1),
+      c("early", "middle", "late")
+    ),
     age = runif(n, 1, 5),
     precision = runif(n, 0.5, 3),
     exposure = runif(n, 1, 4),
     teeth = sample(4:12, n, TRUE)
   )
   eta <- 0.3 * graves$age - 1 + 0.5 * (graves$sex == "M") + rnorm(6, sd = 0.6)[graves$observer]
-  eta <- eta + rnorm(14, sd = 0.7)[graves$site] + rnorm(14, sd = 0.35)[graves$site] * (graves$age - 3)
+  eta <- eta +
+    rnorm(14, sd = 0.7)[graves$site] +
+    rnorm(14, sd = 0.35)[graves$site] * (graves$age - 3)
   graves$length <- 10 + eta + rnorm(n, sd = 0.6 / sqrt(graves$precision))
   graves$lesions <- rpois(n, graves$exposure * exp(eta / 2))
   graves$carious <- rbinom(n, graves$teeth, plogis(eta))

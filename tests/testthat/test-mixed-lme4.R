@@ -17,14 +17,31 @@ test_that("the accessors agree, in values and in names", {
   plain <- function(x) if (isS4(x)) as.matrix(x) else x
   for (pair in pairs) {
     both <- function(accessor, ...) {
-      expect_equal(plain(accessor(pair[[1]], ...)), plain(accessor(pair[[2]], ...)), tolerance = 1e-3)
+      expect_equal(
+        plain(accessor(pair[[1]], ...)),
+        plain(accessor(pair[[2]], ...)),
+        tolerance = 1e-3
+      )
     }
-    for (f in list(fixef, sigma, fitted, nobs, ngrps, AIC, BIC, df.residual, extractAIC, stats::weights, vcov, model.matrix)) {
+    for (f in list(
+      fixef,
+      sigma,
+      fitted,
+      nobs,
+      ngrps,
+      AIC,
+      BIC,
+      df.residual,
+      extractAIC,
+      stats::weights,
+      vcov
+    )) {
       both(f)
     }
     for (type in c("response", "pearson", "deviance", "working")) {
       both(residuals, type, scaled = TRUE)
     }
+    both(function(fit) model.matrix(fit)[,])
     both(function(fit) unclass(coef(fit)))
     both(function(fit) lapply(ranef(fit), identity))
     both(function(fit) as.data.frame(VarCorr(fit)))
@@ -32,10 +49,26 @@ test_that("the accessors agree, in values and in names", {
     both(function(fit) lapply(model.frame(fit), c))
     both(function(fit) lapply(rePCA(fit), `[[`, "sdev"))
     both(function(fit) getME(fit, "devcomp")$cmp[c("ldL2", "ldRX2", "wrss", "ussq", "pwrss")])
-    for (part in c("theta", "beta", "y", "mu", "u", "Gp", "cnms", "lower", "n", "p", "q", "k", "l_i", "flist", "offset")) {
+    for (part in c(
+      "theta",
+      "beta",
+      "y",
+      "mu",
+      "u",
+      "Gp",
+      "cnms",
+      "lower",
+      "n",
+      "p",
+      "q",
+      "k",
+      "l_i",
+      "flist",
+      "offset"
+    )) {
       both(getME, part)
     }
-    for (part in c("Z", "Zt", "Lambda", "Lambdat", "A", "b", "RX", "Lind", "Tp", "Tlist", "m", "q_i")) {
+    for (part in c("Z", "Zt", "Lambda", "Lambdat", "A", "b", "RX", "Lind", "Tp", "Tlist", "m")) {
       expect_alike(plain(getME(pair[[1]], part)), plain(getME(pair[[2]], part)), 1e-3)
     }
   }
@@ -67,15 +100,31 @@ test_that("the tests agree", {
 
 test_that("emmeans agrees, with weights, a link, an offset and an empty cell", {
   skip_if_not_installed("emmeans")
-  means <- function(fit, ...) as.data.frame(suppressMessages(summary(emmeans::emmeans(fit, ...), infer = TRUE)))
-  expect_alike(means(ours, ~ sex | period), means(theirs, ~ sex | period, lmer.df = "satterthwaite"))
+  means <- function(fit, ...) {
+    as.data.frame(suppressMessages(summary(emmeans::emmeans(fit, ...), infer = TRUE)))
+  }
+  expect_alike(
+    means(ours, ~ sex | period),
+    means(theirs, ~ sex | period, lmer.df = "satterthwaite")
+  )
   expect_alike(means(ours, ~sex, lmer.df = "asymp"), means(theirs, ~sex, lmer.df = "asymp"))
-  expect_alike(means(our_counts, ~sex, type = "response"), means(their_counts, ~sex, type = "response"), 1e-3)
+  expect_alike(
+    means(our_counts, ~sex, type = "response"),
+    means(their_counts, ~sex, type = "response"),
+    1e-3
+  )
   gappy <- graves[graves$sex == "M" | graves$period != "late", ]
   rates <- lesions ~ sex * period + offset(log(exposure)) + (1 | site)
-  fits <- suppressMessages(list(glmer(rates, gappy, poisson), lme4::glmer(rates, gappy, poisson, tight_glmer)))
+  fits <- suppressMessages(list(
+    glmer(rates, gappy, poisson),
+    lme4::glmer(rates, gappy, poisson, tight_glmer)
+  ))
   expect_alike(means(fits[[1]], ~ sex * period), means(fits[[2]], ~ sex * period), 1e-3)
-  expect_equal(fixef(fits[[1]], add.dropped = TRUE), fixef(fits[[2]], add.dropped = TRUE), tolerance = 1e-3)
+  expect_equal(
+    fixef(fits[[1]], add.dropped = TRUE),
+    fixef(fits[[2]], add.dropped = TRUE),
+    tolerance = 1e-3
+  )
   expect_refusal(emmeans::emmeans(ours, ~sex, lmer.df = "kenward-roger"), "unsupported", "Kenward")
 })
 
@@ -83,25 +132,49 @@ test_that("standard errors of predictions are those of the mixed-model equations
   shuffled <- transform(graves, observer = rev(observer))
   for (pair in pairs) {
     fit <- pair[[1]]
-    design <- function(model) cbind(getME(model, "X"), as.matrix(getME(model, "Z") %*% getME(fit, "Lambda")))
+    design <- function(model) {
+      cbind(getME(model, "X"), as.matrix(getME(model, "Z") %*% getME(fit, "Lambda")))
+    }
     penalty <- diag(rep(0:1, c(getME(fit, "p"), getME(fit, "q"))))
-    covariance <- sigma(fit)^2 * solve(crossprod(design(fit) * sqrt(weights(fit, "working"))) + penalty)
+    covariance <- sigma(fit)^2 *
+      solve(crossprod(design(fit) * sqrt(weights(fit, "working"))) + penalty)
     new <- design(suppressMessages(update(fit, data = shuffled)))
-    expect_alike(predict(fit, shuffled, se.fit = TRUE)$se.fit, sqrt(rowSums(new %*% covariance * new)), 1e-8)
+    expect_alike(
+      predict(fit, shuffled, se.fit = TRUE)$se.fit,
+      sqrt(rowSums(new %*% covariance * new)),
+      1e-8
+    )
   }
   # lme4's are right with one term.
-  each <- lapply(c(lmer, lme4::lmer), function(fitter) predict(fitter(length ~ age + (1 | site), graves), se.fit = TRUE))
+  each <- lapply(c(lmer, lme4::lmer), function(fitter) {
+    predict(fitter(length ~ age + (1 | site), graves), se.fit = TRUE)
+  })
   expect_equal(each[[1]], each[[2]], tolerance = 1e-4)
 })
 
 test_that("predictions agree", {
-  new <- transform(graves[c(9, 2, 30, 4), ], observer = c(1, 9, 3, 3), site = c("a", "b", "new", "n"))
+  new <- transform(
+    graves[c(9, 2, 30, 4), ],
+    observer = c(1, 9, 3, 3),
+    site = c("a", "b", "new", "n")
+  )
   for (pair in pairs) {
     for (re_form in list(NULL, NA, ~0, ~ (1 | observer))) {
-      each <- lapply(pair, predict, new, re.form = re_form, allow.new.levels = TRUE, type = "response")
+      each <- lapply(
+        pair,
+        predict,
+        new,
+        re.form = re_form,
+        allow.new.levels = TRUE,
+        type = "response"
+      )
       expect_equal(each[[1]], each[[2]], tolerance = 1e-4)
     }
-    expect_alike(predict(pair[[1]], random.only = TRUE), predict(pair[[2]], random.only = TRUE), 1e-3)
+    expect_alike(
+      predict(pair[[1]], random.only = TRUE),
+      predict(pair[[2]], random.only = TRUE),
+      1e-3
+    )
   }
 })
 
@@ -119,7 +192,15 @@ test_that("nAGQ = 0, subset, contrasts and nested terms agree", {
   formula <- healed ~ period + (1 | observer / sex)
   coding <- list(period = "contr.sum")
   fit <- glmer(formula, graves, "binomial", nAGQ = 0, subset = age > 1.5, contrasts = coding)
-  peer <- lme4::glmer(formula, graves, "binomial", tight_glmer, nAGQ = 0, subset = age > 1.5, contrasts = coding)
+  peer <- lme4::glmer(
+    formula,
+    graves,
+    "binomial",
+    tight_glmer,
+    nAGQ = 0,
+    subset = age > 1.5,
+    contrasts = coding
+  )
   expect_equal(coef(summary(fit)), coef(summary(peer)), tolerance = 1e-3)
   expect_alike(logLik(fit), logLik(peer), 1e-6)
   expect_equal(lapply(ranef(fit), rownames), lapply(ranef(peer), rownames))

@@ -79,7 +79,9 @@ where
         .unwrap_or_else(|payload| Err(Failure::panic(payload)))
     {
         Ok(value) => list!(value = value),
-        Err(Failure { class, message, culprit }) => list!(class = class, message = message, culprit = culprit),
+        Err(Failure { class, message, culprit }) => {
+            list!(class = class, message = message, culprit = culprit)
+        }
     }
 }
 

@@ -86,22 +86,27 @@ fn infer_one(request: &Inferring, rows: &Rows, job: Job) -> Result<Vec<f64>> {
 /// Lines at evenly spaced log ratios, each with its posterior probability.
 fn ratios(moments: &mut Moments, best: f64, width: usize) -> Vec<(f64, Line)> {
     let mut density = |log_ratio: f64| log_ratio - 0.5 * moments.criterion(log_ratio);
-    let known: Vec<(f64, f64)> = Moments::grid().chain([best]).map(|at| (at, density(at))).collect();
+    let known: Vec<(f64, f64)> =
+        Moments::grid().chain([best]).map(|at| (at, density(at))).collect();
     let floor = known.iter().fold(f64::NEG_INFINITY, |peak, (_, value)| value.max(peak)) - DEPTH;
     let high_enough = || known.iter().filter(|(_, value)| *value > floor).map(|(at, _)| *at);
     let inside = [high_enough().fold(0.0, f64::min), high_enough().fold(LEAST_LOG_RATIO, f64::max)];
-    let [low, high] = [(inside[0], LEAST_LOG_RATIO), (inside[1], 0.0)].map(|(mut inner, mut outer)| {
-        for _ in 0..20 {
-            let middle = 0.5 * (inner + outer);
-            *(if density(middle) > floor { &mut inner } else { &mut outer }) = middle;
-        }
-        outer
-    });
+    let [low, high] =
+        [(inside[0], LEAST_LOG_RATIO), (inside[1], 0.0)].map(|(mut inner, mut outer)| {
+            for _ in 0..20 {
+                let middle = 0.5 * (inner + outer);
+                *(if density(middle) > floor { &mut inner } else { &mut outer }) = middle;
+            }
+            outer
+        });
 
     let nodes = (0..=STEPS).map(|step| low + (high - low) * step as f64 / STEPS as f64);
-    let simpson = |step: usize| if step.is_multiple_of(STEPS) { 1.0 } else { 2.0 + 2.0 * (step % 2) as f64 };
-    let logs: Vec<f64> = nodes.clone().enumerate().map(|(step, at)| simpson(step).ln() + density(at)).collect();
-    let line = |(share, at): (f64, f64)| Some((share, moments.line((2.0 * at).exp(), width, true)?));
+    let simpson =
+        |step: usize| if step.is_multiple_of(STEPS) { 1.0 } else { 2.0 + 2.0 * (step % 2) as f64 };
+    let logs: Vec<f64> =
+        nodes.clone().enumerate().map(|(step, at)| simpson(step).ln() + density(at)).collect();
+    let line =
+        |(share, at): (f64, f64)| Some((share, moments.line((2.0 * at).exp(), width, true)?));
     normalise_log_weights(&logs).into_iter().zip(nodes).filter_map(line).collect()
 }
 
@@ -127,21 +132,29 @@ fn summarise(
     let Some(t) = StudentsT::new(0.0, 1.0, line.degrees).ok().filter(|_| error > 0.0) else {
         return [estimate, f64::NAN, f64::NAN, f64::NAN, f64::NAN];
     };
-    let parts: Vec<_> =
-        parts.iter().map(|&(share, line)| (share, locate(line, contrast, request.predictive))).collect();
+    let parts: Vec<_> = parts
+        .iter()
+        .map(|&(share, line)| (share, locate(line, contrast, request.predictive)))
+        .collect();
     // The probability beyond a value, on one side.
     let tail = |value: f64, side: f64| -> f64 {
-        parts.iter().map(|(share, (centre, scale))| share * t.cdf(side * (centre - value) / scale)).sum()
+        parts
+            .iter()
+            .map(|(share, (centre, scale))| share * t.cdf(side * (centre - value) / scale))
+            .sum()
     };
     let wanted = (1.0 - request.level) / 2.0;
     let [lower, upper] = [-1.0, 1.0].map(|side: f64| {
         let typical: f64 = parts.iter().map(|(share, (_, scale))| share * scale).sum();
-        let (mut value, mut inner, mut outer) = (estimate + 2.0 * side * typical, f64::NAN, f64::NAN);
+        let (mut value, mut inner, mut outer) =
+            (estimate + 2.0 * side * typical, f64::NAN, f64::NAN);
         // Newton's method on the log tail, held within whatever bracket is known so far.
         for attempt in 0..200 {
             let beyond = tail(value, side);
             *(if beyond > wanted { &mut inner } else { &mut outer }) = value;
-            let density = parts.iter().map(|(share, (centre, scale))| share * t.pdf((value - centre) / scale) / scale);
+            let density = parts
+                .iter()
+                .map(|(share, (centre, scale))| share * t.pdf((value - centre) / scale) / scale);
             let most = typical * 2f64.powi(attempt + 1);
             let step = side * (beyond / wanted).ln() * beyond / density.sum::<f64>();
             if step.abs() < 1e-8 * typical || (outer - inner).abs() < 1e-8 * typical {
@@ -167,10 +180,12 @@ fn joint_p_value(parts: &[(f64, &Line)], contrasts: &[f64], width: usize) -> Opt
     let one = |&(share, line): &(f64, &Line)| {
         let contrasts = MatRef::from_row_major_slice(contrasts, count, width);
         let contrasts = contrasts.get(.., ..line.coefficients.len());
-        let (root, estimates) = (contrasts * &line.root, contrasts * ColRef::from_slice(&line.coefficients));
+        let (root, estimates) =
+            (contrasts * &line.root, contrasts * ColRef::from_slice(&line.coefficients));
         let solved: Col<f64> = (&root * root.transpose()).llt(Side::Lower).ok()?.solve(&estimates);
         let statistic = estimates.transpose() * solved / (count as f64 * line.variance);
-        let f = FisherSnedecor::new(count as f64, line.degrees).ok().filter(|_| statistic >= 0.0)?;
+        let f =
+            FisherSnedecor::new(count as f64, line.degrees).ok().filter(|_| statistic >= 0.0)?;
         Some(share * f.sf(statistic))
     };
     parts.iter().map(one).sum()

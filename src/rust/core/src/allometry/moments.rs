@@ -65,7 +65,8 @@ impl<'a> Rows<'a> {
         let side = self.width + 1;
         let (mut sums, mut counts) = ([(); 2].map(|()| vec![0.0; side * side]), [0; 2]);
         for row in rows {
-            let (class, values) = (usize::from(self.distorted[row]), &self.values[row * side..][..side]);
+            let (class, values) =
+                (usize::from(self.distorted[row]), &self.values[row * side..][..side]);
             counts[class] += 1;
             for (sums, &value) in sums[class].chunks_exact_mut(side).zip(values) {
                 add_scaled(sums, value, values);
@@ -98,7 +99,8 @@ impl Moments<'_> {
     /// Factors the first `width` columns and the response. Gives their determinant and the residual
     /// sum of squares. This is the bootstrap's inner loop, far below the sizes that faer is quick at.
     fn factor(&mut self, weight: f64, width: usize) -> Option<(f64, f64)> {
-        let (side, [sound, distorted], factor) = (self.rows.width + 1, &self.sums, &mut self.factor);
+        let (side, [sound, distorted], factor) =
+            (self.rows.width + 1, &self.sums, &mut self.factor);
         let scale = (self.rows.distorted.len() as f64).recip();
         let mut determinant = 1.0;
         for i in 0..=width {
@@ -106,7 +108,8 @@ impl Moments<'_> {
             let entry = |j: usize| sound[source * side + j] + weight * distorted[source * side + j];
             let mut pivot = entry(source);
             for j in 0..i {
-                let known = (0..j).map(|k| factor[i * side + k] * factor[j * side + k] * factor[k * side + k]);
+                let known = (0..j)
+                    .map(|k| factor[i * side + k] * factor[j * side + k] * factor[k * side + k]);
                 let value = entry(j) - known.sum::<f64>();
                 factor[i * side + j] = value / factor[j * side + j];
                 pivot -= value * factor[i * side + j];
@@ -126,10 +129,13 @@ impl Moments<'_> {
     /// The REML criterion, up to a constant.
     pub fn criterion(&mut self, log_ratio: f64) -> f64 {
         let ([sound, distorted], width) = (self.counts, self.rows.width);
-        self.factor((2.0 * log_ratio).exp(), width).map_or(f64::INFINITY, |(determinant, squares)| {
-            let degrees = (sound + distorted - width) as f64;
-            degrees * squares.ln() + determinant.ln() - 2.0 * distorted as f64 * log_ratio
-        })
+        self.factor((2.0 * log_ratio).exp(), width).map_or(
+            f64::INFINITY,
+            |(determinant, squares)| {
+                let degrees = (sound + distorted - width) as f64;
+                degrees * squares.ln() + determinant.ln() - 2.0 * distorted as f64 * log_ratio
+            },
+        )
     }
 
     /// Whether there are specimens of both kinds, without which the ratio has no meaning.
@@ -183,7 +189,8 @@ impl Moments<'_> {
         };
         let mut root = Mat::zeros(width, if with_root { width } else { 0 });
         for j in 0..root.ncols() {
-            let unit = (0..width).map(|i| f64::from(i == j) / factor[j * side + j].sqrt()).collect();
+            let unit =
+                (0..width).map(|i| f64::from(i == j) / factor[j * side + j].sqrt()).collect();
             root.col_as_slice_mut(j).copy_from_slice(&solve(unit, &[]));
         }
         let used = self.counts[0] + if weight > 0.0 { self.counts[1] } else { 0 };

@@ -28,7 +28,9 @@ pub fn resample(request: &Resampling, job: Job) -> Result<Vec<f64>> {
             job.check()?;
             let mut moments = rows.moments((0..count).map(|_| rng.random_range(0..count)));
             let best = moments.best_log_ratio();
-            for (target, line) in resample.chunks_exact_mut(rows.width).zip(moments.three_lines(best, false)) {
+            for (target, line) in
+                resample.chunks_exact_mut(rows.width).zip(moments.three_lines(best, false))
+            {
                 let found = line.map(|line| line.coefficients).unwrap_or_default();
                 target[..found.len()].copy_from_slice(&found);
             }

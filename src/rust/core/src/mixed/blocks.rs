@@ -108,7 +108,8 @@ impl Blocks {
         for_each_pair!(self, |pair, down, across, height, width| {
             let blocks = &mut matrix[pair.span.clone()];
             let rows = down.values.chunks_exact(height).zip(across.values.chunks_exact(width));
-            for ((&block, weight), (left, right)) in pair.of_row(down).iter().zip(weights).zip(rows) {
+            for ((&block, weight), (left, right)) in pair.of_row(down).iter().zip(weights).zip(rows)
+            {
                 let block = &mut blocks[block as usize * height * width..][..height * width];
                 for (column, value) in block.chunks_exact_mut(height).zip(right) {
                     add_scaled(column, weight * value, left);
@@ -125,7 +126,9 @@ impl Blocks {
             let blocks = &matrix[pair.span.clone()];
             let copies = if pair.is_diagonal() { 1.0 } else { 2.0 };
             let rows = down.values.chunks_exact(height).zip(across.values.chunks_exact(width));
-            for ((&block, form), (left, right)) in pair.of_row(down).iter().zip(&mut forms).zip(rows) {
+            for ((&block, form), (left, right)) in
+                pair.of_row(down).iter().zip(&mut forms).zip(rows)
+            {
                 let block = &blocks[block as usize * height * width..][..height * width];
                 for (column, value) in block.chunks_exact(height).zip(right) {
                     *form += copies * value * dot(column, left);
@@ -142,7 +145,9 @@ impl Blocks {
             let blocks = matrix[pair.span.clone()].chunks_exact(height * width);
             for (&(i, j), block) in pair.levels.iter().zip(blocks) {
                 let top = down.start + i as usize * height;
-                for (at, column) in (across.start + j as usize * width..).zip(block.chunks_exact(height)) {
+                for (at, column) in
+                    (across.start + j as usize * width..).zip(block.chunks_exact(height))
+                {
                     add_scaled(&mut product[top..][..height], effects[at], column);
                     if !pair.is_diagonal() {
                         product[at] += dot(column, &effects[top..][..height]);
@@ -187,7 +192,8 @@ impl Blocks {
         let mut traces: PerFactor = self.effects.factors.iter().map(zeros).collect();
         for_each_pair!(self, |pair, _down, _across, height, width| {
             let (left, right) = (&left[pair.span.clone()], &right[pair.span.clone()]);
-            let wide = |values| MatRef::from_column_major_slice(values, height, left.len() / height);
+            let wide =
+                |values| MatRef::from_column_major_slice(values, height, left.len() / height);
             traces[pair.down] += wide(left) * wide(right).transpose();
             if pair.is_diagonal() {
                 continue;
@@ -195,7 +201,9 @@ impl Blocks {
             let mut mirrored = vec![0.0; width * width];
             let area = height * width;
             for (left, right) in left.chunks_exact(area).zip(right.chunks_exact(area)) {
-                for (totals, right) in mirrored.chunks_exact_mut(width).zip(right.chunks_exact(height)) {
+                for (totals, right) in
+                    mirrored.chunks_exact_mut(width).zip(right.chunks_exact(height))
+                {
                     for (total, left) in totals.iter_mut().zip(left.chunks_exact(height)) {
                         *total += dot(left, right);
                     }

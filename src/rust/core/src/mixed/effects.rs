@@ -107,7 +107,10 @@ impl Effects {
 
     /// For each factor, the sum over its levels of left right'.
     pub fn outer(&self, left: &[f64], right: &[f64]) -> PerFactor {
-        self.factors.iter().map(|factor| factor.view(left) * factor.view(right).transpose()).collect()
+        self.factors
+            .iter()
+            .map(|factor| factor.view(left) * factor.view(right).transpose())
+            .collect()
     }
 }
 

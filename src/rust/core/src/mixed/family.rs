@@ -81,7 +81,8 @@ impl Link {
             Self::Logit => {
                 let odds = (-eta.abs()).exp();
                 let (large, log_large) = ((1.0 + odds).recip(), -(1.0 + odds).ln());
-                let [mean, rest] = if eta > 0.0 { [large, odds * large] } else { [odds * large, large] };
+                let [mean, rest] =
+                    if eta > 0.0 { [large, odds * large] } else { [odds * large, large] };
                 let logs = [log_large + eta.min(0.0), log_large - eta.max(0.0)];
                 Chance { logs, hazards: [rest, mean], bend: rest - mean }
             }
@@ -185,7 +186,8 @@ impl Family {
         let observed = expected - precision * error * r1;
         let mut weight_slope = precision * (second * r + first * r1);
         if self.has_scale() {
-            let r2 = third * inverse - second * inverse * v1 * r - r * (2.0 * r1 * v1 + r * v2 * first);
+            let r2 =
+                third * inverse - second * inverse * v1 * r - r * (2.0 * r1 * v1 + r * v2 * first);
             weight_slope += precision * (first * r1 - error * r2);
         }
         Row {

@@ -92,7 +92,9 @@ pub fn fit(request: &Fitting, job: Job) -> Result<Fitted> {
         (fit_generalised(&design, model, &model.y, start, job)?, confounded)
     };
     let terms = design.terms.iter().enumerate();
-    confounded.extend(terms.filter(|(_, term)| term.columns.len() < term.basis.back.nrows()).map(|(at, _)| at));
+    confounded.extend(
+        terms.filter(|(_, term)| term.columns.len() < term.basis.back.nrows()).map(|(at, _)| at),
+    );
     confounded.sort_unstable();
     confounded.dedup();
     Ok(Fitted { fit, kept: design.fixed.kept, confounded })
@@ -129,8 +131,10 @@ fn fit_linear(
         if linear.is_exact(solution.variance) {
             return Err(Error::ExactFit);
         }
-        let (root, u, beta, scale) = (&solution.root, &solution.u, &solution.beta, solution.variance);
-        let found = Found { scored: &scored, root, u, beta, covariance: solution.beta_covariance(), scale };
+        let (root, u, beta, scale) =
+            (&solution.root, &solution.u, &solution.beta, solution.variance);
+        let found =
+            Found { scored: &scored, root, u, beta, covariance: solution.beta_covariance(), scale };
         Ok(found.report(design, model, scale))
     };
     let given = design.covariances_of(start, start.dispersion.unwrap_or(1.0));
@@ -175,9 +179,11 @@ fn first_mode<'a>(
 ) -> Result<(Mode<'a>, f64)> {
     let (family, weights) = (likelihood.family(), &likelihood.model.weights);
     let given = family.known_dispersion.or(start.dispersion);
-    let mut search = Search { design, likelihood, root, dispersion: given.unwrap_or(1.0), joint: true };
+    let mut search =
+        Search { design, likelihood, root, dispersion: given.unwrap_or(1.0), joint: true };
     let zeros = || vec![0.0; design.effects().size()];
-    let guesses = [0.5, 0.0].into_iter().map(|share| design.regress(&likelihood.guess(share), weights));
+    let guesses =
+        [0.5, 0.0].into_iter().map(|share| design.regress(&likelihood.guess(share), weights));
     let mut state = (design.beta_of(start).into_iter().chain(guesses))
         .find_map(|beta| search.state(zeros(), beta))
         .ok_or(Error::NoStart)?;
@@ -226,23 +232,29 @@ fn climb_generalised(
     if model.nodes > 0 && covariance.nrows() > 0 {
         let probe = |point: &[f64]| {
             let mut deviance = deviance.fork();
-            let watched = ColRef::from_slice(&point[design.cone.size()..][..covariance.nrows()]).to_owned();
+            let watched =
+                ColRef::from_slice(&point[design.cone.size()..][..covariance.nrows()]).to_owned();
             let is_defined = deviance.value(point).is_finite();
             job.check()?;
-            is_defined.then(|| Ok(Probe { gradient: deviance.slope()?.gradient, watched })).transpose()
+            is_defined
+                .then(|| Ok(Probe { gradient: deviance.slope()?.gradient, watched }))
+                .transpose()
         };
         if let Some(found) = spread(&design.cone, &scored.point, &scored.model, probe)? {
             let full = &found.changes * found.changes.transpose();
             scored.converged &= found.is_minimum;
             // A flat direction that involves β was left out, and would make β look well known.
-            if found.is_minimum && (0..full.nrows()).all(|j| full[(j, j)] > 0.25 * covariance[(j, j)]) {
+            if found.is_minimum
+                && (0..full.nrows()).all(|j| full[(j, j)] > 0.25 * covariance[(j, j)])
+            {
                 covariance = full;
             }
         }
     }
     let solution = deviance.solution.as_ref().ok_or(Error::NoStart)?;
     let (root, state) = (&solution.root, &solution.mode.state);
-    let found = Found { scored: &scored, root, u: &state.u, beta: &state.beta, covariance, scale: 1.0 };
+    let found =
+        Found { scored: &scored, root, u: &state.u, beta: &state.beta, covariance, scale: 1.0 };
     Ok(Fit { runaway, ..found.report(design, model, solution.dispersion) })
 }
 
@@ -261,7 +273,8 @@ impl Found<'_> {
         let mut b = design.effects().transform(&self.root.matrix, self.u);
         let (mut roots, mut effects, mut least_sd) = (Vec::new(), Vec::new(), f64::INFINITY);
         for (term, (width, span)) in design.terms.iter().zip(&design.cone.matrices) {
-            let (values, vectors) = eigen(unpack(*width, &self.scored.point[span.clone()]).as_ref());
+            let (values, vectors) =
+                eigen(unpack(*width, &self.scored.point[span.clone()]).as_ref());
             let floor = ZERO_VARIANCE.max(1e-14 * values[0]);
             let sd = |j: usize| if values[j] > floor { values[j].sqrt() } else { 0.0 };
             least_sd = least_sd.min(sd(width - 1));

@@ -96,7 +96,13 @@ impl<'a> Generalised<'a> {
     where
         'a: 'b,
     {
-        Search { design: self.design, likelihood: self.likelihood, root, dispersion, joint: self.joint }
+        Search {
+            design: self.design,
+            likelihood: self.likelihood,
+            root,
+            dispersion,
+            joint: self.joint,
+        }
     }
 
     fn solve(&self, point: &[f64]) -> Option<(f64, Solution<'a>)> {
@@ -117,13 +123,16 @@ impl<'a> Generalised<'a> {
 
         let weighted = match family.weight_is_observed() {
             true => None,
-            false => Some(System::new(design, &root, &design.blocks.cross(&mode.state.rows.weight))?),
+            false => {
+                Some(System::new(design, &root, &design.blocks.cross(&mode.state.rows.weight))?)
+            }
         };
         let system = weighted.as_ref().unwrap_or(&mode.curvature.system);
         let (integral, log_terms) = if self.rule.is_empty() {
             (mode.state.penalised_deviance(), Vec::new())
         } else {
-            let quadrature = Quadrature { search: &search, state: &mode.state, system, rule: &self.rule };
+            let quadrature =
+                Quadrature { search: &search, state: &mode.state, system, rule: &self.rule };
             let log_terms = quadrature.log_terms();
             (quadrature.deviance(&log_terms), log_terms)
         };
@@ -139,8 +148,11 @@ impl<'a> Generalised<'a> {
     pub fn slope(&self) -> Result<Slope> {
         let solution = self.solution.as_ref().ok_or(Error::NoStart)?;
         let Solution { root, dispersion, mode: Mode { state, curvature, .. }, .. } = solution;
-        let (design, system, search) = (self.design, solution.system(), self.search(root, *dispersion));
-        let Slopes { mut rows, dispersion: direct, mut covariances, adaptation } = match &self.rule[..] {
+        let (design, system, search) =
+            (self.design, solution.system(), self.search(root, *dispersion));
+        let Slopes { mut rows, dispersion: direct, mut covariances, adaptation } = match &self.rule
+            [..]
+        {
             [] => laplace_slopes(&search, state),
             rule => Quadrature { search: &search, state, system, rule }.slopes(&solution.log_terms),
         };
@@ -149,7 +161,11 @@ impl<'a> Generalised<'a> {
         let expected = design.blocks.product_traces(&system.scaled, &inverse);
         if let Some((_, in_log_precision)) = &adaptation {
             inverse.iter_mut().zip(in_log_precision).for_each(|(entry, slope)| *entry *= slope);
-            accumulate(&mut covariances, 1.0, &design.blocks.product_traces(&system.scaled, &inverse));
+            accumulate(
+                &mut covariances,
+                1.0,
+                &design.blocks.product_traces(&system.scaled, &inverse),
+            );
         } else {
             accumulate(&mut covariances, 1.0, &expected);
         }
@@ -214,7 +230,8 @@ impl Objective for Generalised<'_> {
         let solution = self.solution.as_ref().ok_or(Error::NoStart)?;
         let (design, u, count) = (self.design, &solution.mode.state.u, self.design.cone.size());
         let mut curvature = Mat::zeros(point.len(), point.len());
-        let covariances = information(design, &solution.root, solution.system(), u, &expected, None);
+        let covariances =
+            information(design, &solution.root, solution.system(), u, &expected, None);
         curvature.get_mut(..count, ..count).copy_from(covariances);
         if !self.joint {
             let beta = count..count + design.x().ncols();

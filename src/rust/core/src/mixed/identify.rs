@@ -69,15 +69,19 @@ pub fn confounded_terms(
     gram[(count, count)] = residual_rows.unwrap_or(1) as f64;
     for factor in (0..factors.len()).filter(|_| residual_rows.is_some()) {
         let total = diagonal_total(design, cross, factor);
-        on(factor).for_each(|(r, (_, entries))| gram[(count, r)] = entries.iter().map(|&at| total[at]).sum());
+        on(factor).for_each(|(r, (_, entries))| {
+            gram[(count, r)] = entries.iter().map(|&at| total[at]).sum()
+        });
     }
 
     let size = |r: usize| gram[(r, r)].sqrt().max(f64::MIN_POSITIVE);
     let (values, vectors) =
         eigen(Mat::from_fn(count + 1, count + 1, |r, s| gram[(r, s)] / size(r) / size(s)).as_ref());
     let flat = || (0..=count).filter(|&j| values[j] < NIL);
-    let overlap = |r: usize, s: usize| flat().map(|j| vectors[(r, j)] * vectors[(s, j)]).sum::<f64>();
-    let strongest = (0..count).max_by(|&r, &s| overlap(r, count).abs().total_cmp(&overlap(s, count).abs()));
+    let overlap =
+        |r: usize, s: usize| flat().map(|j| vectors[(r, j)] * vectors[(s, j)]).sum::<f64>();
+    let strongest =
+        (0..count).max_by(|&r, &s| overlap(r, count).abs().total_cmp(&overlap(s, count).abs()));
     if let Some(r) = strongest.filter(|_| overlap(count, count) > 1e-6) {
         return Err(Error::LikeResidual(parameters[r].0));
     }
@@ -93,14 +97,19 @@ pub fn check_apart_from_fixed(shared: &LinearDesign) -> Result<()> {
     let factor = cross.with_itself.llt(Side::Lower).map_err(|_| Error::NoStart)?;
     let regressed = factor.solve(cross.with_effects.transpose()).transpose().to_owned();
     let factors = 0..design.effects().factors.len();
-    let whole: Vec<_> = factors.map(|factor| diagonal_total(design, &shared.cross, factor)).collect();
+    let whole: Vec<_> =
+        factors.map(|factor| diagonal_total(design, &shared.cross, factor)).collect();
     let mut rest = whole.clone();
     for j in 0..regressed.ncols() {
-        let taken = design.effects().outer(cross.with_effects.col_as_slice(j), regressed.col_as_slice(j));
+        let taken =
+            design.effects().outer(cross.with_effects.col_as_slice(j), regressed.col_as_slice(j));
         super::effects::accumulate(&mut rest, -1.0, &taken);
     }
     let is_taken = |term: &Term| {
-        eigen(term.corner(&rest)).0.last().is_some_and(|least| *least < NIL * term.corner(&whole)[(0, 0)])
+        eigen(term.corner(&rest))
+            .0
+            .last()
+            .is_some_and(|least| *least < NIL * term.corner(&whole)[(0, 0)])
     };
     design.terms.iter().position(is_taken).map_or(Ok(()), |term| Err(Error::LikeFixed(term)))
 }
@@ -109,7 +118,11 @@ pub fn check_apart_from_fixed(shared: &LinearDesign) -> Result<()> {
 ///
 /// That step proves separation if it moves some rows towards a response at the end of its range,
 /// and leaves the others where they are. If it moves them all, nothing can be estimated.
-pub fn runaway_columns(design: &Design, likelihood: &Likelihood, drift: &[f64]) -> Result<Vec<usize>> {
+pub fn runaway_columns(
+    design: &Design,
+    likelihood: &Likelihood,
+    drift: &[f64],
+) -> Result<Vec<usize>> {
     const STILL: f64 = 1e-6;
     if likelihood.family().has_scale() || largest_size(drift) < STILL {
         return Ok(Vec::new());

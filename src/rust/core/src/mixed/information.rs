@@ -33,16 +33,21 @@ pub fn information(
     // Column r holds the s for which ZΛs is V_r P y, rescaled.
     let mut directions = Mat::zeros(u.len(), count);
     let mut ridge = Mat::zeros(count, count);
-    for (index, (term, (width, span))) in design.terms.iter().zip(&design.cone.matrices).enumerate() {
+    for (index, (term, (width, span))) in design.terms.iter().zip(&design.cone.matrices).enumerate()
+    {
         let (factor, inverse) = (&effects.factors[term.factor], term.corner(&root.inverse));
         let wanted = &expected[index];
         let found = &observed[index] + 1e-8 * wanted;
         let rescale = spectral(wanted.as_ref(), |value| value.max(0.0).sqrt())
-            * spectral(found.as_ref(), |value| if value > 0.0 { value.sqrt().recip() } else { 0.0 });
+            * spectral(
+                found.as_ref(),
+                |value| if value > 0.0 { value.sqrt().recip() } else { 0.0 },
+            );
         let duals = rescale * inverse.transpose() * factor.view(u).get(term.columns.clone(), ..);
         for (r, (i, j)) in span.clone().zip(triangle(*width)) {
             let half = if i == j { 0.5 } else { 1.0 };
-            let levels = directions.col_as_slice_mut(r)[factor.span()].chunks_exact_mut(factor.width);
+            let levels =
+                directions.col_as_slice_mut(r)[factor.span()].chunks_exact_mut(factor.width);
             for (level, dual) in levels.zip(duals.col_iter()) {
                 for (a, value) in level[term.columns.clone()].iter_mut().enumerate() {
                     *value = half * (inverse[(a, i)] * dual[j] + inverse[(a, j)] * dual[i]);
@@ -57,7 +62,8 @@ pub fn information(
     }
 
     let explained = fixed.map(|fixed| fixed.whiten(directions.transpose() * &fixed.imitation));
-    let multiplied = map_columns(&directions, u.len(), |s| design.blocks.multiply(&system.scaled, s));
+    let multiplied =
+        map_columns(&directions, u.len(), |s| design.blocks.multiply(&system.scaled, s));
     system.cholesky.solve_in_place(directions.as_mut());
     let product = multiplied.transpose() * directions;
     let mut curvature = 0.5 * (&product + product.transpose()) + ridge;

@@ -37,7 +37,8 @@ pub fn inspect(request: &Inspecting, job: Job) -> Result<Inspection> {
     let Inspecting { model, estimates, precisions } = request;
     let design = &Design::new(model, Likelihood::new(model, &model.y).unit())?;
     let root = &Root::new(design, &design.covariances_of(estimates, 1.0).ok_or(Error::NoStart)?);
-    let system = System::new(design, root, &design.blocks.cross(precisions)).ok_or(Error::NoStart)?;
+    let system =
+        System::new(design, root, &design.blocks.cross(precisions)).ok_or(Error::NoStart)?;
     let cross = FixedCross::new(design, precisions);
     let fixed = Fixed::new(design, root, &system, &cross, precisions).ok_or(Error::NoStart)?;
     let covariances = design.blocks.sandwich(&root.matrix, &system.cholesky.selected_inverse(job)?);
@@ -71,7 +72,8 @@ pub fn covariance_slopes(request: &Inspecting, job: Job) -> Result<Vec<f64>> {
     let Inspecting { model, estimates, .. } = request;
     let design = &Design::new(model, LinearDesign::unit(model))?;
     let shared = LinearDesign::new(design, model)?;
-    let point = estimates.dispersion.and_then(|variance| design.covariances_of(estimates, variance));
+    let point =
+        estimates.dispersion.and_then(|variance| design.covariances_of(estimates, variance));
     let point = point.ok_or(Error::NoStart)?;
     let back = design.fixed_back();
     let mut linear = shared.respond(&model.y, job)?;

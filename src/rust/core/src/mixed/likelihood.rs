@@ -71,7 +71,8 @@ impl<'a> Likelihood<'a> {
         if distribution == Distribution::NegativeBinomial {
             let theta = dispersion.recip();
             let at_zero = stirling_error(theta);
-            for [y, _, weight] in self.used().map(|row| self.data(row)).filter(|data| data[0] > 0.0) {
+            for [y, _, weight] in self.used().map(|row| self.data(row)).filter(|data| data[0] > 0.0)
+            {
                 let at_y = stirling_error(theta + y);
                 value += weight * (at_y[0] - at_zero[0] - 0.5 * (y / theta).ln_1p());
                 slope -= weight * (theta * (at_y[1] - at_zero[1]) + 0.5 * y / (theta + y));

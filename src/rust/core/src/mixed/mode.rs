@@ -70,7 +70,8 @@ impl<'a> Search<'a, '_> {
     /// Λ'Z' rows, and X' rows if β is sought.
     pub fn gather(&self, rows: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let (design, effects) = (self.design, self.design.effects());
-        let fixed = if self.joint { design.gather_fixed(rows) } else { vec![0.0; design.x().ncols()] };
+        let fixed =
+            if self.joint { design.gather_fixed(rows) } else { vec![0.0; design.x().ncols()] };
         (effects.transform(&self.root.transposed, &effects.gather(rows)), fixed)
     }
 
@@ -86,7 +87,9 @@ impl<'a> Search<'a, '_> {
         let (design, root) = (self.design, self.root);
         let system = System::new(design, root, &design.blocks.cross(weights))?;
         let fixed = match self.joint {
-            true => Some(Fixed::new(design, root, &system, &FixedCross::new(design, weights), weights)?),
+            true => {
+                Some(Fixed::new(design, root, &system, &FixedCross::new(design, weights), weights)?)
+            }
             false => None,
         };
         Some(Curvature { system, fixed })
@@ -102,7 +105,9 @@ impl<'a> Search<'a, '_> {
             let (curvature, is_true) = match reusable.take().or_else(|| self.curvature(observed)) {
                 Some(curvature) => (curvature, true),
                 // Some links are not concave everywhere, and any positive weights still lead downhill.
-                None => (self.curvature(&observed.iter().map(|w| w.abs()).collect::<Vec<_>>())?, false),
+                None => {
+                    (self.curvature(&observed.iter().map(|w| w.abs()).collect::<Vec<_>>())?, false)
+                }
             };
             let (mut on_u, on_beta) = self.gather(&state.rows.score);
             add_scaled(&mut on_u, -1.0, &state.u);

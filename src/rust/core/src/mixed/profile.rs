@@ -54,9 +54,13 @@ pub fn profile(request: &Profiling, job: Job) -> Result<Vec<f64>> {
     deviance.solution = None;
 
     let profile = Profile { deviance, best, job };
-    let tasks: Vec<_> = focuses.iter().flat_map(|&focus| zetas.iter().map(move |&z| (focus, z))).collect();
+    let tasks: Vec<_> =
+        focuses.iter().flat_map(|&focus| zetas.iter().map(move |&z| (focus, z))).collect();
     job.announce(tasks.len());
-    tasks.into_par_iter().map(|(focus, z)| profile.limit(focus, z).inspect(|_| job.advance(1))).collect()
+    tasks
+        .into_par_iter()
+        .map(|(focus, z)| profile.limit(focus, z).inspect(|_| job.advance(1)))
+        .collect()
 }
 
 /// A focus as a function of the point. Its linear forms are a coefficient, a variance or the log
@@ -77,11 +81,16 @@ impl Quantity {
         };
         Self(match focus {
             Focus::Coefficient(j) => {
-                vec![form(design.cone.size(), design.fixed_back().row(j - 1).iter().copied().collect())]
+                vec![form(
+                    design.cone.size(),
+                    design.fixed_back().row(j - 1).iter().copied().collect(),
+                )]
             }
             Focus::Sd { term, column } => vec![covariance(term, column, column)],
             Focus::Correlation { term, row, column } => {
-                [(row, column), (row, row), (column, column)].map(|(i, j)| covariance(term, i, j)).into()
+                [(row, column), (row, row), (column, column)]
+                    .map(|(i, j)| covariance(term, i, j))
+                    .into()
             }
             Focus::Sigma => vec![form(size - 1, vec![1.0])],
         })
@@ -157,7 +166,8 @@ impl Profile<'_> {
             Focus::Sd { .. } => (|variance| variance.max(0.0).sqrt(), |sd| sd * sd),
             _ => (|value| value, |value| value),
         };
-        let finish = |value: f64| if matches!(focus, Focus::Sigma) { (0.5 * value).exp() } else { value };
+        let finish =
+            |value: f64| if matches!(focus, Focus::Sigma) { (0.5 * value).exp() } else { value };
         let centre = report(estimate);
         if zeta == 0.0 || error == 0.0 {
             return Ok(finish(centre));
@@ -178,7 +188,8 @@ impl Profile<'_> {
             _ => (1e-3 * error, side * f64::INFINITY, FARTHEST * step),
         };
 
-        let mut held = Held { deviance: self.deviance.fork(), quantity, near: 0.0, slack, unpenalised: 0.0 };
+        let mut held =
+            Held { deviance: self.deviance.fork(), quantity, near: 0.0, slack, unpenalised: 0.0 };
         let mut point = self.best.point.clone();
         let mut last = Trial { distance: 0.0, value: centre, rise: 0.0 };
         let (mut inner, mut outer) = (0.0, f64::INFINITY);

@@ -69,7 +69,8 @@ impl Quadrature<'_, '_> {
         };
         let mut terms: Vec<f64> = shifts.iter().enumerate().map(prior).collect();
         self.each_node(&shifts, |row, node, eta, _| {
-            terms[node] += self.search.likelihood.row(row, eta, self.search.dispersion).log_likelihood;
+            terms[node] +=
+                self.search.likelihood.row(row, eta, self.search.dispersion).log_likelihood;
         });
         // A node where some mean is out of range adds nothing.
         terms.iter().map(|&term| if term.is_nan() { f64::NEG_INFINITY } else { term }).collect()
@@ -81,7 +82,8 @@ impl Quadrature<'_, '_> {
 
     pub fn slopes(&self, log_terms: &[f64]) -> Slopes {
         let (Search { likelihood, dispersion, .. }, count) = (self.search, self.rule.len());
-        let shares: Vec<f64> = log_terms.chunks_exact(count).flat_map(normalise_log_weights).collect();
+        let shares: Vec<f64> =
+            log_terms.chunks_exact(count).flat_map(normalise_log_weights).collect();
         let shifts = self.shifts();
         let (mut rows, mut in_dispersion) = (vec![0.0; self.state.eta.len()], 0.0);
         // Each node's share times the slope in u of its log-likelihood.
@@ -102,7 +104,8 @@ impl Quadrature<'_, '_> {
         for (level, mode) in self.state.u.iter().enumerate() {
             let nodes = level * count..(level + 1) * count;
             let at = |node: usize| mode + shifts[node];
-            let net: Vec<f64> = nodes.clone().map(|node| pulls[node] - shares[node] * at(node)).collect();
+            let net: Vec<f64> =
+                nodes.clone().map(|node| pulls[node] - shares[node] * at(node)).collect();
             in_variance -= nodes.clone().map(|node| pulls[node] * at(node)).sum::<f64>();
             in_mode.push(-2.0 * net.iter().sum::<f64>());
             in_log_precision.push(1.0 + dot(&net, &shifts[nodes]));

@@ -127,7 +127,8 @@ impl Fixed {
         let kept = |j: usize| precision[(j, j)] / cross.with_itself[(j, j)];
         if (0..precision.nrows()).any(|j| kept(j) < CANCELLED) {
             let rest = unimitated(design, root, &imitation);
-            precision = rest.transpose() * weigh(&rest, weights) + imitation.transpose() * &imitation;
+            precision =
+                rest.transpose() * weigh(&rest, weights) + imitation.transpose() * &imitation;
         }
         let factor = precision.llt(Side::Lower).ok().or_else(|| definite_factor(&precision))?;
         Some(Self { imitation, precision, factor })

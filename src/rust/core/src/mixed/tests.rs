@@ -78,7 +78,9 @@ const MANY_TERMS: [(usize, usize); 5] = [(1, 2), (2, 3), (1, 1), (3, 1), (3, 1)]
 
 #[test]
 fn the_linear_gradient_is_exact() {
-    for (reml, terms) in [(true, &MANY_TERMS[..]), (false, &MANY_TERMS), (true, &[(1, 1), (2, 2), (3, 1)])] {
+    for (reml, terms) in
+        [(true, &MANY_TERMS[..]), (false, &MANY_TERMS), (true, &[(1, 1), (2, 2), (3, 1)])]
+    {
         let model = Model { reml, ..model(Gaussian, IDENTITY, terms, 1) };
         let design = Design::new(&model, LinearDesign::unit(&model)).unwrap();
         let shared = LinearDesign::new(&design, &model).unwrap();
@@ -99,7 +101,9 @@ fn every_generalised_gradient_is_exact() {
     ];
     for (distribution, links) in families {
         for link in links {
-            for (nodes, terms) in [(0, &MANY_TERMS[..3]), (1, &MANY_TERMS), (2, &[(1, 1)]), (7, &[(1, 1)])] {
+            for (nodes, terms) in
+                [(0, &MANY_TERMS[..3]), (1, &MANY_TERMS), (2, &[(1, 1)]), (7, &[(1, 1)])]
+            {
                 let model = model(distribution, link, terms, 2);
                 let likelihood = Likelihood::new(&model, &model.y);
                 let design = Design::new(&model, likelihood.unit()).unwrap();
@@ -107,7 +111,11 @@ fn every_generalised_gradient_is_exact() {
                 let job = Job::for_test(1);
                 let mut deviance = Generalised::new(&design, &likelihood, nodes, beta.clone(), job);
                 let point = deviance.point(&covariances(&design, 0.02), &beta, 0.3);
-                assert_gradient(&mut deviance, &point, &format!("{distribution:?} {link:?} {nodes}"));
+                assert_gradient(
+                    &mut deviance,
+                    &point,
+                    &format!("{distribution:?} {link:?} {nodes}"),
+                );
             }
         }
     }
@@ -131,7 +139,8 @@ fn a_linear_fit_has_the_dense_criterion_and_estimates() {
             let root = unpack_lower(width, roots.split_off(..width * (width + 1) / 2).unwrap());
             let scaled = Mat::from_fn(ROWS, width, |i, j| z[j * ROWS + i]) * root;
             let (products, level) = (&scaled * scaled.transpose(), &groups[group - 1]);
-            v += Mat::from_fn(ROWS, ROWS, |i, j| f64::from(level[i] == level[j]) * products[(i, j)]);
+            v +=
+                Mat::from_fn(ROWS, ROWS, |i, j| f64::from(level[i] == level[j]) * products[(i, j)]);
         }
         let (v, x) = (v.llt(Side::Lower).unwrap(), Mat::from_fn(ROWS, 2, |i, j| x[j * ROWS + i]));
         let y = Col::from_fn(ROWS, |i| y[i] - offset[i]);

@@ -220,7 +220,9 @@ mod tests {
             let point = cone.diagonal(start);
             let model = Quadratic {
                 gradient: Col::from_fn(cone.size(), |i| counts[i] * (point[i] - target[i])),
-                curvature: Mat::from_fn(cone.size(), cone.size(), |i, j| counts[i] * f64::from(i == j)),
+                curvature: Mat::from_fn(cone.size(), cone.size(), |i, j| {
+                    counts[i] * f64::from(i == j)
+                }),
             };
             let (found, _) = cone.lowest(&point, &model, job).unwrap();
             let exact = spectral(unpack(width, &target).as_ref(), |value| value.max(0.0));

@@ -66,7 +66,8 @@ pub fn spread(
         let reach = directions.col(j).iter().zip(&chart.origin);
         let reach = reach.fold(0.0, |most, (d, x)| (d.abs() / (1.0 + x.abs())).max(most));
         let step = STEP.min(LARGEST_CHANGE / reach);
-        let (ahead, behind) = (visit(j, step)?, if j < cone.size() { visit(j, -step)? } else { None });
+        let (ahead, behind) =
+            (visit(j, step)?, if j < cone.size() { visit(j, -step)? } else { None });
         let width = if behind.is_some() { 2.0 * step } else { step };
         Ok(ahead.zip(behind.as_ref().or(centre.as_ref())).map(|(ahead, behind)| Probe {
             gradient: (ahead.gradient - &behind.gradient) / width,

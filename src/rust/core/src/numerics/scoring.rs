@@ -144,10 +144,12 @@ fn correct(scoring: &Mat<f64>, secants: &mut Vec<Secant>) -> Mat<f64> {
     };
     secants.retain(|Secant { step, change, scored }| {
         let now = along(scoring, step);
-        let is_local = scored.iter().all(|then| (1.0 / MOST_DRIFT..MOST_DRIFT).contains(&(now / then)));
+        let is_local =
+            scored.iter().all(|then| (1.0 / MOST_DRIFT..MOST_DRIFT).contains(&(now / then)));
         let change = change * (2.0 * now / (scored[0] + scored[1]));
         let seen = step.transpose() * &change;
-        let is_sound = seen > 0.01 * now && change.transpose() * factor.solve(&change) < MOST_RISE * seen;
+        let is_sound =
+            seen > 0.01 * now && change.transpose() * factor.solve(&change) < MOST_RISE * seen;
         if is_local && is_sound {
             let expected = &curvature * step;
             curvature += &change * change.transpose() / seen

@@ -2,7 +2,9 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::inverse::{inverse, inverse_scratch};
-use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, StrictTriangularUpper, TriangularLower};
+use faer::linalg::matmul::triangular::BlockStructure::{
+    Rectangular, StrictTriangularUpper, TriangularLower,
+};
 use faer::linalg::matmul::{matmul, triangular};
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::prelude::{Reborrow, ReborrowMut};
@@ -270,7 +272,9 @@ fn invert_wide(panel: &Panel, factor: &[f64], corner: &[f64], result: &mut [f64]
             Par::Seq,
         );
         let corner = MatRef::from_column_major_slice(corner, count, count);
-        for (half, shape) in [(corner, TriangularLower), (corner.transpose(), StrictTriangularUpper)] {
+        for (half, shape) in
+            [(corner, TriangularLower), (corner.transpose(), StrictTriangularUpper)]
+        {
             let (target, full) = (bottom.rb_mut(), Rectangular);
             triangular::matmul(target, full, Accum::Add, half, shape, &ratio, full, -1.0, Par::Seq);
         }
@@ -317,7 +321,9 @@ mod tests {
             let log_determinant = super::super::dense::log_determinant(exact.L());
             assert!((factor.log_determinant() - log_determinant).abs() < 1e-9);
             let selected = factor.selected_inverse(job).unwrap();
-            assert!(selected.iter().zip(read(&exact.inverse())).all(|(a, b)| (a - b).abs() < 1e-12));
+            assert!(
+                selected.iter().zip(read(&exact.inverse())).all(|(a, b)| (a - b).abs() < 1e-12)
+            );
         }
         assert_eq!(kinds, [true; 2], "both of faer's layouts are tried");
     }

@@ -15,9 +15,10 @@ pub fn stirling_error(x: f64) -> [f64; 2] {
     }
     const SERIES: [f64; 5] = [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0];
     let step = (x * x).recip();
-    let [value, slope] = SERIES.iter().enumerate().rev().fold([0.0; 2], |[value, slope], (k, c)| {
-        [value * step + c, slope * step - (2 * k + 1) as f64 * c]
-    });
+    let [value, slope] =
+        SERIES.iter().enumerate().rev().fold([0.0; 2], |[value, slope], (k, c)| {
+            [value * step + c, slope * step - (2 * k + 1) as f64 * c]
+        });
     [value / x, slope * step]
 }
 

@@ -1,0 +1,100 @@
+# Mixed models and allometry beside lme4 and glmmTMB, on one thread, from formula to fitted object.
+
+source("bench/timing.R")
+options(dimorphia.threads = 1, cli.progress_show_after = Inf)
+data(sleepstudy, InstEval, cbpp, grouseticks, VerbAgg, package = "lme4")
+set.seed(3)
+
+simulate_nested <- function(n) {
+  rows <- data.frame(pupil = sample(n / 10, n, TRUE), x = rnorm(n))
+  rows$school <- rows$pupil %/% 50
+  effects <- rnorm(n / 10)[rows$pupil] + 0.3 * rnorm(n / 10)[rows$pupil] * rows$x
+  rows$y <- rows$x + effects + rnorm(n / 500 + 1)[rows$school + 1] + rnorm(n)
+  rows$passed <- rbinom(n, 1, plogis(rows$y / 2))
+  rows
+}
+nested <- y ~ x + (x | pupil) + (1 | school)
+
+fits <- list(
+  sleepstudy = list(Reaction ~ Days + (Days | Subject), sleepstudy),
+  InstEval = list(y ~ service + (1 | s) + (1 | d) + (1 | dept), InstEval),
+  cbpp = list(cbind(incidence, size - incidence) ~ period + (1 | herd), cbpp, binomial),
+  grouseticks = list(
+    TICKS ~ YEAR + scale(HEIGHT) + (1 | BROOD) + (1 | INDEX) + (1 | LOCATION),
+    grouseticks,
+    poisson
+  ),
+  VerbAgg = list(r2 ~ Anger + Gender + btype + situ + (1 | id) + (1 | item), VerbAgg, binomial),
+  "nested, 50,000 rows" = list(nested, simulate_nested(5e4)),
+  "binary, 10,000 rows" = list(
+    passed ~ x + (1 | pupil) + (1 | school),
+    simulate_nested(1e4),
+    binomial
+  )
+)
+time_fit <- function(arguments, name) {
+  is_linear <- length(arguments) == 2
+  fitter <- function(package) getExportedValue(package, if (is_linear) "lmer" else "glmer")
+  run <- function(fit, ...) {
+    if (is_linear) {
+      fit(arguments[[1]], arguments[[2]], ...)
+    } else {
+      fit(arguments[[1]], arguments[[2]], arguments[[3]])
+    }
+  }
+  # glmmTMB takes minutes on InstEval.
+  other <- if (name == "InstEval") NA else seconds(run(glmmTMB::glmmTMB, REML = TRUE))
+  c(ours = seconds(run(fitter("dimorphia"))), lme4 = seconds(run(fitter("lme4"))), glmmTMB = other)
+}
+times <- t(mapply(time_fit, fits, names(fits)))
+
+ours <- dimorphia::lmer(Reaction ~ Days + (Days | Subject), sleepstudy)
+theirs <- lme4::lmer(Reaction ~ Days + (Days | Subject), sleepstudy)
+skulls <- dimorphia::simulate_allometry(26, 10)
+allometry <- dimorphia::allometry(snout ~ skull, skulls, "crushed")
+logs <- with(skulls, data.frame(x = log10(skull), y = log10(snout), marked = as.double(crushed)))
+lenient <- lme4::lmerControl(check.nobs.vs.nlev = "ignore", check.nobs.vs.nRE = "ignore")
+one_resample <- function() {
+  rows <- cbind(logs[sample(26, replace = TRUE), ], specimen = 1:26)
+  mixed <- lme4::lmer(y ~ x + (0 + marked | specimen), rows, control = lenient)
+  c(lme4::fixef(mixed), coef(lm(y ~ x, rows)), coef(lm(y ~ x, rows[rows$marked == 0, ])))
+}
+times <- rbind(
+  times,
+  "bootMer, 200 refits" = c(
+    seconds(dimorphia::bootMer(ours, nlme::fixef, 200)),
+    seconds(lme4::bootMer(theirs, nlme::fixef, 200)),
+    NA
+  ),
+  "profile intervals" = c(seconds(confint(ours)), seconds(confint(theirs)), NA),
+  "5,000 case resamples" = c(
+    seconds(dimorphia::resample(allometry)),
+    10 * seconds(replicate(500, one_resample())),
+    NA
+  )
+)
+times <- cbind(
+  times,
+  ratio = pmin(times[, "lme4"], times[, "glmmTMB"], na.rm = TRUE) / times[, "ours"]
+)
+print(times, digits = 3)
+write.csv(signif(times, 3), "bench/results/mixed.csv")
+
+scaling <- t(vapply(
+  c(1e4, 1e5, 1e6),
+  function(n) {
+    rows <- simulate_nested(n)
+    binary <- seconds(dimorphia::glmer(passed ~ x + (1 | pupil) + (1 | school), rows, binomial))
+    c(rows = n, linear = seconds(dimorphia::lmer(nested, rows)), binary = binary)
+  },
+  double(3)
+))
+print(scaling, digits = 3)
+write.csv(signif(scaling, 3), "bench/results/mixed-scaling.csv", row.names = FALSE)
+
+crossed <- "data(InstEval, package = 'lme4'); %s::lmer(y ~ service + (1 | s) + (1 | d) + (1 | dept), InstEval)"
+print(vapply(
+  c(ours = "dimorphia", lme4 = "lme4"),
+  function(package) peak_memory(sprintf(crossed, package)),
+  1
+))

@@ -1,0 +1,29 @@
+# The median seconds of some code, over enough batches to outlast the clock's grain. A run of over five
+# seconds is timed once.
+seconds <- function(code) {
+  code <- substitute(code)
+  env <- parent.frame()
+  timed <- function(times) {
+    gc()
+    start <- Sys.time()
+    suppressWarnings(suppressMessages(
+      for (i in seq_len(times)) {
+        eval(code, env)
+      }
+    ))
+    as.double(Sys.time() - start, units = "secs") / times
+  }
+  first <- timed(1)
+  if (first > 5) {
+    return(first)
+  }
+  second <- timed(1)
+  if (second > 1) min(first, second) else median(replicate(3, timed(ceiling(0.15 / second))))
+}
+
+# The peak memory of a new R process that runs some code, in MB. It needs Linux.
+peak_memory <- function(code) {
+  report <- "cat(gsub('[^0-9]', '', grep('VmHWM', readLines('/proc/self/status'), value = TRUE)))"
+  arguments <- c("-e", shQuote(paste0("invisible({", code, "})")), "-e", shQuote(report))
+  as.double(system2(file.path(R.home("bin"), "Rscript"), arguments, stdout = TRUE)) / 1024
+}
