@@ -218,33 +218,43 @@ check_lines <- function(fit, call) {
   is_axis <- fit$method != "mixed"
   used <- if (is_axis && has_both_kinds(fit)) !data$distorted else rep(TRUE, nrow(data))
   kind <- if (all(used)) "specimens" else "undistorted specimens"
-  is_split <- nlevels(data$group) > 0L && (is_axis || !fit$common_slope)
-  members <- if (is_split) split(which(used), data$group[used]) else list(which(used))
-  for (j in seq_along(members)) {
-    rows <- members[[j]]
-    where <- if (is_split) paste0(" in group \"", names(members)[[j]], "\"") else ""
-    if (length(rows) < 3L) {
+  if (nlevels(data$group) == 0L || (!is_axis && fit$common_slope)) {
+    return(check_line(fit, which(used), kind, call))
+  }
+  members <- split(which(used), data$group[used])
+  Map(
+    check_line,
+    list(fit),
+    members,
+    paste0(kind, " in group \"", names(members), "\""),
+    list(call)
+  )
+}
+
+#' @param rows Integer vector: the specimens of one line.
+#' @param kind String that describes them.
+#' @inheritParams new_allometry
+#' @noRd
+check_line <- function(fit, rows, kind, call) {
+  if (length(rows) < 3L) {
+    abort(
+      "A line for {.var {fit$labels[['y']]}} needs at least 3 {kind}, not {length(rows)}.",
+      "data",
+      call
+    )
+  }
+  is_axis <- fit$method != "mixed"
+  for (axis in c("x", if (is_axis) "y")) {
+    if (all(fit$data[[axis]][rows] == fit$data[[axis]][[rows[[1L]]]])) {
       abort(
-        "A line for {.var {fit$labels[['y']]}} needs at least 3 {kind}{where}, not {length(rows)}.",
+        "{.var {fit$labels[[axis]]}} is the same in all {kind}, so there is no slope to fit.",
         "data",
         call
       )
     }
-    for (axis in c("x", if (is_axis) "y")) {
-      if (all(data[[axis]][rows] == data[[axis]][[rows[[1L]]]])) {
-        abort(
-          "{.var {fit$labels[[axis]]}} is the same in all {kind}{where}, so there is no slope to fit.",
-          "data",
-          call
-        )
-      }
-    }
-    if (is_axis && abs(abs(stats::cor(data$x[rows], data$y[rows])) - 0.5) > 0.5 - 1e-13) {
-      abort(
-        "{.var {fit$labels}} are uncorrelated or exactly in line{where}, so an axis has no interval.",
-        "data",
-        call
-      )
-    }
+  }
+  strength <- if (is_axis) abs(stats::cor(fit$data$x[rows], fit$data$y[rows])) else 0.5
+  if (strength < 1e-13 || strength > 1 - 1e-13) {
+    abort("{.var {fit$labels}} are uncorrelated or exactly in line in the {kind}.", "data", call)
   }
 }

@@ -9,11 +9,13 @@
 #'
 #' `test_distortion()` asks three things of the distorted specimens:
 #'
+# nolint start: line_length_linter. A table's row can't wrap.
 #' | Row | Question | Test |
 #' |---|---|---|
 #' | `scatter` | Do they scatter more? | REML likelihood ratio, against an equal mixture of chi-squared on 0 and 1 degrees of freedom |
 #' | `shift` | Do they lie to one side of the line, as crushing in one direction would put them? | As for the slope. The estimate is in log10 units |
 #' | `slope` | Does distortion also act on the slope, so that its scatter changes with size? | REML likelihood ratio, against an equal mixture on 1 and 2 degrees of freedom |
+# nolint end
 #'
 #' The mixtures allow for a variance of zero being on the boundary (Stram and Lee 1994).
 #'

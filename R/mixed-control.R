@@ -4,6 +4,7 @@
 #' or check lme4's optimisers, and have nothing to act on here.
 #'
 #' @section Settings that have an effect:
+# nolint start: line_length_linter. A table's row can't wrap.
 #' | Setting | Effect |
 #' |---|---|
 #' | `check.rankX` | What to do about aliased columns: `"message+drop.cols"`, `"silent.drop.cols"`, `"warn+drop.cols"`, `"stop.deficient"`, or `"ignore"`, which drops them silently |
@@ -11,6 +12,7 @@
 #' | `check.nobs.vs.nlev`, `check.nobs.vs.nRE` | If either is not `"stop"`, a term that cannot be told from the residual is fitted, with a warning |
 #' | `check.nlev.gtr.1` | If not `"stop"`, a grouping factor may have one level |
 #' | `check.nlev.gtreq.5` | `"message"`, `"warning"` or `"stop"` for a grouping factor with under five levels |
+# nolint end
 #'
 #' @section Settings that have none:
 #' `optimizer`, `optCtrl`, `restart_edge`, `boundary.tol`, `calc.derivs`, `use.last.params`, `sparseX`,

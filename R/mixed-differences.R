@@ -4,6 +4,7 @@
 #' listed here. The comparisons are with lme4 2.0.6.
 #'
 #' @section Different results:
+# nolint start: line_length_linter. A table's row can't wrap.
 #' | Case | lme4 | dimorphia |
 #' |---|---|---|
 #' | `nAGQ` above 1 | The log-likelihood loses a constant: cbpp's goes from -92.0 to -50.0 | It stays on one scale, -91.98, so AIC can compare any two fits |
@@ -19,6 +20,7 @@
 #' | Fractional counts, and proportions with no trials | Fitted, with warnings | An error |
 #' | `glmer.nb()`'s standard errors | They take `theta` as known | They allow for its uncertainty |
 #' | `predict(se.fit = TRUE, re.form = NA)` of a `glmer()` | It takes the variances as known | It uses [vcov()], as emmeans does |
+# nolint end
 #'
 #' @section Additions:
 #' * `summary()` and `anova()` of a linear model have Satterthwaite's p-values, without lmerTest.

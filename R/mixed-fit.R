@@ -8,12 +8,14 @@
 #' `(age || individual)` with an uncorrelated one.
 #'
 #' @section Families:
+# nolint start: line_length_linter. A table's row can't wrap.
 #' | Family | Links | Response |
 #' |---|---|---|
 #' | `binomial` | logit, probit, cloglog, cauchit, log | 0 and 1, a logical or a factor; `cbind(successes, failures)`; or proportions, with the trials as `weights` |
 #' | `poisson`, `negative.binomial(theta)`, `glmer.nb()` | log, sqrt, identity | Counts |
 #' | `Gamma`, `inverse.gaussian` | log, inverse, identity, 1/mu^2 | Positive numbers |
 #' | `gaussian` | log, inverse | Numbers |
+# nolint end
 #'
 #' @section Method:
 #' The covariances are found by Fisher scoring with exact gradients, among all positive semidefinite
@@ -191,7 +193,7 @@ read_start <- function(start, model, call) {
     length(start$beta) %in% c(0L, qr(model$x)$rank)
   if (!is_sound) {
     abort(
-      "{.arg start} must hold {.field theta}, with {count} number{?s}, or {.field fixef}, with one for each coefficient.",
+      "{.arg start} must hold {.field theta}, with {count} number{?s}, or {.field fixef}, with one per coefficient.",
       "argument",
       call
     )

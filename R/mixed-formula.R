@@ -78,6 +78,11 @@ mixed_frame <- function(parts, call, arguments) {
   if (!is.null(data) && !is.list(data) && !is.environment(data)) {
     check_data(data, call = arguments)
   }
+  if (anyDuplicated(names(data))) {
+    lapply(intersect(all.vars(parts$formula), names(data)), function(name) {
+      evaluate_column(as.name(name), data, emptyenv(), arguments)
+    })
+  }
   if (is.data.frame(data)) {
     check_limit(.row_names_info(data, 2L), "rows", "rows", arguments)
   }
@@ -96,7 +101,7 @@ mixed_frame <- function(parts, call, arguments) {
       request <- list(
         whole,
         quote(data),
-        na.action = quote(treat_missing),
+        na.action = treat_missing,
         drop.unused.levels = TRUE
       )
       eval(as.call(c(quote(stats::model.frame.default), request, extras)))
@@ -131,10 +136,9 @@ evaluate_argument <- function(name, data, env, arguments) {
 #' @noRd
 drop_incomplete <- function(frame, call, arguments) {
   action <- if (is.null(call$na.action)) getOption("na.action", "na.omit") else arguments$na.action
-  gappy <- names(frame)[vapply(frame, anyNA, TRUE)]
   refuse <- function(...) {
     abort(
-      "{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop.",
+      "{.var {names(Filter(anyNA, frame))}} {?has/have} missing values, which {.arg na.action} does not drop.",
       "data",
       arguments
     )

@@ -80,20 +80,6 @@ kept_terms <- function(fit, use.u, re.form, call = parent.frame()) {
   chosen_terms(fit, if (!use.u) re.form, call)
 }
 
-#' Run some code from a seed, and then put R's generator back as it was
-#' @param seed Whole number, or `NULL` to run the code as it is.
-#' @param code Any expression.
-#' @param call Environment or call to name in errors.
-#' @noRd
-with_seed <- function(seed, code, call = parent.frame()) {
-  if (!is.null(seed)) {
-    before <- globalenv()$.Random.seed
-    on.exit(rlang::env_bind(globalenv(), .Random.seed = before %||% rlang::zap()))
-    set.seed(check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max, call))
-  }
-  code
-}
-
 #' @inheritParams chosen_terms
 #' @inheritParams simulate.dimorphia_mixed
 #' @noRd
@@ -212,65 +198,4 @@ response_form <- function(original, trials) {
     return(function(y) factor(levels(original)[y + 1], levels(original)))
   }
   identity
-}
-
-#' @rdname simulate.dimorphia_mixed
-#' @export
-#' @rawNamespace S3method(lme4::refit, dimorphia_mixed, refit)
-refit <- function(object, newresp = NULL, newweights = NULL, control = NULL, ...) {
-  if (!is_mixed(object)) {
-    settings <- Filter(Negate(is.null), list(newweights = newweights, control = control))
-    return(rlang::exec(in_lme4("refit"), object, newresp, !!!settings, ...))
-  }
-  check_no_dots(...)
-  if (is.list(newresp) && length(newresp) == 1L) {
-    newresp <- newresp[[1L]]
-  }
-  if (!is.null(newresp)) {
-    object$frame[[1L]] <- fitted_rows_of(newresp, object, "newresp")
-  }
-  if (!is.null(newweights)) {
-    object$frame[["(weights)"]] <- fitted_rows_of(newweights, object, "newweights")
-  }
-  response <- mixed_response(object$frame, object$family, environment())
-  object[names(response)] <- response
-  checks <- read_control(control, environment())
-  checks$check.nobs.vs.nlev <- "ignore"
-  estimate_mixed(object, no_start, checks, environment())
-}
-
-#' The values for the rows that were fitted
-#' @param values Vector, factor or matrix.
-#' @param name String: the argument's name.
-#' @inheritParams chosen_terms
-#' @noRd
-fitted_rows_of <- function(values, fit, name, call = parent.frame()) {
-  omitted <- attr(fit$frame, "na.action")
-  if (length(omitted) > 0L && NROW(values) == length(fit$y) + length(omitted)) {
-    values <- if (is.matrix(values)) values[-omitted, , drop = FALSE] else values[-omitted]
-  }
-  if (is.list(values) || NROW(values) != length(fit$y) || anyNA(values)) {
-    abort(
-      "{.arg {name}} must have one value for each of the {length(fit$y)} rows, and none missing.",
-      "argument",
-      call
-    )
-  }
-  values
-}
-
-#' @rdname simulate.dimorphia_mixed
-#' @export
-#' @rawNamespace S3method(lme4::refitML, dimorphia_mixed, refitML)
-refitML <- function(x, ...) {
-  if (!is_mixed(x)) {
-    return(in_lme4("refitML")(x, ...))
-  }
-  check_no_dots(...)
-  if (!x$reml) {
-    return(x)
-  }
-  x$reml <- FALSE
-  x$call$REML <- FALSE
-  estimate_again(x)
 }

@@ -99,3 +99,17 @@ count_threads <- function(threads, call) {
   }
   if (any(nzchar(Sys.getenv(c("_R_CHECK_PACKAGE_NAME_", "_R_CHECK_LIMIT_CORES_"))))) 2L else 0L
 }
+
+#' Run some code from a seed, and then put R's generator back as it was
+#' @param seed Whole number, or `NULL` to run the code as it is.
+#' @param code Any expression.
+#' @param call Environment or call to name in errors.
+#' @noRd
+with_seed <- function(seed, code, call = parent.frame()) {
+  if (!is.null(seed)) {
+    before <- globalenv()$.Random.seed
+    on.exit(rlang::env_bind(globalenv(), .Random.seed = before %||% rlang::zap()))
+    set.seed(check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max, call))
+  }
+  code
+}

@@ -1,6 +1,7 @@
 # How often an allometry's slope interval covers the truth, and how often its tests reject a true null.
 
 library(dimorphia)
+options(cli.progress_show_after = Inf)
 set.seed(2021)
 
 cells <- expand.grid(ratio = c(0, 0.5, 1, 2, 4), n = c(10, 15, 25, 50))

@@ -32,7 +32,7 @@ fits <- list(
     binomial
   )
 )
-time_fit <- function(arguments, name) {
+time_fit <- function(arguments) {
   is_linear <- length(arguments) == 2
   fitter <- function(package) getExportedValue(package, if (is_linear) "lmer" else "glmer")
   run <- function(fit, ...) {
@@ -42,11 +42,10 @@ time_fit <- function(arguments, name) {
       fit(arguments[[1]], arguments[[2]], arguments[[3]])
     }
   }
-  # glmmTMB takes minutes on InstEval.
-  other <- if (name == "InstEval") NA else seconds(run(glmmTMB::glmmTMB, REML = TRUE))
+  other <- seconds(run(glmmTMB::glmmTMB, REML = TRUE))
   c(ours = seconds(run(fitter("dimorphia"))), lme4 = seconds(run(fitter("lme4"))), glmmTMB = other)
 }
-times <- t(mapply(time_fit, fits, names(fits)))
+times <- t(vapply(fits, time_fit, double(3)))
 
 ours <- dimorphia::lmer(Reaction ~ Days + (Days | Subject), sleepstudy)
 theirs <- lme4::lmer(Reaction ~ Days + (Days | Subject), sleepstudy)

@@ -3,6 +3,7 @@
 suppressPackageStartupMessages(library(testthat))
 library(dimorphia)
 invisible(source_test_helpers("tests/testthat", globalenv()))
+source("bench/timing.R")
 
 folders <- c("R", "bench", "data", "tests", "tools", "vignettes")
 lints <- lapply(list.files(folders, "[.]R(md)?$", full.names = TRUE, recursive = TRUE), lintr::lint)

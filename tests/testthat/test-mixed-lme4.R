@@ -41,7 +41,7 @@ test_that("the accessors agree, in values and in names", {
     for (type in c("response", "pearson", "deviance", "working")) {
       both(residuals, type, scaled = TRUE)
     }
-    both(function(fit) model.matrix(fit)[,])
+    both(function(fit) as.data.frame(model.matrix(fit)))
     both(function(fit) unclass(coef(fit)))
     both(function(fit) lapply(ranef(fit), identity))
     both(function(fit) as.data.frame(VarCorr(fit)))

@@ -4,10 +4,10 @@ fit_reference <- function(model) {
   place <- strsplit(model$dataset, "::")[[1]]
   d <- peer_data(place[[2]], place[[1]])
   if (!is.null(model$prep)) {
-    d <- eval(str2lang(model$prep))
+    d <- eval(str2lang(model$prep), list(d = d))
   }
   options <- model$options
-  arguments <- list(as.formula(model$formula), quote(d), REML = options$REML, nAGQ = options$nAGQ)
+  arguments <- list(as.formula(model$formula), d, REML = options$REML, nAGQ = options$nAGQ)
   arguments$weights <- if (!is.null(options$weights)) str2lang(options$weights)
   fitter <- if (is.null(options$family)) {
     lmer
@@ -76,9 +76,8 @@ test_that("quadrature gives the integral itself, in every family", {
       dnorm(rows$mass, mean, sigma(fit), log = TRUE)
     }),
     list(mass ~ age + (1 | site), inverse.gaussian("log"), function(rows, mean, fit) {
-      -(log(2 * pi * sigma(fit)^2 * rows$mass^3) +
-        (rows$mass / mean - 1)^2 / (sigma(fit)^2 * rows$mass)) /
-        2
+      spread <- sigma(fit) * sqrt(rows$mass)
+      dnorm(rows$mass / mean, 1, spread, log = TRUE) - log(rows$mass)
     })
   )
   for (case in densities) {

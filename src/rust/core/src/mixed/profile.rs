@@ -162,10 +162,9 @@ impl Profile<'_> {
         let factor = definite_factor(&self.best.model.curvature).ok_or(Error::NoConvergence)?;
         let error = (2.0 * (slope.transpose() * factor.solve(&slope))).sqrt();
         // The search is on the reported scale, where the profile is nearest to a straight line.
-        let (report, hold): (fn(f64) -> f64, fn(f64) -> f64) = match focus {
-            Focus::Sd { .. } => (|variance| variance.max(0.0).sqrt(), |sd| sd * sd),
-            _ => (|value| value, |value| value),
-        };
+        let is_sd = matches!(focus, Focus::Sd { .. });
+        let report = |value: f64| if is_sd { value.max(0.0).sqrt() } else { value };
+        let hold = |value: f64| if is_sd { value * value } else { value };
         let finish =
             |value: f64| if matches!(focus, Focus::Sigma) { (0.5 * value).exp() } else { value };
         let centre = report(estimate);

@@ -1,0 +1,157 @@
+#' Likelihood-ratio tests between models, in order of size
+#' @param models List of fits.
+#' @param labels Character vector of their names.
+#' @param refit Flag: refit REML models by maximum likelihood?
+#' @inheritParams typed_table
+#' @noRd
+compare_models <- function(models, labels, refit, call = parent.frame()) {
+  has_effects <- vapply(models, inherits, TRUE, c("dimorphia_mixed", "merMod"))
+  if (
+    !all(has_effects | vapply(models, inherits, TRUE, "lm")) || length(labels) != length(models)
+  ) {
+    abort(
+      "{.fn anova} compares fitted models, and {.arg model.names} needs a name for each.",
+      "argument",
+      call
+    )
+  }
+  labels <- make.unique(ifelse(nzchar(labels), labels, paste0("MODEL", seq_along(labels))))
+  check_same_data(models, call)
+  reml <- vapply(seq_along(models), function(j) has_effects[[j]] && isREML(models[[j]]), TRUE)
+  if (refit && any(reml)) {
+    inform("refitting model(s) with ML (instead of REML)", "refit")
+    models[reml] <- lapply(models[reml], refitML)
+  } else if (any(reml)) {
+    fixed <- lapply(models, function(model) as.vector(stats::model.matrix(model)))
+    if (!all(reml) || length(unique(fixed)) > 1L) {
+      abort(
+        "REML criteria can be compared only between REML fits with the same fixed effects.",
+        "argument",
+        call
+      )
+    }
+  }
+
+  likelihoods <- lapply(models, logLik)
+  size <- vapply(likelihoods, attr, 1, "df")
+  places <- order(size)
+  log_likelihood <- vapply(likelihoods, `[[`, 1, 1L)[places]
+  statistic <- c(NA, pmax(2 * diff(log_likelihood), 0))
+  df <- c(NA, diff(size[places]))
+  table <- data.frame(
+    npar = size[places],
+    AIC = vapply(likelihoods, stats::AIC, 1)[places],
+    BIC = vapply(likelihoods, stats::BIC, 1)[places],
+    logLik = log_likelihood,
+    "-2*log(L)" = -2 * log_likelihood,
+    Chisq = statistic,
+    Df = df,
+    "Pr(>Chisq)" = chi_squared_p(statistic, df),
+    row.names = labels[places],
+    check.names = FALSE
+  )
+  formulas <- vapply(models, function(model) deparse1(stats::formula(model)), "")
+  data <- models[[1L]]$call$data
+  heading <- c(if (is.language(data)) paste("Data:", deparse1(data)), "Models:")
+  new_anova(table, c(heading, paste0(labels, ": ", formulas)[places]))
+}
+
+#' @param statistic,df Numeric vectors. A test with no degrees of freedom has no p-value.
+#' @noRd
+chi_squared_p <- function(statistic, df) {
+  stats::pchisq(statistic, ifelse(df > 0, df, NA), lower.tail = FALSE)
+}
+
+#' Refuse to compare the likelihoods of different observations
+#' @inheritParams compare_models
+#' @noRd
+check_same_data <- function(models, call) {
+  counts <- vapply(models, nobs, 1)
+  if (any(counts != counts[[1L]])) {
+    abort(
+      c(
+        "The models were fitted to different numbers of rows: {counts}.",
+        i = "Drop the rows that any of them lacks a value for, and fit them again."
+      ),
+      "data",
+      call
+    )
+  }
+  responses <- lapply(models, function(model) {
+    sort(
+      if (inherits(model, "lm")) {
+        model[["y"]] %||% stats::model.frame(model)[[1L]]
+      } else {
+        getME(model, "y")
+      }
+    )
+  })
+  is_same <- function(y) isTRUE(all.equal(as.double(y), responses[[1L]]))
+  if (!all(vapply(responses, is_same, TRUE))) {
+    abort(
+      "The models have different responses, so their likelihoods can't be compared.",
+      "data",
+      call
+    )
+  }
+}
+
+#' @rdname anova.dimorphia_mixed
+#' @export
+drop1.dimorphia_mixed <- function(
+  object,
+  scope,
+  scale = 0,
+  test = "none",
+  k = 2,
+  trace = FALSE,
+  ...
+) {
+  check_no_dots(...)
+  test <- match_choice(test, "test", c("none", "Chisq", "LRT"))
+  labels <- attr(object$fixed, "term.labels")
+  if (missing(scope)) {
+    scope <- stats::drop.scope(object$fixed)
+  } else if (!is.character(scope)) {
+    wanted <- stats::update.formula(formula(object, fixed.only = TRUE), scope)
+    scope <- grep(
+      "|",
+      attr(stats::terms(wanted), "term.labels"),
+      fixed = TRUE,
+      value = TRUE,
+      invert = TRUE
+    )
+  }
+  unknown <- setdiff(scope, labels)
+  if (length(unknown) > 0L) {
+    abort("{.code {unknown}} {?is not a fixed term/are not fixed terms} of the model.", "argument")
+  }
+  frame <- environment()
+  without <- function(label) {
+    if (trace) {
+      inform(paste("Trying without", label), "trace")
+    }
+    terms <- stats::terms(stats::reformulate(c(
+      attr(object$fixed, "intercept"),
+      setdiff(labels, label)
+    )))
+    coding <- attr(object$x, "contrasts")
+    coding <- coding[names(coding) %in% names(object$frame)[variable_places(terms, object$frame)]]
+    object$x <- design_matrix(terms, object$frame, if (length(coding) > 0L) coding, frame)
+    object$reml <- FALSE
+    estimate_again(object, frame)
+  }
+  criteria <- vapply(
+    c(list(object), lapply(scope, without)),
+    extractAIC,
+    c(size = 1, aic = 1),
+    k = k
+  )
+  df <- c(NA, criteria["size", 1L] - criteria["size", -1L])
+  table <- data.frame(npar = df, AIC = criteria["aic", ], row.names = c("<none>", scope))
+  if (test != "none") {
+    table$LRT <- pmax(table$AIC - table$AIC[[1L]] + k * df, 0)
+    table[["Pr(Chi)"]] <- chi_squared_p(table$LRT, df)
+  }
+  new_anova(table, c("Single term deletions", "\nModel:", deparse1(object$formula)))
+}

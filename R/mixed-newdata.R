@@ -1,0 +1,179 @@
+#' The design of the fitted rows or of new ones
+#' @inheritParams chosen_terms
+#' @inheritParams predict.dimorphia_mixed
+#' @param used Integer vector: the random terms that are needed.
+#' @param with_fixed Flag: are the fixed effects needed?
+#' @return A list of `x`, `offset` and, for each term used, `z` and each row's `level`. New levels are
+#'   numbered after the fitted ones.
+#' @noRd
+mixed_rows <- function(
+  fit,
+  newdata,
+  used,
+  allow.new.levels,
+  with_fixed = TRUE,
+  call = parent.frame()
+) {
+  if (!is.null(newdata)) {
+    newdata <- if (is.list(newdata) && !is.data.frame(newdata)) list2DF(newdata) else newdata
+    check_data(newdata, "newdata", call)
+  }
+  count <- if (is.null(newdata)) length(fit$y) else nrow(newdata)
+  rows <- if (!with_fixed) {
+    list(x = matrix(0, count, length(fit$beta)), offset = double(count))
+  } else if (is.null(newdata)) {
+    fit[c("x", "offset")]
+  } else {
+    new_fixed_rows(fit, newdata, call)
+  }
+  rows$terms <- vector("list", length(fit$random))
+  for (j in used) {
+    term <- fit$random[[j]]
+    group <- fit$groups[[names(fit$random)[[j]]]]
+    rows$terms[[j]] <- if (is.null(newdata)) {
+      list(z = term$z, level = as.integer(group))
+    } else {
+      frame <- replay_frame(term$terms, fit, newdata, call)
+      list(
+        z = stats::model.matrix(attr(frame, "terms"), frame, attr(term$z, "contrasts")),
+        level = new_levels(term$bar[[3L]], group, fit, newdata, allow.new.levels, call)
+      )
+    }
+  }
+  rows
+}
+
+#' @inheritParams mixed_rows
+#' @noRd
+new_fixed_rows <- function(fit, newdata, call) {
+  frame <- replay_frame(stats::delete.response(fit$fixed), fit, newdata, call)
+  x <- stats::model.matrix(attr(frame, "terms"), frame, attr(fit$x, "contrasts"))
+  dropped <- attr(fit$x, "col.dropped")
+  offset <- (stats::model.offset(frame) %||% 0) + replay_argument(fit, "offset", newdata, 0, call)
+  list(x = if (is.null(dropped)) x else x[, -dropped, drop = FALSE], offset = offset)
+}
+
+#' Evaluate the variables of some terms on new data, with the fitted bases and levels
+#' @param terms Terms object: one part of the model.
+#' @param keep_levels Flag: must factors have only the levels that were fitted?
+#' @inheritParams mixed_rows
+#' @noRd
+replay_frame <- function(terms, fit, newdata, call, keep_levels = TRUE) {
+  terms <- replayable(terms, fit$frame)
+  for (name in setdiff(all.vars(attr(terms, "predvars")), names(newdata))) {
+    found <- get0(name, environment(terms))
+    if (is.null(found) || is.function(found) || NROW(found) >= length(fit$y)) {
+      hint <- if (!keep_levels) {
+        c(i = "To predict without random effects, use {.code re.form = NA}.")
+      }
+      abort_unknown_column(name, newdata, call, hint)
+    }
+  }
+  frame <- withCallingHandlers(
+    stats::model.frame(terms, newdata, na.action = stats::na.pass),
+    simpleError = function(error) explain_frame_error(error, terms, newdata, call)
+  )
+  for (name in if (keep_levels) names(frame)) {
+    frame[[name]] <- match_fitted(frame[[name]], fit$frame[[name]], name, call)
+  }
+  frame
+}
+
+#' Give a new column the type and levels of the fitted one
+#' @param new,fitted Vectors or matrices.
+#' @param name String: the column's name.
+#' @inheritParams mixed_rows
+#' @noRd
+match_fitted <- function(new, fitted, name, call) {
+  if (!is.factor(fitted) && !is.character(fitted) && !is.logical(fitted)) {
+    if (!inherits(fitted, c("Date", "POSIXct", "difftime"))) {
+      check_numeric(new, name, call)
+    }
+    return(if (is.logical(new)) new + 0 else new)
+  }
+  known <- if (is.logical(fitted)) c("FALSE", "TRUE") else levels(as.factor(fitted))
+  unknown <- setdiff(as.character(new[!is.na(new)]), known)
+  if (length(unknown) > 0L) {
+    abort(
+      c(
+        "{.var {name}} has a level that the model was not fitted with: {first_few(unknown, quote = TRUE)}.",
+        i = "Its levels are {first_few(known, quote = TRUE)}."
+      ),
+      "new_level",
+      call
+    )
+  }
+  factor(as.character(new), known)
+}
+
+#' Evaluate the `offset` or `weights` of the fitting call on new data
+#' @param name String: the argument's name.
+#' @param default Number, for a fit that had no such argument.
+#' @inheritParams mixed_rows
+#' @noRd
+replay_argument <- function(fit, name, newdata, default, call) {
+  fitted <- fit$frame[[paste0("(", name, ")")]]
+  if (is.null(fitted)) {
+    return(rep(default, nrow(newdata)))
+  }
+  expression <- fit$call[[name]]
+  if (
+    any(all.vars(expression) %in% names(newdata)) &&
+      !any(c("$", "[[", "[") %in% all.names(expression))
+  ) {
+    return(read_numbers(expression, newdata, environment(fit$formula), call = call))
+  }
+  # A vector from outside the data belongs to the fitted rows alone.
+  shared <- intersect(names(newdata), names(fit$frame))
+  if (
+    nrow(newdata) == length(fitted) &&
+      identical(as.list(newdata)[shared], as.list(fit$frame)[shared])
+  ) {
+    return(fitted)
+  }
+  abort(
+    c(
+      "Can't work out the model's {.arg {name}} for {.arg newdata}.",
+      i = "Fit with {.arg {name}} written in terms of columns, and give {.arg newdata} those columns."
+    ),
+    "data",
+    call
+  )
+}
+
+#' Each new row's level of a grouping factor
+#' @param expression Name or call: the right side of a bar.
+#' @param group Factor: the fitted one.
+#' @inheritParams mixed_rows
+#' @noRd
+new_levels <- function(expression, group, fit, newdata, allow.new.levels, call) {
+  terms <- stats::terms(eval(call("~", expression), environment(fit$formula)))
+  frame <- replay_frame(terms, fit, newdata, call, keep_levels = FALSE)
+  # Group the new rows together with one fitted row of each level, so that no label is compared.
+  known <- match(seq_len(nlevels(group)), as.integer(group))
+  join <- function(fitted, new) {
+    if (is.numeric(fitted) && is.numeric(new)) {
+      c(fitted[known], new)
+    } else {
+      c(as.character(fitted[known]), as.character(new))
+    }
+  }
+  joint <- grouping_factor(expression, Map(join, fit$frame[names(frame)], frame), call)
+  codes <- as.integer(joint)
+  levels <- match(codes, unique(codes[!is.na(codes)]))[-seq_along(known)]
+  unknown <- unique(as.character(joint[-seq_along(known)][which(levels > length(known))]))
+  if (length(unknown) > 0L && !allow.new.levels) {
+    abort(
+      c(
+        "{.var {name_of(expression)}} has new levels: {first_few(unknown, quote = TRUE)}.",
+        i = "To give them an effect of zero, use {.code allow.new.levels = TRUE}."
+      ),
+      "new_level",
+      call
+    )
+  }
+  if (allow.new.levels) {
+    levels[is.na(levels)] <- max(levels, length(known), na.rm = TRUE) + seq_len(sum(is.na(levels)))
+  }
+  levels
+}
