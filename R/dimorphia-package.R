@@ -63,7 +63,7 @@ limits <- list(
 )
 
 # Base R has this only from 4.4.
-`%||%` <- function(x, fallback) if (is.null(x)) fallback else x
+`%||%` <- function(x, fallback) if (is.null(x)) fallback else x # nolint: object_name_linter.
 
 # Raise this when a saved fit's fields change, and migrate the older ones.
 format_version <- 1L
