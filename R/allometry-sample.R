@@ -90,29 +90,6 @@ listed_parts <- function(expression) {
   }
 }
 
-#' A column that is named bare or in quotes, or a vector of the caller's
-#' @param quosure Quosure.
-#' @inheritParams allometry_samples
-#' @noRd
-evaluate_given <- function(quosure, data, call) {
-  values <- tryCatch(rlang::eval_tidy(quosure, data), error = function(error) {
-    evaluate_column(rlang::quo_get_expr(quosure), data, rlang::quo_get_env(quosure), call)
-  })
-  if (is.function(values)) {
-    abort_unknown_column(rlang::as_label(quosure), data, call)
-  }
-  if (is.character(values) && length(values) != nrow(data) && length(values) <= ncol(data)) {
-    return(lapply(values, function(name) evaluate_column(as.name(name), data, emptyenv(), call)))
-  }
-  if (is.matrix(values)) {
-    lapply(seq_len(ncol(values)), function(j) values[, j])
-  } else if (is.list(values)) {
-    values
-  } else {
-    list(values)
-  }
-}
-
 #' A list of one logical vector for each measurement
 #' @param count Whole number of measurements.
 #' @inheritParams allometry_samples

@@ -5,6 +5,9 @@
 #' [allometry()] fits how one measurement scales with another, and keeps distorted specimens.
 #' [lmer()] and [glmer()] fit mixed models in place of lme4.
 #'
+#' [sex_model()] estimates sex from ordinal scores, and [terry_model()] does so for a pubic bone with no
+#' reference sample of your own. [mvord()] fits multivariate ordinal regressions in place of mvord.
+#'
 #' @section Seeds and threads:
 #' [set.seed()] decides every result, whatever the number of threads. Processors with different
 #' vector instructions round differently, so their draws agree only within Monte Carlo error.
@@ -31,6 +34,7 @@
 #' | Columns of a model matrix; numbers in it | 5,000; 250,000,000 |
 #' | Numbers in the factor of the random effects, which grows with how crossed they are | 100,000,000 |
 #' | Groups in an allometry; measurements in one call | 100; 1,000 |
+#' | Ordinal traits; scores of one; parameters of their model | 50; 50; 3,000 |
 #' | Chains; threads | 100; 1,024 |
 #' | Draws, and warm-up draws, over all chains | 1,000,000 each |
 #' | Numbers in a matrix of draws or simulations | 50,000,000 |
@@ -55,6 +59,9 @@ limits <- list(
   matrix = 2.5e8,
   groups = 100,
   measurements = 1000,
+  traits = 50,
+  levels = 50,
+  ordinal = 3000,
   chains = 100,
   threads = 1024,
   draws = 1e6,

@@ -27,7 +27,7 @@ dimorphism <- function(fit, ...) {
 
 #' @export
 dimorphism.default <- function(fit, ...) {
-  abort("{.arg fit} must come from {.fn growth_dimorphism}, not {describe(fit)}.", "argument")
+  abort("{.arg fit} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(fit)}.", "argument")
 }
 
 #' @rdname dimorphism
@@ -114,7 +114,8 @@ names_sexes <- function(fit) {
 #' Specimens of known sex count as they are, with binomial uncertainty (Jeffreys' prior). The rest
 #' count by the posterior of `share_large`, which is just its prior when the sexes do not differ.
 #'
-#' @param model A fit from [growth_dimorphism()], by the default method.
+#' @param model A fit from [growth_dimorphism()], by the default method. For a [sex_model()], see
+#'   [sex_ratio.dimorphia_sex_model()].
 #' @param level Number: the probability in the interval.
 #' @param ... Must be empty.
 #' @return A data frame of `estimate`, `lower` and `upper`, whose one row is named `"female"` or
@@ -128,7 +129,7 @@ sex_ratio <- function(model, ...) {
 
 #' @export
 sex_ratio.default <- function(model, ...) {
-  abort("{.arg model} must come from {.fn growth_dimorphism}, not {describe(model)}.", "argument")
+  abort("{.arg model} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(model)}.", "argument")
 }
 
 #' @rdname sex_ratio

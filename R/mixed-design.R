@@ -33,13 +33,6 @@ mixed_design <- function(parts, frame, contrasts, call) {
   list(fixed = fixed, x = x, groups = groups, random = random)
 }
 
-#' A variable's name, as a model frame writes it
-#' @param expression Name or call.
-#' @noRd
-name_of <- function(expression) {
-  if (is.name(expression)) as.character(expression) else deparse1(expression)
-}
-
 #' @param fit A mixed model, or a list with its `random` terms.
 #' @noRd
 term_widths <- function(fit) {
@@ -62,91 +55,6 @@ random_term <- function(bar, env, frame, call) {
     )
   }
   list(bar = bar, terms = terms, z = z)
-}
-
-#' A model matrix that has been checked
-#' @param terms Terms object.
-#' @inheritParams mixed_design
-#' @noRd
-design_matrix <- function(terms, frame, contrasts, call) {
-  uses <- attr(terms, "factors")
-  count <- .row_names_info(frame, 2L)
-  if (length(uses) == 0L) {
-    constant <- rep(0L, attr(terms, "intercept"))
-    labels <- list(row.names(frame), rep("(Intercept)", length(constant)))
-    return(`attr<-`(matrix(1, count, length(constant), dimnames = labels), "assign", constant))
-  }
-  columns <- .subset(frame, variable_places(terms, frame))
-  sizes <- rep(1, length(columns))
-  for (j in which(.rowSums(uses, nrow(uses), ncol(uses)) > 0L)) {
-    sizes[[j]] <- predictor_size(columns[[j]], names(columns)[[j]], call)
-  }
-  # A factor's codings take at most this many columns, so a huge matrix is refused before it is made.
-  width <- round(sum(exp(log(sizes) %*% (uses > 0L))))
-  check_limit(width, "columns", "columns in a model matrix", call)
-  check_limit(width * count, "matrix", "numbers in a model matrix", call)
-
-  x <- withCallingHandlers(
-    stats::model.matrix.default(terms, frame, contrasts),
-    simpleError = function(error) {
-      abort(c("Can't make the model matrix.", x = "{conditionMessage(error)}"), "formula", call)
-    }
-  )
-  check_columns(x, frame, call)
-  x
-}
-
-#' Where the variables of one part of a model are in its frame
-#' @inheritParams design_matrix
-#' @noRd
-variable_places <- function(terms, frame) {
-  match(vapply(as.vector(attr(terms, "variables"), "list")[-1L], name_of, ""), names(frame))
-}
-
-#' The number of a predictor's columns or levels
-#' @inheritParams check_numeric
-#' @noRd
-predictor_size <- function(x, name, call) {
-  if (!is.factor(x) && !is.character(x)) {
-    return(NCOL(x))
-  }
-  check_not_misread(x, name, call)
-  values <- if (is.factor(x)) levels(x) else unique(x)
-  if (length(values) < 2L) {
-    abort(
-      c("{.var {name}} is {.val {values}} in every row.", i = "Remove it from the formula."),
-      "data",
-      call
-    )
-  }
-  length(values)
-}
-
-#' Refuse infinite and extreme numbers
-#' @param x Numeric matrix with column names.
-#' @inheritParams mixed_design
-#' @noRd
-check_columns <- function(x, frame, call) {
-  squares <- .colSums(x * x, nrow(x), ncol(x))
-  for (j in which(!(is.finite(squares) & squares > 1e-90 & squares < 1e90))) {
-    name <- colnames(x)[[j]]
-    refuse_rows(!is.finite(x[, j]), x[, j], "{.var {name}} must be finite.", frame, call)
-    check_magnitudes(stats::setNames(list(x[, j]), name), call)
-  }
-}
-
-#' Fail if any rows are bad, and name them as the data do
-#' @param bad Logical vector.
-#' @param x Vector: their values.
-#' @param rule Character vector of cli bullets, interpolated in the caller.
-#' @inheritParams mixed_design
-#' @noRd
-refuse_rows <- function(bad, x, rule, frame, call) {
-  if (any(bad)) {
-    found <- list(found = rows_are(unname(x), bad, rownames(frame)))
-    message <- append(rule, c(x = "{found}."), 1L)
-    abort(message, "data", call, list2env(found, parent = parent.frame()))
-  }
 }
 
 #' The factor on the right of a bar, with only the levels that occur

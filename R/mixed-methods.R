@@ -202,19 +202,6 @@ terms.dimorphia_mixed <- function(x, fixed.only = TRUE, ...) {
   if (fixed.only) replayable(x$fixed, x$frame) else attr(x$frame, "terms")
 }
 
-#' Give one part's terms the bases and scalings that the whole frame recorded
-#' @inheritParams design_matrix
-#' @noRd
-replayable <- function(terms, frame) {
-  places <- variable_places(terms, frame)
-  whole <- attributes(attr(frame, "terms"))
-  structure(
-    terms,
-    predvars = whole$predvars[c(1L, places + 1L)],
-    dataClasses = whole$dataClasses[places]
-  )
-}
-
 #' @rdname mixed-methods
 #' @export
 model.frame.dimorphia_mixed <- function(formula, fixed.only = FALSE, ...) {

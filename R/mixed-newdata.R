@@ -53,59 +53,6 @@ new_fixed_rows <- function(fit, newdata, call) {
   list(x = if (is.null(dropped)) x else x[, -dropped, drop = FALSE], offset = offset)
 }
 
-#' Evaluate the variables of some terms on new data, with the fitted bases and levels
-#' @param terms Terms object: one part of the model.
-#' @param keep_levels Flag: must factors have only the levels that were fitted?
-#' @inheritParams mixed_rows
-#' @noRd
-replay_frame <- function(terms, fit, newdata, call, keep_levels = TRUE) {
-  terms <- replayable(terms, fit$frame)
-  for (name in setdiff(all.vars(attr(terms, "predvars")), names(newdata))) {
-    found <- get0(name, environment(terms))
-    if (is.null(found) || is.function(found) || NROW(found) >= length(fit$y)) {
-      hint <- if (!keep_levels) {
-        c(i = "To predict without random effects, use {.code re.form = NA}.")
-      }
-      abort_unknown_column(name, newdata, call, hint)
-    }
-  }
-  frame <- withCallingHandlers(
-    stats::model.frame(terms, newdata, na.action = stats::na.pass),
-    simpleError = function(error) explain_frame_error(error, terms, newdata, call)
-  )
-  for (name in if (keep_levels) names(frame)) {
-    frame[[name]] <- match_fitted(frame[[name]], fit$frame[[name]], name, call)
-  }
-  frame
-}
-
-#' Give a new column the type and levels of the fitted one
-#' @param new,fitted Vectors or matrices.
-#' @param name String: the column's name.
-#' @inheritParams mixed_rows
-#' @noRd
-match_fitted <- function(new, fitted, name, call) {
-  if (!is.factor(fitted) && !is.character(fitted) && !is.logical(fitted)) {
-    if (!inherits(fitted, c("Date", "POSIXct", "difftime"))) {
-      check_numeric(new, name, call)
-    }
-    return(if (is.logical(new)) new + 0 else new)
-  }
-  known <- if (is.logical(fitted)) c("FALSE", "TRUE") else levels(as.factor(fitted))
-  unknown <- setdiff(as.character(new[!is.na(new)]), known)
-  if (length(unknown) > 0L) {
-    abort(
-      c(
-        "{.var {name}} has a level that the model was not fitted with: {first_few(unknown, quote = TRUE)}.",
-        i = "Its levels are {first_few(known, quote = TRUE)}."
-      ),
-      "new_level",
-      call
-    )
-  }
-  factor(as.character(new), known)
-}
-
 #' Evaluate the `offset` or `weights` of the fitting call on new data
 #' @param name String: the argument's name.
 #' @param default Number, for a fit that had no such argument.

@@ -120,21 +120,6 @@ mixed_response <- function(frame, family, call) {
   c(read, list(offset = offset))
 }
 
-#' One column of finite numbers
-#' @param x Any value.
-#' @param name String: the column's name.
-#' @inheritParams mixed_response
-#' @noRd
-frame_numbers <- function(x, name, frame, call) {
-  check_numeric(x, name, call)
-  if (NCOL(x) != 1L) {
-    abort("{.var {name}} must be one column, not {NCOL(x)}.", "data", call)
-  }
-  x <- as.double(x)
-  check_columns(matrix(x, dimnames = list(NULL, name)), frame, call)
-  x
-}
-
 #' @param x Numeric vector.
 #' @noRd
 is_fractional <- function(x) {

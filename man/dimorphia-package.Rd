@@ -15,6 +15,9 @@ sample could detect. \code{\link[=bayes_nls]{bayes_nls()}} fits any other curve.
 
 \code{\link[=allometry]{allometry()}} fits how one measurement scales with another, and keeps distorted specimens.
 \code{\link[=lmer]{lmer()}} and \code{\link[=glmer]{glmer()}} fit mixed models in place of lme4.
+
+\code{\link[=sex_model]{sex_model()}} estimates sex from ordinal scores, and \code{\link[=terry_model]{terry_model()}} does so for a pubic bone with no
+reference sample of your own. \code{\link[=mvord]{mvord()}} fits multivariate ordinal regressions in place of mvord.
 }
 
 \section{Seeds and threads}{
@@ -46,6 +49,7 @@ A request past one of these is refused at once.\tabular{ll}{
    Columns of a model matrix; numbers in it \tab 5,000; 250,000,000 \cr
    Numbers in the factor of the random effects, which grows with how crossed they are \tab 100,000,000 \cr
    Groups in an allometry; measurements in one call \tab 100; 1,000 \cr
+   Ordinal traits; scores of one; parameters of their model \tab 50; 50; 3,000 \cr
    Chains; threads \tab 100; 1,024 \cr
    Draws, and warm-up draws, over all chains \tab 1,000,000 each \cr
    Numbers in a matrix of draws or simulations \tab 50,000,000 \cr

@@ -10,7 +10,8 @@ sex_ratio(model, ...)
 \method{sex_ratio}{dimorphia_growth}(model, level = 0.95, ...)
 }
 \arguments{
-\item{model}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}, by the default method.}
+\item{model}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}, by the default method. For a \code{\link[=sex_model]{sex_model()}}, see
+\code{\link[=sex_ratio.dimorphia_sex_model]{sex_ratio.dimorphia_sex_model()}}.}
 
 \item{...}{Must be empty.}
 

@@ -16,6 +16,11 @@ where
     items.iter().map(field).collect::<Vec<_>>().into()
 }
 
+/// Indices as R counts them.
+pub fn from_one(indices: &[usize]) -> Robj {
+    column(indices, |index| *index as i32 + 1)
+}
+
 impl ToR for Vec<f64> {
     fn to_r(self) -> Robj {
         self.into()

@@ -3,16 +3,20 @@
 use extendr_api::extendr_module;
 
 mod allometry;
+mod classify;
 mod convert;
 mod growth;
 mod mixed;
+mod ordinal;
 mod regression;
 mod run;
 
 extendr_module! {
     mod dimorphia;
     use allometry;
+    use classify;
     use growth;
     use mixed;
+    use ordinal;
     use regression;
 }

@@ -5,7 +5,7 @@ use dimorphia_core::mixed::{
 };
 use extendr_api::prelude::*;
 
-use crate::convert::{ToR, column};
+use crate::convert::{ToR, from_one};
 use crate::run::run;
 
 #[extendr]
@@ -40,10 +40,6 @@ extendr_module! {
     fn core_inspect_mixed;
     fn core_covariance_slopes;
     fn core_profile_mixed;
-}
-
-fn from_one(indices: &[usize]) -> Robj {
-    column(indices, |index| *index as i32 + 1)
 }
 
 impl ToR for Fit {

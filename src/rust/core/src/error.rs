@@ -30,6 +30,10 @@ pub enum Error {
     LikeResidual(usize),
     #[error("a random-effects term cannot be told from the fixed effects")]
     LikeFixed(usize),
+    #[error("a correlation matrix is not positive definite")]
+    Boundary,
+    #[error("the rows that can be used are all of one sex")]
+    OneSex,
 }
 
 impl Error {
@@ -49,6 +53,8 @@ impl Error {
             Self::EmptyTerm(_) => "empty_term",
             Self::LikeResidual(_) => "like_residual",
             Self::LikeFixed(_) => "like_fixed",
+            Self::Boundary => "boundary",
+            Self::OneSex => "one_sex",
         }
     }
 

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod allometry;
+pub mod classify;
 mod error;
 pub mod formula;
 pub mod growth;
@@ -13,6 +14,7 @@ mod job;
 pub mod mcmc;
 pub mod mixed;
 pub mod numerics;
+pub mod ordinal;
 pub mod regression;
 
 pub use error::{Error, Result};

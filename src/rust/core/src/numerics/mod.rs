@@ -3,9 +3,12 @@
 pub mod cone;
 pub mod dense;
 pub mod differences;
+pub mod distinct;
 pub mod optimise;
+pub mod rectangle;
 pub mod scoring;
 pub mod simd;
 pub mod sparse;
 pub mod special;
 pub mod stats;
+mod tables;

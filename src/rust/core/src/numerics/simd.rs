@@ -184,6 +184,11 @@ impl<S: Simd> Lanes<S> {
         Self(self.0, self.0.abs_f64s(self.1))
     }
 
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0, self.0.sqrt_f64s(self.1))
+    }
+
     /// `then` in the lanes below `bound`, and `otherwise` in the rest, NaNs included.
     #[inline(always)]
     pub fn if_below(self, bound: f64, then: Self, otherwise: Self) -> Self {
@@ -222,7 +227,7 @@ impl<S: Simd> Lanes<S> {
 
     /// Horner's rule on the even and odd terms apart, which halves the chain of dependencies.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, terms: [f64; N]) -> Self {
+    pub fn polynomial<const N: usize>(self, terms: [f64; N]) -> Self {
         let square = self * self;
         let mut sums = [self; 2];
         for k in (0..N).rev() {

@@ -1,6 +1,7 @@
 //! Special functions, in forms that keep their accuracy in the tails.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
+use std::sync::OnceLock;
 
 use statrs::function::gamma::digamma;
 
@@ -57,6 +58,25 @@ pub fn gauss_hermite(count: usize) -> Vec<(f64, f64)> {
     };
     let symmetric = nodes.iter().zip(nodes.iter().rev()).map(|(up, down)| 0.5 * (up - down));
     symmetric.map(|node| (node, weight(node))).collect()
+}
+
+pub const MOST_LEGENDRE_NODES: usize = 128;
+
+/// Nodes and weights that integrate over 0 to 1, by Newton's method on Legendre's polynomial.
+pub fn gauss_legendre(count: usize) -> &'static [(f64, f64)] {
+    static RULES: [OnceLock<Vec<(f64, f64)>>; MOST_LEGENDRE_NODES + 1] =
+        [const { OnceLock::new() }; MOST_LEGENDRE_NODES + 1];
+    let node = |index: usize| {
+        let (mut x, mut slope) = ((PI * (index as f64 + 0.75) / (count as f64 + 0.5)).cos(), 0.0);
+        for _ in 0..8 {
+            let next = |(before, here): (f64, f64), k: f64| (here, ((2.0 * k - 1.0) * x * here - (k - 1.0) * before) / k);
+            let (before, here) = (1..=count).map(|k| k as f64).fold((0.0, 1.0), next);
+            slope = count as f64 * (before - x * here) / (1.0 - x * x);
+            x -= here / slope;
+        }
+        (0.5 * (1.0 + x), ((1.0 - x * x) * slope * slope).recip())
+    };
+    RULES[count].get_or_init(|| (0..count).map(node).collect())
 }
 
 #[cfg(test)]

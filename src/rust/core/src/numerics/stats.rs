@@ -38,6 +38,9 @@ pub fn normalise_log_weights(log_weights: &[f64]) -> Vec<f64> {
 /// ln Σ exp(logs)
 pub fn log_sum_exp(logs: &[f64]) -> f64 {
     let largest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    if largest == f64::NEG_INFINITY {
+        return logs.iter().sum::<f64>().clamp(largest, largest);
+    }
     largest + logs.iter().map(|log| (log - largest).exp()).sum::<f64>().ln()
 }
 

@@ -1,0 +1,31 @@
+#' How `mvord()` differs from the mvord package's
+#'
+#' A script for mvord runs with `library(dimorphia)` in its place, and gives the same answers, except as
+#' listed here. The comparisons are with mvord 1.2.5.
+#'
+#' @section Different results:
+#' * Text scores are not sorted alphabetically, which would put "?" before "F". Give their order in
+#'   `response.levels`, or as an ordered factor.
+#' * New data are read by the fitted levels, so a factor with its levels in another order is not swapped.
+#' * A score in new data that is not on the scale, such as 9, is an error. It is not taken as missing.
+#' * A score that no subject has is fitted, not refused.
+#' * Separation, duplicate traits and unidentified parameters are named. `cov_general()` without an
+#'   intercept, or with a binary trait, has no identified scale unless you fix more values.
+#' * Weights are frequencies: a weight of 2 gives what two copies of the row would. In mvord it halves the
+#'   standard errors.
+#' * Subjects with no score are dropped and counted, so they do not change the standard errors or the BIC.
+#' * A pair of traits that is never seen together is named, and a single trait can be fitted.
+#' * Joint probabilities are deterministic.
+#'
+#' @section Additions:
+#' `anova()`, `update()`, `simulate()`, `confint()` for every parameter, `tidy()`, `glance()` and `plot()`.
+#'
+#' @section Different objects:
+#' `summary()` returns its tables, and prints like any other summary. Of `fit$rho`, only `n`, `ndim`,
+#' `objective`, `claic` and `clbic` are there. The example data stay in mvord.
+#'
+#' @section Not supported:
+#' `coef.values` with a list of constraints, and `PL.lag` or `combis` with a general structure that is not
+#' fixed. Each is an error. [mvord.control()] says which settings have an effect.
+#' @name mvord-differences
+NULL

@@ -1,0 +1,153 @@
+#' Multivariate ordinal regression
+#'
+#' This takes the place of the mvord package's function of the same name, with the same formulas and
+#' arguments. `?"mvord-differences"` lists where the results differ.
+#'
+#' Each trait is scored by where a latent variable falls among its thresholds:
+#' P(score <= k) = F(threshold k - x'beta). The latent errors of a subject's traits are correlated. The
+#' model is fitted by pairwise likelihood, and the standard errors are Godambe's.
+#'
+#' @section When the data cannot tell:
+#' * A score that no subject has is given a tenth of one, so that it keeps a small probability.
+#' * Under separation an effect is infinite. The effects are then held by a normal prior with an sd of 10
+#'   latent units for each sd of the covariate. A warning names them, and their standard errors are `NA`.
+#' * If the correlations are not positive definite, or two traits are duplicates, the estimate is the
+#'   best just inside the boundary, with a warning.
+#' * Parameters that are not identified, and traits that are never scored together, are errors.
+#'
+#' @param formula Formula. Its left side is `MMO2(first, second, ...)` for data with a column for each
+#'   trait. It is `MMO(score, subject, trait)` for data with a row for each score, where the last two
+#'   default to the first two columns. With `0 +`, the thresholds are free. With an intercept, each
+#'   trait's first threshold is 0.
+#' @param data Data frame. Scores are ordered factors or numbers, or text with `response.levels`. Any may
+#'   be missing.
+#' @param error.structure,link,control Lists: see [cor_general()].
+#' @param response.levels List of each trait's scores from lowest to highest, or one vector for all.
+#' @param coef.constraints A vector with a number for each trait, or a matrix with a column of them for
+#'   each covariate. Traits with the same number share a coefficient, and `NA` leaves it out. Or a named
+#'   list with a matrix for each covariate, which has a row for each threshold and a column for each
+#'   parameter. `names_constraints()` gives the covariates' names.
+#' @param coef.values Matrix of fixed coefficients, of traits by covariates, with `NA` for a free one.
+#' @param threshold.constraints Vector with a number for each trait. Those with the same number share
+#'   their thresholds.
+#' @param threshold.values List of each trait's fixed thresholds, with `NA` for a free one.
+#' @param weights.name String: a column of subjects' frequencies. A weight of 2 is the same as two subjects.
+#' @param offset Numeric vector with an element for each row, or a list with a vector for each trait.
+#' @param PL.lag Whole number: use only the pairs of traits at most this far apart. `NULL` uses all.
+#' @param contrasts Named list: the coding of factors, as in [lm()].
+#' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @return A list of class `dimorphia_mvord`, with `theta`, `beta`, `error.struct` and their standard
+#'   errors `setheta`, `sebeta` and `seerror.struct`. See `?"mvord-methods"` and [marginal_predict()].
+#' @aliases MMO MMO2
+#' @examples
+#' pubes <- simulate(terry_model(), females = 347, males = 427, seed = 1)
+#' fit <- mvord(MMO2(VA, SPC, MA) ~ 0 + sex, pubes)
+#' summary(fit)
+#' anova(fit, update(fit, coef.constraints = c(1, 1, 1)))
+#' @export
+mvord <- function(
+  formula,
+  data,
+  error.structure = cor_general(~1),
+  link = mvprobit(),
+  response.levels = NULL,
+  coef.constraints = NULL,
+  coef.values = NULL,
+  threshold.constraints = NULL,
+  threshold.values = NULL,
+  weights.name = NULL,
+  offset = NULL,
+  PL.lag = NULL,
+  contrasts = NULL,
+  control = mvord.control(),
+  threads = NULL
+) {
+  call <- environment()
+  check_formula(formula, "MMO2(arc, concavity) ~ 0 + male")
+  check_data(data)
+  if (!inherits(error.structure, "dimorphia_errors")) {
+    abort("{.arg error.structure} must come from {.fn cor_general} or its like.", "argument")
+  }
+  if (!is.list(link) || !isTRUE(link$name %in% c("mvprobit", "mvlogit"))) {
+    abort("{.arg link} must be {.code mvprobit()} or {.code mvlogit()}.", "argument")
+  }
+  fit <- mvord_sample(call)
+  sample <- fit$sample
+  needed <- fit$covariates$intercept + (error.structure$name == "cov_general" && !error.structure$fixed)
+  plan <- ordinal_plan(
+    sample,
+    error.structure,
+    read_thresholds(threshold.values, sample$levels, fit$groups, needed, call),
+    read_coefficients(coef.constraints, coef.values, sample, call),
+    pairs_used(length(sample$levels), error.structure, control, PL.lag, call),
+    link$df
+  )
+  found <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), threads, call)
+  for (cause in names(found$notes)) {
+    act(if (cause == "unseen") "message" else "warning", found$notes[[cause]], cause, call)
+  }
+  about <- list(format_version = format_version, call = match.call(), formula = formula, link = link$name, plan = plan)
+  fit <- c(mvord_estimates(found, plan, error.structure, sample), about, fit, found)
+  structure(fit, class = "dimorphia_mvord")
+}
+
+#' The estimates, under mvord's names
+#' @param found List from `estimate_ordinal()`.
+#' @inheritParams core_ordinal
+#' @inheritParams ordinal_plan
+#' @noRd
+mvord_estimates <- function(found, plan, structure, sample) {
+  errors <- sqrt(diag(found$covariance))
+  by_threshold <- function(values, fixed) {
+    Map(function(fixed, places) replace(fixed, places > 0L, values[places]), fixed, plan$thresholds$places)
+  }
+  is_error <- plan$parts == "error"
+  count <- sum(sample$weights)
+  criteria <- -2 * found$log_likelihood + c(2, log(count)) * found$effective_df
+  list(
+    theta = by_threshold(found$estimates, plan$thresholds$values),
+    beta = found$estimates[plan$parts == "coefficient"],
+    error.struct = `attributes<-`(structure, c(attributes(structure), list(par = unname(found$estimates[is_error]), parnames = plan$names[is_error]))),
+    setheta = by_threshold(errors, lapply(plan$thresholds$values, `*`, 0)),
+    sebeta = errors[plan$parts == "coefficient"],
+    seerror.struct = unname(errors[is_error]),
+    rho = list(n = count, ndim = length(sample$levels), objective = -found$log_likelihood, claic = criteria[[1L]], clbic = criteria[[2L]])
+  )
+}
+
+#' @param object Any value.
+#' @param call Environment or call to name in errors.
+#' @noRd
+check_mvord <- function(object, call = parent.frame()) {
+  if (!inherits(object, "dimorphia_mvord")) {
+    abort("This needs a fit from {.fn mvord}, not {describe(object)}.", "argument", call)
+  }
+  object
+}
+
+#' Polychoric correlations
+#'
+#' The correlations of the normal variables behind ordinal scores, by pairwise likelihood.
+#'
+#' @param x Vector of scores, or a matrix or data frame with a column for each trait.
+#' @param y Vector of scores, if `x` is one.
+#' @return The `error.struct` of a [mvord()] fit. Its attribute `"par"` has the lower triangle of the
+#'   correlations, and `as.matrix()` gives the whole matrix.
+#' @examples
+#' pubes <- simulate(terry_model(), females = 347, males = 427, seed = 1)
+#' polycor(pubes$VA, pubes$SPC)
+#' as.matrix(polycor(pubes[-1]))
+#' @export
+polycor <- function(x, y = NULL) {
+  if (if (is.null(y)) NCOL(x) < 2L else length(x) != length(y)) {
+    abort("Give two vectors of one length, or a table with two or more columns.", "argument")
+  }
+  data <- if (is.null(y)) as.data.frame(x) else data.frame(x = x, y = y)
+  formula <- eval(call("~", as.call(c(quote(MMO2), lapply(names(data), as.name))), 0), baseenv())
+  structure(mvord(formula, data)$error.struct, traits = names(data), class = c("dimorphia_polycor", "dimorphia_errors"))
+}
+
+#' @export
+as.matrix.dimorphia_polycor <- function(x, ...) {
+  correlation_matrix(attr(x, "par"), attr(x, "traits"))
+}

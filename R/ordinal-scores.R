@@ -1,0 +1,144 @@
+#' The scale of an ordinal column, from its lowest score to its highest
+#'
+#' Nothing is guessed from alphabetical order.
+#'
+#' @param x Vector of scores.
+#' @param name String: the column's name.
+#' @param given Vector of the scores in order, or `NULL`.
+#' @param argument String: the argument by which the user can give them.
+#' @param call Environment or call to name in errors.
+#' @noRd
+score_scale <- function(x, name, given, argument, call) {
+  if (!is.atomic(x) || NCOL(x) != 1L) {
+    abort("{.var {name}} must be one column of scores.", "data", call)
+  }
+  scale <- if (is.null(given)) own_scale(x, name, argument, call) else as.character(given)
+  if (anyNA(scale) || anyDuplicated(scale)) {
+    abort("{.arg {argument}} must list each score of {.var {name}} once.", "argument", call)
+  }
+  check_limit(length(scale), "levels", "different scores of one trait", call)
+  scale
+}
+
+#' @inheritParams score_scale
+#' @noRd
+own_scale <- function(x, name, argument, call) {
+  if (is.numeric(x)) {
+    return(numeric_scale(x, name, argument, call))
+  }
+  labels <- setdiff(trimws(if (is.factor(x)) levels(x) else sort(unique(x))), c("", "NA", NA))
+  numbers <- suppressWarnings(as.double(labels))
+  if (!is.ordered(x) && length(labels) > 0L && !anyNA(numbers)) {
+    return(if (is.factor(x)) labels[order(numbers)] else numeric_scale(numbers, name, argument, call))
+  }
+  is_sorted <- !is.unsorted(labels) || identical(labels, sort(labels, method = "radix"))
+  # ordered() sorts too, and "?" belongs between "F" and "M".
+  is_meant <- if (is.ordered(x)) !(is_sorted && "?" %in% labels) else is.factor(x) && !is_sorted
+  if (length(labels) > 2L && !is_meant) {
+    abort(
+      c(
+        "The order of the scores of {.var {name}} is not known: {first_few(labels, quote = TRUE)}.",
+        i = "List them from lowest to highest in {.arg {argument}}, or as the levels of an ordered factor."
+      ),
+      "score_order",
+      call
+    )
+  }
+  labels
+}
+
+#' The numbers that occur, and any single whole number that was skipped between them
+#' @inheritParams score_scale
+#' @noRd
+numeric_scale <- function(x, name, argument, call) {
+  values <- sort(unique(x))
+  gaps <- diff(values)
+  apart <- values[c(isTRUE(gaps[1L] > 2), logical(max(length(values) - 2L, 0L)), isTRUE(rev(gaps)[1L] > 2))]
+  codes <- c(values[is.infinite(values)], if (any(gaps == 1)) intersect(apart, c(-99, -9, 9, 99, 999)))
+  if (length(codes) > 0L) {
+    abort(
+      c(
+        "{.var {name}} has a score of {codes[[1]]}, which looks like a code for a missing one.",
+        i = "Change it to {.code NA}, or list the scores in {.arg {argument}}."
+      ),
+      "data",
+      call
+    )
+  }
+  as.character(sort(c(values, if (any(gaps == 1)) values[which(gaps == 2)] + 1)))
+}
+
+#' Each score's place on a scale, with 0 for one that is missing
+#' @param scale Character vector from `score_scale()`.
+#' @inheritParams score_scale
+#' @noRd
+score_codes <- function(x, scale, name, call) {
+  values <- if (is.factor(x)) levels(x) else unique(x)
+  labels <- as.character(values)
+  codes <- match(labels, scale)
+  unread <- is.na(codes) & !is.na(values)
+  if (any(unread)) {
+    # read.csv() reads a column of F alone as FALSE.
+    words <- tidy_label(if (is.logical(x)) substr(labels, 1L, 1L) else labels)
+    known <- tidy_label(scale)
+    codes[unread] <- match(words, replace(known, known %in% known[duplicated(known)], NA), incomparables = NA)[unread]
+    unread <- is.na(codes) & !is.na(values) & !words %in% c("", "na", "nan")
+  }
+  places <- if (is.factor(x)) as.integer(x) else match(x, values)
+  bad <- places %in% which(unread)
+  if (any(bad)) {
+    abort(
+      c(
+        "{.var {name}} has a score that is not on its scale.",
+        x = "{rows_are(x, bad)}.",
+        i = "Its scores are {.val {scale}}. Record a missing one as {.code NA}."
+      ),
+      "new_score",
+      call
+    )
+  }
+  codes <- codes[places]
+  replace(codes, is.na(codes), 0L)
+}
+
+#' One set of scores for each trait, or `NULL` where none was given
+#' @param given `NULL`, a vector for all the traits, or a list that is named or has one for each.
+#' @param traits Character vector of their names.
+#' @inheritParams score_scale
+#' @noRd
+scales_for <- function(given, traits, argument, call) {
+  if (!is.list(given)) {
+    return(rep(list(given), length(traits)))
+  }
+  if (!is.null(names(given)) && all(names(given) %in% traits)) {
+    return(unname(given[traits]))
+  }
+  if (length(given) != length(traits) || any(names(given) %in% traits)) {
+    abort("{.arg {argument}} must have an element for each of {.var {traits}}.", "argument", call)
+  }
+  unname(given)
+}
+
+#' Scores as an ordered factor
+#' @param codes Integer vector, with 0 or `NA` for a missing score.
+#' @inheritParams score_codes
+#' @noRd
+as_scores <- function(codes, scale) {
+  structure(replace(as.integer(codes), codes %in% 0L, NA), levels = scale, class = c("ordered", "factor"))
+}
+
+#' Refuse a trait that does not vary
+#' @param scores Integer matrix of codes, with a named column for each trait.
+#' @inheritParams score_scale
+#' @noRd
+check_scores_vary <- function(scores, call) {
+  for (j in seq_len(ncol(scores))) {
+    if (sum(tabulate(scores[, j]) > 0L) < 2L) {
+      abort(
+        c("{.var {colnames(scores)[j]}} has fewer than two different scores.", i = "Leave it out."),
+        "data",
+        call
+      )
+    }
+  }
+}

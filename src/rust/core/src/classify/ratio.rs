@@ -1,0 +1,115 @@
+//! The proportion of females among specimens of unknown sex.
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::{Study, bootstrap_weights};
+use crate::numerics::distinct::Distinct;
+use crate::numerics::rectangle::Accuracy;
+use crate::numerics::stats::{logistic, normalise_log_weights};
+use crate::{Job, Result};
+
+/// A likelihood is followed until its log has fallen this far, in this many cells.
+const DEPTH: f64 = 14.0;
+const CELLS: usize = 200;
+
+#[derive(Deserialize)]
+pub struct Counting {
+    pub study: Study,
+    pub level: f64,
+    /// The bootstrap samples of the reference to average over. With none, the model is taken as exact.
+    pub times: usize,
+}
+
+/// The distinct probabilities of being female at even odds, with their counts.
+struct Specimens(Vec<(f64, f64)>);
+
+impl Specimens {
+    fn new(log_ratios: &[f64]) -> Self {
+        let alike = Distinct::new(log_ratios.len(), 1, |row, _| log_ratios[row].to_bits());
+        let chances = alike.firsts.iter().map(|&row| logistic(log_ratios[row].clamp(-30.0, 30.0)));
+        Self(chances.zip(alike.totals(&vec![1.0; log_ratios.len()])).collect())
+    }
+
+    fn log_likelihood(&self, share: f64) -> f64 {
+        self.0.iter().map(|(chance, count)| count * (share * chance + (1.0 - share) * (1.0 - chance)).ln()).sum()
+    }
+
+    /// The log-likelihood is concave, so its slope changes sign once at most.
+    fn best(&self) -> f64 {
+        let term = |share: f64, (chance, count): &(f64, f64)| {
+            count * (2.0 * chance - 1.0) / (share * chance + (1.0 - share) * (1.0 - chance))
+        };
+        bisect(0.0, 1.0, |share| self.0.iter().map(|one| term(share, one)).sum::<f64>() > 0.0)
+    }
+
+    fn normed(&self) -> Normed {
+        let best = self.best();
+        let floor = self.log_likelihood(best) - DEPTH;
+        let [start, end] = [0.0, 1.0].map(|end| bisect(best, end, |share| self.log_likelihood(share) > floor));
+        let width = (end - start) / CELLS as f64;
+        let logs: Vec<f64> = (0..CELLS).map(|cell| self.log_likelihood(start + (cell as f64 + 0.5) * width)).collect();
+        let mut below = vec![0.0];
+        normalise_log_weights(&logs).iter().for_each(|share| below.push(below[below.len() - 1] + share));
+        Normed { start, width, below }
+    }
+}
+
+/// Where `holds` stops holding on the way from `near` to `far`, which may be either of them.
+fn bisect(mut near: f64, mut far: f64, holds: impl Fn(f64) -> bool) -> f64 {
+    if holds(far) || !holds(near) {
+        return if holds(far) { far } else { near };
+    }
+    for _ in 0..34 {
+        let middle = 0.5 * (near + far);
+        *(if holds(middle) { &mut near } else { &mut far }) = middle;
+    }
+    0.5 * (near + far)
+}
+
+/// A likelihood scaled to be a distribution, as the probability below each edge of its cells.
+struct Normed {
+    start: f64,
+    width: f64,
+    below: Vec<f64>,
+}
+
+impl Normed {
+    fn below(&self, share: f64) -> f64 {
+        let place = ((share - self.start) / self.width).clamp(0.0, CELLS as f64);
+        let cell = (place as usize).min(CELLS - 1);
+        self.below[cell] + (place - cell as f64) * (self.below[cell + 1] - self.below[cell])
+    }
+}
+
+/// The maximum-likelihood proportion, the ends of the shortest interval, the number of bootstrap
+/// samples that could not be fitted, and then each specimen's log-likelihood ratio.
+pub fn sex_ratio(request: &Counting, job: Job) -> Result<Vec<f64>> {
+    let Counting { study, level, times } = request;
+    let classifier = study.classifier();
+    let log_ratios = study.log_ratios(classifier.as_ref(), None, Accuracy::FULL, job.quiet())?;
+    let specimens = Specimens::new(&log_ratios);
+    job.announce(*times);
+    let resampled = |time: usize| {
+        let weights = bootstrap_weights(&study.male, job.child(time));
+        let ratios = study.log_ratios(classifier.as_ref(), Some(&weights), Accuracy::ROUGH, job.quiet());
+        job.advance(1);
+        job.check()?;
+        Ok(ratios.ok().filter(|ratios| !ratios.iter().any(|ratio| ratio.is_nan())).map(|ratios| Specimens::new(&ratios).normed()))
+    };
+    let found: Vec<Option<Normed>> = (0..*times).into_par_iter().map(resampled).collect::<Result<_>>()?;
+    let mut parts: Vec<Normed> = found.into_iter().flatten().collect();
+    let failed = times - parts.len();
+    if parts.is_empty() {
+        parts.push(specimens.normed());
+    }
+
+    let below = |share: f64| parts.iter().map(|part| part.below(share)).sum::<f64>() / parts.len() as f64;
+    let interval = |under: f64| match under <= 0.0 {
+        true => [0.0, bisect(0.0, 1.0, |share| below(share) < *level)],
+        false => [under, under + level].map(|wanted| bisect(0.0, 1.0, |share| below(share) < wanted || wanted > 1.0 - 1e-12)),
+    };
+    let choices = (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0));
+    let [lower, upper] = choices.min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unwrap_or([0.0, 1.0]);
+    Ok([vec![specimens.best(), lower, upper, failed as f64], log_ratios].concat())
+}
