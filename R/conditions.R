@@ -41,7 +41,7 @@ first_few <- function(x, quote = FALSE) {
   if (quote) {
     shown <- encodeString(shown, quote = "\"")
   }
-  if (length(x) > 5L) {
+  if (length(x) > length(shown)) {
     shown <- c(shown, paste(length(x) - 5L, "more"))
   }
   last <- length(shown)

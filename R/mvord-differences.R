@@ -15,6 +15,9 @@
 #'   standard errors.
 #' * Subjects with no score are dropped and counted, so they do not change the standard errors or the BIC.
 #' * A pair of traits that is never seen together is named, and a single trait can be fitted.
+#' * In long data, when traits share a coefficient but the covariate's mean differs between them, mvord
+#'   centres it trait by trait. It then fits another model than the one stated, whose coefficient is biased
+#'   for a covariate such as age that rises with each visit. We fit the stated model.
 #' * Joint probabilities are deterministic.
 #'
 #' @section Additions:

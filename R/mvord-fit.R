@@ -8,7 +8,7 @@
 #' model is fitted by pairwise likelihood, and the standard errors are Godambe's.
 #'
 #' @section When the data cannot tell:
-#' * A score that no subject has is given a tenth of one, so that it keeps a small probability.
+#' * A score that no subject has keeps a small probability, worth a tenth of a subject or less.
 #' * Under separation an effect is infinite. The effects are then held by a normal prior with an sd of 10
 #'   latent units for each sd of the covariate. A warning names them, and their standard errors are `NA`.
 #' * If the correlations are not positive definite, or two traits are duplicates, the estimate is the
@@ -108,7 +108,7 @@ mvord_estimates <- function(found, plan, structure, sample) {
     theta = by_threshold(found$estimates, plan$thresholds$values),
     beta = found$estimates[plan$parts == "coefficient"],
     error.struct = `attributes<-`(structure, c(attributes(structure), list(par = unname(found$estimates[is_error]), parnames = plan$names[is_error]))),
-    setheta = by_threshold(errors, lapply(plan$thresholds$values, `*`, 0)),
+    setheta = by_threshold(errors, lapply(plan$thresholds$values, replace, TRUE, 0)),
     sebeta = errors[plan$parts == "coefficient"],
     seerror.struct = unname(errors[is_error]),
     rho = list(n = count, ndim = length(sample$levels), objective = -found$log_likelihood, claic = criteria[[1L]], clbic = criteria[[2L]])

@@ -140,7 +140,7 @@ ordinal_notes <- function(found, plan, sample) {
   covariates <- colnames(sample$designs[[1L]])[plan$coefficients$column[found$runaway - length(plan$thresholds$names)]]
   c(
     unseen = if (length(unseen) > 0L) {
-      paste0("No subject scores ", first_few(unseen), ". Such a score is given a tenth of a subject, so that it stays possible.")
+      paste0("No subject scores ", first_few(unseen), ". A weak prior keeps such a score possible.")
     },
     separation = if (length(found$runaway) > 0L) {
       paste0(

@@ -14,7 +14,7 @@
 #' * Under separation, a weak normal prior holds the effects: see [mvord()].
 #' * If an eigenvalue of the correlations falls under 0.02, as it can with few specimens, many traits or
 #'   duplicates, they are drawn towards zero by a penalty on their log determinant.
-#' * A score that no specimen has is given a tenth of one.
+#' * A score that no specimen has keeps a small probability, worth a tenth of a specimen or less.
 #'
 #' Covariates such as age are taken to be unrelated to sex, so they are not evidence in themselves.
 #'
@@ -104,9 +104,10 @@ update.dimorphia_sex_model <- function(object, formula., ...) {
 #' @noRd
 core_study <- function(model, new = NULL, with_reference = TRUE) {
   reference <- if (with_reference || model$method == "logistic") model$reference
+  stack <- function(part) do.call(rbind, c(reference[part], new[part]))
   rows <- list(
-    values = rbind(reference$values, new$values),
-    covariates = rbind(reference$covariates, new$covariates),
+    values = stack("values"),
+    covariates = stack("covariates"),
     male = c(reference$male, logical(length(new$specimens)))
   )
   method <- if (model$method == "probit") core_probit(model, rows, !is.null(reference)) else core_logistic(model, rows)

@@ -1,6 +1,6 @@
 # Real data are other people's, and live outside the package.
-real_data <- function(name) {
-  path <- file.path(Sys.getenv("DIMORPHIA_DATA"), "growth", paste0(name, ".csv"))
+real_data <- function(name, folder = "growth") {
+  path <- file.path(Sys.getenv("DIMORPHIA_DATA"), folder, paste0(name, ".csv"))
   skip_if_not(file.exists(path), "DIMORPHIA_DATA does not point to the real data")
   read.csv(path)
 }
@@ -84,3 +84,14 @@ simulate_graves <- function(n = 240) {
   graves
 }
 graves <- seeded(simulate_graves())
+
+# Simulated scores, as ordered factors, and what other programs make of them.
+ordinal_fixture <- function(name) {
+  path <- test_path("fixtures", "ordinal", name)
+  if (endsWith(name, ".json")) {
+    return(jsonlite::read_json(path, simplifyVector = TRUE, simplifyDataFrame = FALSE))
+  }
+  data <- read.csv(path, stringsAsFactors = TRUE)
+  is_score <- vapply(data, is.integer, TRUE) & !names(data) %in% c("id", "session", "male", "age", "dim")
+  replace(data, is_score, lapply(data[is_score], ordered))
+}

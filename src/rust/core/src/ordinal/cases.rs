@@ -1,11 +1,7 @@
 //! The terms of the pairwise likelihood, with those that are alike gathered together.
 
-use super::model::{Form, Model};
+use super::model::{Form, Model, Pair};
 use crate::numerics::distinct::Distinct;
-
-/// A score that no row has is given this weight, spread over the rows that have the nearest scores.
-/// That keeps its two thresholds finite and apart, and all but leaves the other estimates alone.
-const UNSEEN_WEIGHT: f64 = 0.1;
 
 /// Some forms' free terms, numbered among just the parameters that they use.
 pub struct Local {
@@ -41,14 +37,6 @@ pub struct Layout<'a> {
     pub structures: Vec<usize>,
 }
 
-/// A kind of row, a score for a trait that is taken alone, and a weight.
-#[derive(Clone, Copy)]
-pub struct Single {
-    pub kind: usize,
-    pub score: u32,
-    pub weight: f64,
-}
-
 /// Kinds of row, with weights. Where gathering them saves little, the list is not kept, to save memory.
 pub type Gathered = Option<Vec<(usize, f64)>>;
 
@@ -57,9 +45,8 @@ pub struct Cases {
     pub weights: Vec<f64>,
     /// For each pair.
     pub pairs: Vec<Gathered>,
-    /// For each trait: the rows in which it has the only score, and what stands for its unseen scores.
-    pub singles: Vec<Vec<Single>>,
-    pub unseen: Vec<Vec<Single>>,
+    /// For each trait, the kinds in which it is taken alone.
+    pub singles: Vec<Vec<(usize, f64)>>,
 }
 
 impl<'a> Layout<'a> {
@@ -124,47 +111,29 @@ impl<'a> Layout<'a> {
         (gathered.len() < 1000.max(self.kinds() / 4)).then_some(gathered)
     }
 
-    fn singles(&self, weights: &[f64], index: usize) -> Vec<Single> {
-        let kinds = self.gather(weights, &[index]).unwrap_or_else(|| self.scored(weights, &[index]).collect());
-        kinds.into_iter().map(|(kind, weight)| Single { kind, score: self.score(index, kind), weight }).collect()
+    fn singles(&self, weights: &[f64]) -> Vec<Vec<(usize, f64)>> {
+        let of_trait = |index| self.gather(weights, &[index]).unwrap_or_else(|| self.scored(weights, &[index]).collect());
+        (0..self.traits.len()).map(of_trait).collect()
     }
 
-    /// The pairwise likelihood's terms, and those of the margins alone.
-    pub fn cases(&self, weights: &[f64]) -> [Cases; 2] {
-        let (model, traits) = (self.model, 0..self.model.traits.len());
-        let counts: Vec<usize> =
-            (0..self.kinds()).map(|kind| traits.clone().filter(|&index| self.score(index, kind) > 0).count()).collect();
-        let alone: Vec<f64> = weights.iter().zip(&counts).map(|(w, &count)| w * f64::from(count == 1)).collect();
-        let margins: Vec<Vec<Single>> = traits.clone().map(|index| self.singles(weights, index)).collect();
-        let unseen = |copies: usize| traits.clone().map(|index| self.unseen(&margins, index, copies)).collect();
-        let pair = |((first, second), pair): (_, &super::model::Pair)| match pair.used {
+    /// Whether a kind has just one score, and so is in no pair.
+    pub fn is_alone(&self, kind: usize) -> bool {
+        (0..self.traits.len()).filter(|&index| self.score(index, kind) > 0).count() == 1
+    }
+
+    /// The terms of the pairwise likelihood.
+    pub fn pairwise(&self, weights: &[f64]) -> Cases {
+        let alone: Vec<f64> = (0..self.kinds()).map(|kind| weights[kind] * f64::from(self.is_alone(kind))).collect();
+        let of_pair = |((first, second), pair): (_, &Pair)| match pair.used {
             true => self.gather(weights, &[first, second]),
             false => Some(Vec::new()),
         };
-        let pairwise = Cases {
-            weights: weights.to_vec(),
-            pairs: model.pair_members().zip(&model.pairs).map(pair).collect(),
-            singles: traits.clone().map(|index| self.singles(&alone, index)).collect(),
-            // A row's score counts once for each pair that it is in.
-            unseen: unseen((model.traits.len() - 1).max(1)),
-        };
-        let unseen = unseen(1);
-        [pairwise, Cases { weights: Vec::new(), pairs: Vec::new(), singles: margins, unseen }]
+        let pairs = self.model.pair_members().zip(&self.model.pairs).map(of_pair).collect();
+        Cases { weights: weights.to_vec(), pairs, singles: self.singles(&alone) }
     }
 
-    fn unseen(&self, margins: &[Vec<Single>], index: usize, copies: usize) -> Vec<Single> {
-        let (traits, own) = (&self.model.traits, &margins[index]);
-        let mut is_seen = vec![false; traits[index].cuts.len() + 2];
-        for (_, margin) in traits.iter().zip(margins).filter(|(one, _)| one.thresholds == traits[index].thresholds) {
-            margin.iter().for_each(|single| is_seen[single.score as usize] = true);
-        }
-        let stand_in = |score: u32| {
-            let scores = || own.iter().map(|single| single.score);
-            let nearest = [scores().filter(|&other| other < score).max(), scores().filter(|&other| other > score).min()];
-            let donors = own.iter().filter(move |single| nearest.contains(&Some(single.score)));
-            let share = UNSEEN_WEIGHT * copies as f64 / donors.clone().map(|single| single.weight).sum::<f64>();
-            donors.map(move |single| Single { score, weight: share * single.weight, ..*single })
-        };
-        (1..is_seen.len() as u32).filter(|&score| !is_seen[score as usize]).flat_map(stand_in).collect()
+    /// The terms of the likelihood if the traits were independent.
+    pub fn margins(&self, weights: &[f64]) -> Cases {
+        Cases { weights: Vec::new(), pairs: Vec::new(), singles: self.singles(weights) }
     }
 }

@@ -9,6 +9,7 @@ use super::cases::{Cases, Layout};
 use super::identify::confounded;
 use super::likelihood::{Likelihood, Totals};
 use super::model::Model;
+use super::unseen::Unseen;
 use crate::numerics::cone::Cone;
 use crate::numerics::dense::flatten;
 use crate::numerics::optimise::{Objective, Quadratic, definite_factor};
@@ -68,29 +69,35 @@ enum Guard {
     Hold(Barrier),
 }
 
+type Evaluated = (f64, Quadratic, Mat<f64>);
+
 /// Minus the log-likelihood, with its penalties.
 struct Penalised<'a> {
     layout: &'a Layout<'a>,
     cases: &'a Cases,
     precisions: Vec<f64>,
+    unseen: Unseen,
     guard: Guard,
-    /// At the point last valued: the data's own log-likelihood, and the quadratic.
-    last: Option<(f64, Quadratic)>,
+    /// At the point last valued: the data's own log-likelihood, the quadratic, and [`Totals::in_tails`].
+    last: Option<Evaluated>,
     job: Job<'a>,
 }
 
 impl Penalised<'_> {
-    fn evaluate(&self, point: &[f64]) -> Option<(f64, (f64, Quadratic))> {
+    fn evaluate(&self, point: &[f64]) -> Option<(f64, Evaluated)> {
         let size = point.len();
+        // A prior counts as often as a score does: once for each pair that it is in.
+        let copies = if self.cases.pairs.is_empty() { 1.0 } else { (self.layout.traits.len() - 1) as f64 };
         let mut quadratic = Quadratic {
-            gradient: Col::from_fn(size, |j| self.precisions[j] * point[j]),
-            curvature: Mat::from_fn(size, size, |i, j| if i == j { self.precisions[j] } else { 0.0 }),
+            gradient: Col::from_fn(size, |j| copies * self.precisions[j] * point[j]),
+            curvature: Mat::from_fn(size, size, |i, j| if i == j { copies * self.precisions[j] } else { 0.0 }),
         };
         let mut value = 0.5 * (0..size).map(|j| quadratic.gradient[j] * point[j]).sum::<f64>();
+        value += self.unseen.add_to(copies, point, &mut quadratic);
         if let Guard::Hold(barrier) = self.guard {
             value += barrier.add_to(self.layout, point, &mut quadratic)?;
         }
-        let Totals { log_likelihood, unseen, score, information } =
+        let Totals { log_likelihood, score, information, in_tails } =
             Likelihood::new(self.layout, self.cases, point).totals(self.job).ok()?;
         quadratic.gradient -= score;
         quadratic.curvature += information;
@@ -100,7 +107,7 @@ impl Penalised<'_> {
                 quadratic.curvature[(j, j)] = UNINVOLVED;
             }
         }
-        Some((value - log_likelihood, (log_likelihood - unseen, quadratic)))
+        Some((value - log_likelihood, (log_likelihood, quadratic, in_tails)))
     }
 
     fn minimise(&mut self, guard: Guard, start: &[f64]) -> Result<Scored> {
@@ -119,7 +126,10 @@ impl Objective for Penalised<'_> {
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
         match self.guard {
             Guard::Watch(least) if least_eigenvalue(self.layout, point) < least => Err(Error::Boundary),
-            _ => self.last.as_ref().map(|(_, quadratic)| quadratic.clone()).ok_or(Error::NoStart),
+            _ => {
+                let (_, Quadratic { gradient, curvature }, in_tails) = self.last.as_ref().ok_or(Error::NoStart)?;
+                Ok(Quadratic { gradient: gradient.clone(), curvature: curvature + in_tails })
+            }
         }
     }
 
@@ -130,10 +140,11 @@ impl Objective for Penalised<'_> {
 
 /// `weights` has one for each kind of row in the layout.
 pub fn estimate(layout: &Layout, weights: &[f64], settings: &Settings, job: Job) -> Result<Estimate> {
-    let [pairwise, margins] = layout.cases(weights);
+    let (pairwise, margins) = (layout.pairwise(weights), layout.margins(weights));
+    let unseen = Unseen::new(layout, weights, settings.start.len());
     let precisions = |sd: f64| settings.spreads.iter().map(|spread| (spread / sd).powi(2)).collect::<Vec<_>>();
     let mut objective =
-        Penalised { layout, cases: &margins, precisions: precisions(FAINT_SD), guard: Guard::None, last: None, job };
+        Penalised { layout, cases: &margins, precisions: precisions(FAINT_SD), unseen, guard: Guard::None, last: None, job };
 
     // The margins alone are cheap. They give the pairs a close start, and they show any separation.
     let mut first = objective.minimise(Guard::None, &settings.start)?;
@@ -143,8 +154,6 @@ pub fn estimate(layout: &Layout, weights: &[f64], settings: &Settings, job: Job)
     if !runaway.is_empty() {
         objective.precisions = precisions(WEAK_SD);
         first = objective.minimise(Guard::None, &settings.start)?;
-        let copies = (layout.traits.len() - 1).max(1) as f64;
-        objective.precisions.iter_mut().for_each(|precision| *precision *= copies);
     }
 
     objective.cases = &pairwise;
@@ -173,7 +182,10 @@ pub fn estimate(layout: &Layout, weights: &[f64], settings: &Settings, job: Job)
         objective.value(&point);
     }
     job.check()?;
-    let (log_likelihood, Quadratic { curvature, .. }) = objective.last.ok_or(Error::NoConvergence)?;
+    let (log_likelihood, Quadratic { mut curvature, .. }, in_tails) = objective.last.ok_or(Error::NoConvergence)?;
+    if !runaway.is_empty() {
+        curvature += in_tails;
+    }
     Ok(Estimate { parameters: point, runaway, is_held, converged, steps, log_likelihood, curvature })
 }
 
@@ -186,7 +198,7 @@ pub fn fit(request: &Fitting, job: Job) -> Result<Outcome> {
     }
     let estimate = estimate(&layout, &weights, &request.settings, job)?;
     let bread = definite_factor(&estimate.curvature).ok_or(Error::NoConvergence)?.inverse();
-    let [cases, _] = layout.cases(&weights);
+    let cases = layout.pairwise(&weights);
     let filling = Likelihood::new(&layout, &cases, &estimate.parameters).variability(job)?;
     Ok(Outcome::Fitted { bread: flatten(bread.as_ref()), filling: flatten(filling.as_ref()), estimate })
 }

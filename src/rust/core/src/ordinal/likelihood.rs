@@ -4,20 +4,24 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, Mat, MatRef, Par};
 use rayon::prelude::*;
 
-use super::cases::{Cases, Layout, Local, Single};
+use super::cases::{Cases, Layout, Local};
 use super::model::Bounds;
 use crate::numerics::dense::add_scaled;
 use crate::numerics::rectangle::{PairMeasures, Pairs, Scales};
 use crate::numerics::simd::BLOCK_ROWS;
 use crate::{Job, Result};
 
+/// A limit is in the tail from this far out.
+const TAIL: f64 = 2.5;
+
 pub struct Totals {
     pub log_likelihood: f64,
-    /// The part of that which stands for unseen scores.
-    pub unseen: f64,
     pub score: Col<f64>,
     /// The sum of each term's score times its transpose.
     pub information: Mat<f64>,
+    /// The curvature that this misses at limits so far out that no row lies beyond them, as under
+    /// separation. There the score is tiny, and its square far tinier than the second derivative.
+    pub in_tails: Mat<f64>,
 }
 
 /// A trait's score in one term, and where that puts its latent variable.
@@ -79,7 +83,8 @@ impl<'a> Likelihood<'a> {
         Term { kind, weight, sides: traits.map(|index| (self.layout.score(index, kind), self.bounds[index][kind])) }
     }
 
-    fn single_term(&self, index: usize, &Single { kind, score, weight }: &Single) -> Term {
+    fn single_term(&self, index: usize, kind: usize, weight: f64) -> Term {
+        let score = self.layout.score(index, kind);
         let bounds = self.layout.model.bounds(index, score, self.layout.covariates(kind), self.parameters);
         Term { kind, weight, sides: [(score, bounds), (0, Bounds::ANYWHERE)] }
     }
@@ -125,10 +130,32 @@ impl<'a> Likelihood<'a> {
         }
     }
 
+    /// Adds to [`Totals::in_tails`] for a block that has just been measured.
+    fn add_tails(&self, part: &Part, terms: &[Term], work: &Workspace, curvature: &mut Mat<f64>) {
+        let mut first = 0;
+        for (side, local) in part.traits.iter().enumerate() {
+            for (at, term) in terms.iter().enumerate() {
+                let (score, Bounds { limits, in_cut, .. }) = term.sides[side];
+                for end in [0, 1].into_iter().filter(|&end| (TAIL..f64::INFINITY).contains(&[-limits[0], limits[1]][end])) {
+                    // How fast the log density falls there, in the cut's own units.
+                    let fall = if self.layout.model.degrees.is_none() { limits[end].abs() * in_cut[end] } else { 1.0 };
+                    let bend = term.weight * fall * work.measures.slopes[2 * side + end].0[at].abs() * in_cut[end];
+                    let (cut, covariates) = (&local.terms[score as usize + end - 2], self.layout.covariates(term.kind));
+                    let levers = cut.iter().map(|&(local, column, value)| (first + local, value * covariates[column]));
+                    for (row, lever) in levers.clone() {
+                        levers.clone().for_each(|(column, other)| curvature[(row, column)] += bend * lever * other);
+                    }
+                }
+            }
+            first += local.parameters.len();
+        }
+    }
+
     /// In the part's own parameters.
     fn sum(&self, part: Part<'a>, mut terms: impl Iterator<Item = Term>, job: Job) -> Result<(Part<'a>, Totals)> {
         let width = part.parameters.len();
         let (mut log_likelihood, mut score, mut information) = (0.0, vec![0.0; width], Mat::zeros(width, width));
+        let mut in_tails = information.clone();
         let (mut block, mut work) = (Vec::new(), None::<Box<Workspace>>);
         while f64::is_finite(log_likelihood) {
             job.check()?;
@@ -139,6 +166,7 @@ impl<'a> Likelihood<'a> {
             }
             let work = work.get_or_insert_default();
             self.measure(&part, &block, work);
+            self.add_tails(&part, &block, work, &mut in_tails);
             for (at, term) in block.iter().enumerate() {
                 log_likelihood += term.weight * work.measures.log_probability.0[at];
                 let own = &mut work.scores[at * width..][..width];
@@ -151,7 +179,7 @@ impl<'a> Likelihood<'a> {
             let scores = MatRef::from_column_major_slice(&work.scores, width, block.len());
             matmul(&mut information, Accum::Add, scores, scores.transpose(), 1.0, Par::Seq);
         }
-        Ok((part, Totals { log_likelihood, unseen: 0.0, score: Col::from_iter(score), information }))
+        Ok((part, Totals { log_likelihood, score: Col::from_iter(score), information, in_tails }))
     }
 
     pub fn totals(&self, job: Job) -> Result<Totals> {
@@ -165,22 +193,23 @@ impl<'a> Likelihood<'a> {
                 None => self.sum(part, layout.scored(&cases.weights, &traits).map(term), job),
             }
         };
-        let of_trait = |(index, singles): (usize, &Vec<Single>)| {
-            self.sum(self.part(&[index], None), singles.iter().map(|single| self.single_term(index, single)), job)
+        let of_trait = |(index, singles): (usize, &Vec<(usize, f64)>)| {
+            let terms = singles.iter().map(|&(kind, weight)| self.single_term(index, kind, weight));
+            self.sum(self.part(&[index], None), terms, job)
         };
         let pairs = cases.pairs.par_iter().enumerate().map(of_pair);
-        let singles = cases.singles.par_iter().enumerate().chain(cases.unseen.par_iter().enumerate());
-        let parts: Vec<_> = pairs.chain(singles.map(of_trait)).collect::<Result<_>>()?;
+        let parts: Vec<_> = pairs.chain(cases.singles.par_iter().enumerate().map(of_trait)).collect::<Result<_>>()?;
 
-        let unseen = parts.iter().rev().take(cases.unseen.len()).map(|(_, own)| own.log_likelihood).sum();
-        let mut totals =
-            Totals { log_likelihood: 0.0, unseen, score: Col::zeros(size), information: Mat::zeros(size, size) };
+        let zeros = || Mat::zeros(size, size);
+        let mut totals = Totals { log_likelihood: 0.0, score: Col::zeros(size), information: zeros(), in_tails: zeros() };
         for (Part { parameters, .. }, own) in &parts {
             totals.log_likelihood += own.log_likelihood;
             for (j, &column) in parameters.iter().enumerate() {
                 totals.score[column] += own.score[j];
-                let target = totals.information.col_as_slice_mut(column);
-                parameters.iter().zip(own.information.col_as_slice(j)).for_each(|(&row, value)| target[row] += value);
+                for (total, own) in [(&mut totals.information, &own.information), (&mut totals.in_tails, &own.in_tails)] {
+                    let target = total.col_as_slice_mut(column);
+                    parameters.iter().zip(own.col_as_slice(j)).for_each(|(&row, value)| target[row] += value);
+                }
             }
         }
         Ok(totals)
@@ -199,8 +228,7 @@ impl<'a> Likelihood<'a> {
             let (mut total, mut work, mut terms) = (Mat::zeros(size, size), Box::<Workspace>::default(), Vec::new());
             for block in run.chunks(BLOCK_ROWS) {
                 let mut rows = Mat::<f64>::zeros(size, block.len());
-                let count = |kind| (0..layout.traits.len()).filter(|&index| layout.score(index, kind) > 0).count();
-                let is_alone: Vec<bool> = block.iter().map(|&(kind, _)| count(kind) == 1).collect();
+                let is_alone: Vec<bool> = block.iter().map(|&(kind, _)| layout.is_alone(kind)).collect();
                 for (traits, part) in &parts {
                     job.check()?;
                     let is_in = |&at: &usize| {

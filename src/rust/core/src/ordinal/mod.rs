@@ -13,6 +13,7 @@ mod model;
 mod predict;
 #[cfg(test)]
 mod tests;
+mod unseen;
 
 pub use cases::Layout;
 pub use fit::{Estimate, Fitting, Outcome, Settings, estimate, fit};

@@ -6,6 +6,7 @@ use super::barrier::Barrier;
 use super::cases::Layout;
 use super::likelihood::Likelihood;
 use super::model::{Form, Model, Pair, Trait};
+use super::unseen::Unseen;
 use crate::Job;
 use crate::numerics::optimise::Quadratic;
 
@@ -56,22 +57,24 @@ fn the_score_is_the_gradient() {
     for (degrees, rows) in [(None, 40), (None, 900), (Some(8.0), 40)] {
         let model = model(degrees, rows);
         let layout = Layout::new(&model);
-        for cases in layout.cases(&layout.alike.totals(&vec![1.5; rows])) {
+        let weights = layout.alike.totals(&vec![1.5; rows]);
+        for cases in [layout.pairwise(&weights), layout.margins(&weights)] {
             let totals = |at: &[f64]| Likelihood::new(&layout, &cases, at).totals(Job::for_test(1)).unwrap();
-            assert!(totals(&PARAMETERS).unseen < 0.0);
             assert_slopes(&totals(&PARAMETERS).score, |at| totals(at).log_likelihood);
         }
     }
 }
 
 #[test]
-fn the_barrier_has_the_right_gradient() {
+fn the_penalties_have_the_right_gradient() {
     let model = model(None, 40);
     let layout = Layout::new(&model);
     let at = |parameters: &[f64]| {
         let mut quadratic = Quadratic { gradient: faer::Col::zeros(9), curvature: faer::Mat::zeros(9, 9) };
         let value = Barrier { strength: 2.0, floor: 0.01 }.add_to(&layout, parameters, &mut quadratic);
-        (value.unwrap(), quadratic.gradient)
+        let unseen = Unseen::new(&layout, &vec![1.0; layout.kinds()], 9).add_to(2.0, parameters, &mut quadratic);
+        assert!(unseen > 0.0);
+        (value.unwrap() + unseen, quadratic.gradient)
     };
     assert_slopes(&at(&PARAMETERS).1, |parameters| at(parameters).0);
 }

@@ -10,14 +10,16 @@ use pulp::{Simd, WithSimd};
 
 use super::{Interval, below, density_and_tail, log_normal_gap};
 use crate::numerics::dense::dot;
-use crate::numerics::simd::{ARCH, BLOCK_ROWS, Block, Span};
-use crate::numerics::special::log_normal_density;
+use crate::numerics::simd::{ARCH, BLOCK_ROWS, Block, Lanes, Span};
+use crate::numerics::special::{LOG_ROOT_TAU, log_normal_density};
 use crate::numerics::tables::{LATTICE, QUANTILE};
 use crate::{Job, Result};
 
 const MOST_POINTS: usize = 1 << 17;
-/// Below this log-probability a step underflows, and the saddle point itself stands for the integral.
-const UNDERFLOW: f64 = -600.0;
+/// A step with a lower log-probability than this is drawn another way.
+const DEEP: f64 = -200.0;
+/// Below this, rounding swamps the weights, and the saddle point is the log-probability to many digits.
+const HOPELESS: f64 = -1e8;
 
 /// The errors to aim for. Both must be met.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +29,7 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    pub const FULL: Self = Self { absolute: 2e-5, relative: 5e-4 };
+    pub const FULL: Self = Self { absolute: 1e-5, relative: 1.5e-4 };
     /// For figures that are averaged over many cases or resamples.
     pub const ROUGH: Self = Self { absolute: 1.0, relative: 2e-2 };
 
@@ -135,8 +137,8 @@ pub fn log_probability(
 ) -> Result<f64> {
     let Some((mut steps, means)) = order(limits, entry) else { return Ok(f64::NAN) };
     let saddle = tilt(&mut steps, means);
-    if steps.iter().any(|step| step.log < UNDERFLOW) {
-        return Ok(if saddle.is_nan() { f64::NEG_INFINITY } else { saddle });
+    if saddle.is_nan() || saddle < HOPELESS {
+        return Ok(saddle.max(f64::NEG_INFINITY));
     }
     let mut draws = vec![Block::default(); steps.len()];
     let mut sweep = |first: f64, spacing: f64| ARCH.dispatch(Sweep { steps: &steps, saddle, first, spacing, draws: &mut draws });
@@ -197,23 +199,30 @@ impl WithSimd for Sweep<'_> {
                     centre = draws.get(at).mul_add(span.splat(loading), centre);
                 }
                 let (bottom, top) = (centre * -side + lower, centre * -side + upper);
-                let floor = match lower.is_finite() {
-                    true => below(bottom, density_and_tail(bottom, -690.0).1),
-                    false => span.splat(0.0),
-                };
-                let width = (below(top, density_and_tail(top, -690.0).1) - floor).at_least(0.0);
-                products.set(at, products.get(at) * width * usual);
-                if j + 1 == self.steps.len() {
-                    continue;
-                }
                 // Folding the lattice like a tent makes the integrand periodic.
                 let turns = places.get(at) * f64::from(LATTICE[j]) + offset;
                 let share = (turns - (turns + ROUND - ROUND)).abs() * 2.0;
-                let probability = share.mul_add(width, floor);
-                let tail = probability.if_below(0.5, probability, -probability + 1.0).at_least(1e-300);
-                let t = (tail.ln_positive() * -2.0).sqrt();
-                let size = t - (((t + 4.0).recip() - 0.109) * (1.0 / 0.085)).polynomial(QUANTILE);
-                let draw = probability.if_below(0.5, -size, size) * side;
+                let draw = if step.log < DEEP {
+                    // This far out the normal's tail underflows, and is all but exponential.
+                    let rate = (-top).at_least(1.0);
+                    let floor = (rate * (lower - upper).max(-1e3)).exp();
+                    let fall = -share.mul_add(-floor + 1.0, floor).ln_positive();
+                    let draw = top - fall / rate;
+                    products.set(at, products.get(at) * (-floor + 1.0) / rate);
+                    logs.set(at, logs.get(at) + fall - draw * draw * 0.5 - (LOG_ROOT_TAU + step.log));
+                    draw
+                } else {
+                    let floor = match lower.is_finite() {
+                        true => below(bottom, density_and_tail(bottom, -690.0).1),
+                        false => span.splat(0.0),
+                    };
+                    let width = (below(top, density_and_tail(top, -690.0).1) - floor).at_least(0.0);
+                    products.set(at, products.get(at) * width * usual);
+                    if j + 1 == self.steps.len() {
+                        continue;
+                    }
+                    quantile(share.mul_add(width, floor))
+                } * side;
                 logs.set(at, logs.get(at) - draw * step.tilt);
                 rest[0].set(at, draw + step.tilt);
             }
@@ -225,4 +234,13 @@ impl WithSimd for Sweep<'_> {
         }
         [total.sum(), squares.sum()]
     }
+}
+
+/// The normal quantile, to about 1e-8.
+#[inline(always)]
+fn quantile<S: Simd>(probability: Lanes<S>) -> Lanes<S> {
+    let tail = probability.if_below(0.5, probability, -probability + 1.0).at_least(1e-300);
+    let t = (tail.ln_positive() * -2.0).sqrt();
+    let size = t - (((t + 4.0).recip() - 0.109) * (1.0 / 0.085)).polynomial(QUANTILE);
+    probability.if_below(0.5, -size, size)
 }

@@ -59,8 +59,9 @@ impl Pairs {
         for row in 0..self.count {
             let correlation = self.correlation.0[row];
             let is_exact = nodes <= MOST_LEGENDRE_NODES || nodes_for(correlation.abs()) <= MOST_LEGENDRE_NODES;
-            if !(is_exact && measures.log_probability.0[row] > SMALL.ln()) {
-                let limits = self.limits.each_ref().map(|block| block.0[row]);
+            let limits = self.limits.each_ref().map(|block| block.0[row]);
+            let is_open = limits[0] < limits[1] && limits[2] < limits[3];
+            if !(is_exact && is_open && measures.log_probability.0[row] > SMALL.ln()) {
                 let (log, slopes) = tail::measure(limits, correlation, scales);
                 measures.log_probability.0[row] = log;
                 measures.slopes.iter_mut().zip(slopes).for_each(|(block, slope)| block.0[row] = slope);

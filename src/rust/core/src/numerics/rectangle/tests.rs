@@ -70,3 +70,10 @@ fn the_scales_give_a_t_distribution() {
         assert!((found - 0.5 - 2.0 * limit.atan() / TAU).abs() < 1e-12);
     }
 }
+
+#[test]
+fn a_reversed_interval_is_empty() {
+    for limits in [[0.1, -2.0, -1.0, 1.0, 0.3], [1.0, 0.5, 1.0, 0.5, 0.0]] {
+        assert_eq!(measure(limits, &Scales::new(None)).0, -ENDLESS);
+    }
+}
