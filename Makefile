@@ -33,11 +33,13 @@ check:
 calibration: install
 	$(WITH_R) Rscript bench/calibration.R
 	$(WITH_R) Rscript bench/allometry.R
+	$(WITH_R) Rscript bench/sex-ratio.R
 
 bench:
 	sh tools/with-r.sh bench R CMD INSTALL --preclean --clean .
 	sh tools/with-r.sh bench Rscript bench/speed.R
 	OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench Rscript bench/mixed.R
+	OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench Rscript bench/ordinal.R
 
 clean:
 	rm -rf .build demo.png

@@ -230,3 +230,13 @@ evaluate_given <- function(quosure, data, call) {
     list(values)
   }
 }
+
+#' Refuse to take a column for absent when the data have it in another letter case, or not split off
+#' @inheritParams abort_unknown_column
+#' @noRd
+refuse_near_miss <- function(name, data, call) {
+  is_unsplit <- ncol(data) == 1L && name %in% strsplit(names(data), "[.;,\t ]")[[1L]]
+  if (is_unsplit || tolower(name) %in% tolower(names(data))) {
+    abort_unknown_column(name, data, call)
+  }
+}

@@ -56,7 +56,13 @@ replay_covariates <- function(fitted, newdata, call) {
   offset <- stats::model.offset(frame)
   values <- cbind(x, offset)
   for (j in which(colSums(is.infinite(values)) > 0L)) {
-    refuse_rows(is.infinite(values[, j]), values[, j], "{.var {colnames(values)[j]}} must be finite.", frame, call)
+    refuse_rows(
+      is.infinite(values[, j]),
+      values[, j],
+      "{.var {colnames(values)[j]}} must be finite.",
+      frame,
+      call
+    )
   }
   list(x = x[, fitted$intercept | attr(x, "assign") > 0L, drop = FALSE], offset = offset)
 }

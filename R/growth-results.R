@@ -27,7 +27,10 @@ dimorphism <- function(fit, ...) {
 
 #' @export
 dimorphism.default <- function(fit, ...) {
-  abort("{.arg fit} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(fit)}.", "argument")
+  abort(
+    "{.arg fit} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(fit)}.",
+    "argument"
+  )
 }
 
 #' @rdname dimorphism
@@ -129,7 +132,10 @@ sex_ratio <- function(model, ...) {
 
 #' @export
 sex_ratio.default <- function(model, ...) {
-  abort("{.arg model} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(model)}.", "argument")
+  abort(
+    "{.arg model} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(model)}.",
+    "argument"
+  )
 }
 
 #' @rdname sex_ratio

@@ -6,7 +6,11 @@
 threshold_groups <- function(constraints, count, call) {
   constraints <- constraints %||% seq_len(count)
   if (!is.numeric(constraints) || length(constraints) != count || anyNA(constraints)) {
-    abort("{.arg threshold.constraints} must have a number for each of the {count} traits.", "argument", call)
+    abort(
+      "{.arg threshold.constraints} must have a number for each of the {count} traits.",
+      "argument",
+      call
+    )
   }
   match(constraints, constraints)
 }
@@ -20,13 +24,23 @@ threshold_groups <- function(constraints, count, call) {
 read_thresholds <- function(values, levels, groups, needed, call) {
   counts <- unname(lengths(levels)) - 1L
   if (is.null(values) && needed > 0L) {
-    inform(paste0("To identify the model, each trait's first ", c("threshold is 0.", "two thresholds are 0 and 1.")[[needed]]), "fixed")
+    inform(
+      paste0(
+        "To identify the model, each trait's first ",
+        c("threshold is 0.", "two thresholds are 0 and 1.")[[needed]]
+      ),
+      "fixed"
+    )
     values <- lapply(counts, function(count) c(0, 1)[seq_len(needed)][seq_len(count)])
   }
   is_sound <- function(fixed, count) {
-    (is.numeric(fixed) || all(is.na(fixed))) && length(fixed) == count && !any(is.infinite(fixed)) && !is.unsorted(fixed, TRUE, TRUE)
+    (is.numeric(fixed) || all(is.na(fixed))) &&
+      length(fixed) == count &&
+      !any(is.infinite(fixed)) &&
+      !is.unsorted(fixed, TRUE, TRUE)
   }
-  if (!is.null(values) && (!is.list(values) || length(values) != length(counts) || !all(mapply(is_sound, values, counts)))) {
+  is_complete <- is.list(values) && length(values) == length(counts)
+  if (!is.null(values) && !(is_complete && all(mapply(is_sound, values, counts)))) {
     abort(
       c(
         "{.arg threshold.values} must list each trait's thresholds in rising order, with {.code NA} for a free one.",
@@ -37,8 +51,14 @@ read_thresholds <- function(values, levels, groups, needed, call) {
     )
   }
   plan <- threshold_plan(levels, groups, values)
-  if (!identical(lapply(unname(plan$values), unname), lapply(unname(plan$values[groups]), unname))) {
-    abort("Traits that share their thresholds must have as many scores, and the same fixed values.", "argument", call)
+  if (
+    !identical(lapply(unname(plan$values), unname), lapply(unname(plan$values[groups]), unname))
+  ) {
+    abort(
+      "Traits that share their thresholds must have as many scores, and the same fixed values.",
+      "argument",
+      call
+    )
   }
   plan
 }
@@ -55,27 +75,54 @@ read_coefficients <- function(constraints, values, sample, call) {
   covariates <- colnames(sample$designs[[1L]])
   owner <- rep(seq_along(sample$levels), lengths(sample$levels) - 1L)
   by_trait <- function(x, name) {
-    x <- if (is.null(dim(x)) && length(x) == max(owner)) matrix(x, max(owner), length(covariates)) else x
-    if (!(is.numeric(x) || all(is.na(x))) || !identical(dim(x), c(max(owner), length(covariates))) || any(is.infinite(x))) {
-      abort("{.arg {name}} must have a row for each trait, and a column for each of {.var {covariates}}.", "argument", call)
+    x <- if (is.null(dim(x)) && length(x) == max(owner)) {
+      matrix(x, max(owner), length(covariates))
+    } else {
+      x
+    }
+    if (
+      !(is.numeric(x) || all(is.na(x))) ||
+        !identical(dim(x), c(max(owner), length(covariates))) ||
+        any(is.infinite(x))
+    ) {
+      abort(
+        "{.arg {name}} must have a row for each trait, and a column for each of {.var {covariates}}.",
+        "argument",
+        call
+      )
     }
     x
   }
   values <- by_trait(values %||% rep(NA, max(owner)), "coef.values")
   if (is.list(constraints)) {
     if (!all(is.na(values))) {
-      abort("{.arg coef.values} can't go with a list of constraints. Use an offset.", "unsupported", call)
+      abort(
+        "{.arg coef.values} can't go with a list of constraints. Use an offset.",
+        "unsupported",
+        call
+      )
     }
-    return(coefficient_plan(sample, constraint_matrices(constraints, covariates, length(owner), call)))
+    return(coefficient_plan(
+      sample,
+      constraint_matrices(constraints, covariates, length(owner), call)
+    ))
   }
   constraints <- by_trait(constraints %||% seq_len(max(owner)), "coef.constraints")
   one <- function(j) {
     shared <- constraints[, j]
     if (!identical(values[!is.na(shared), j], values[match(shared, shared)[!is.na(shared)], j])) {
-      abort("Traits that share a coefficient of {.var {covariates[j]}} must have the same fixed value.", "argument", call)
+      abort(
+        "Traits that share a coefficient of {.var {covariates[j]}} must have the same fixed value.",
+        "argument",
+        call
+      )
     }
     shared[!is.na(values[, j])] <- NA
-    vapply(sort(unique(shared)), function(number) as.double(shared[owner] %in% number), double(length(owner)))
+    vapply(
+      sort(unique(shared)),
+      function(number) as.double(shared[owner] %in% number),
+      double(length(owner))
+    )
   }
   matrices <- lapply(seq_along(covariates), function(j) matrix(one(j), length(owner)))
   coefficient_plan(sample, matrices, replace(values, is.na(values), 0)[owner, , drop = FALSE])
@@ -87,11 +134,14 @@ read_coefficients <- function(constraints, values, sample, call) {
 #' @inheritParams read_coefficients
 #' @noRd
 constraint_matrices <- function(constraints, covariates, cuts, call) {
-  matrices <- lapply(if (is.null(names(constraints))) constraints else constraints[covariates], cbind)
+  matrices <- lapply(
+    if (is.null(names(constraints))) constraints else constraints[covariates],
+    cbind
+  )
   is_sound <- function(x) is.numeric(x) && nrow(x) == cuts && all(is.finite(x))
   if (length(constraints) != length(covariates) || !all(vapply(matrices, is_sound, TRUE))) {
     abort(
-      "{.arg coef.constraints} must have a matrix for each of {.var {covariates}}, with a row for each of the {cuts} thresholds.",
+      "{.arg coef.constraints} must have a matrix for each of {.var {covariates}}, with {cuts} rows: one a threshold.",
       "argument",
       call
     )
@@ -104,8 +154,14 @@ constraint_matrices <- function(constraints, covariates, cuts, call) {
 constraints <- function(object) {
   plan <- check_mvord(object)$plan
   covariates <- colnames(object$sample$designs[[1L]])
-  free <- `rownames<-`(plan$coefficients$free, unlist(lapply(plan$thresholds$values, names), use.names = FALSE))
-  stats::setNames(lapply(seq_along(covariates), function(j) free[, plan$coefficients$column == j, drop = FALSE]), covariates)
+  free <- `rownames<-`(
+    plan$coefficients$free,
+    unlist(lapply(plan$thresholds$values, names), use.names = FALSE)
+  )
+  stats::setNames(
+    lapply(seq_along(covariates), function(j) free[, plan$coefficients$column == j, drop = FALSE]),
+    covariates
+  )
 }
 
 #' @rdname mvord

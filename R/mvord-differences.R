@@ -18,6 +18,9 @@
 #' * In long data, when traits share a coefficient but the covariate's mean differs between them, mvord
 #'   centres it trait by trait. It then fits another model than the one stated, whose coefficient is biased
 #'   for a covariate such as age that rises with each visit. We fit the stated model.
+#' * With `PL.lag`, each pair of a `cor_ar1()` model keeps its own lag. mvord gives some pairs another's.
+#' * The standard errors of `cov_general()` agree with numerical derivatives. mvord's differ from those by up
+#'   to a tenth in our trials.
 #' * Joint probabilities are deterministic.
 #'
 #' @section Additions:

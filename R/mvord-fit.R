@@ -73,7 +73,8 @@ mvord <- function(
   }
   fit <- mvord_sample(call)
   sample <- fit$sample
-  needed <- fit$covariates$intercept + (error.structure$name == "cov_general" && !error.structure$fixed)
+  needed <- fit$covariates$intercept +
+    (error.structure$name == "cov_general" && !error.structure$fixed)
   plan <- ordinal_plan(
     sample,
     error.structure,
@@ -86,7 +87,13 @@ mvord <- function(
   for (cause in names(found$notes)) {
     act(if (cause == "unseen") "message" else "warning", found$notes[[cause]], cause, call)
   }
-  about <- list(format_version = format_version, call = match.call(), formula = formula, link = link$name, plan = plan)
+  about <- list(
+    format_version = format_version,
+    call = match.call(),
+    formula = formula,
+    link = link$name,
+    plan = plan
+  )
   fit <- c(mvord_estimates(found, plan, error.structure, sample), about, fit, found)
   structure(fit, class = "dimorphia_mvord")
 }
@@ -99,7 +106,11 @@ mvord <- function(
 mvord_estimates <- function(found, plan, structure, sample) {
   errors <- sqrt(diag(found$covariance))
   by_threshold <- function(values, fixed) {
-    Map(function(fixed, places) replace(fixed, places > 0L, values[places]), fixed, plan$thresholds$places)
+    Map(
+      function(fixed, places) replace(fixed, places > 0L, values[places]),
+      fixed,
+      plan$thresholds$places
+    )
   }
   is_error <- plan$parts == "error"
   count <- sum(sample$weights)
@@ -107,11 +118,23 @@ mvord_estimates <- function(found, plan, structure, sample) {
   list(
     theta = by_threshold(found$estimates, plan$thresholds$values),
     beta = found$estimates[plan$parts == "coefficient"],
-    error.struct = `attributes<-`(structure, c(attributes(structure), list(par = unname(found$estimates[is_error]), parnames = plan$names[is_error]))),
+    error.struct = `attributes<-`(
+      structure,
+      c(
+        attributes(structure),
+        list(par = unname(found$estimates[is_error]), parnames = plan$names[is_error])
+      )
+    ),
     setheta = by_threshold(errors, lapply(plan$thresholds$values, replace, TRUE, 0)),
     sebeta = errors[plan$parts == "coefficient"],
     seerror.struct = unname(errors[is_error]),
-    rho = list(n = count, ndim = length(sample$levels), objective = -found$log_likelihood, claic = criteria[[1L]], clbic = criteria[[2L]])
+    rho = list(
+      n = count,
+      ndim = length(sample$levels),
+      objective = -found$log_likelihood,
+      claic = criteria[[1L]],
+      clbic = criteria[[2L]]
+    )
   )
 }
 
@@ -144,7 +167,11 @@ polycor <- function(x, y = NULL) {
   }
   data <- if (is.null(y)) as.data.frame(x) else data.frame(x = x, y = y)
   formula <- eval(call("~", as.call(c(quote(MMO2), lapply(names(data), as.name))), 0), baseenv())
-  structure(mvord(formula, data)$error.struct, traits = names(data), class = c("dimorphia_polycor", "dimorphia_errors"))
+  structure(
+    mvord(formula, data)$error.struct,
+    traits = names(data),
+    class = c("dimorphia_polycor", "dimorphia_errors")
+  )
 }
 
 #' @export

@@ -53,10 +53,16 @@ error_structure <- function(eobj, type = NULL, ...) {
   latent <- latent_values(eobj$plan, sample_rows(sample, which(!duplicated(keys))), eobj$parameters)
   kinds <- stats::setNames(match(keys, unique(keys)), sample$ids)
   if (type != "sigmas") {
-    values <- matrix(latent$correlations[kinds, 1L], dimnames = list(sample$ids, if (type == "z") "Fisher-z Score" else "Correlation"))
+    values <- matrix(
+      latent$correlations[kinds, 1L],
+      dimnames = list(sample$ids, if (type == "z") "Fisher-z Score" else "Correlation")
+    )
     return(if (type == "z") atanh(values) else values)
   }
-  one <- function(row) correlation_matrix(latent$correlations[row, ], names(sample$levels)) * tcrossprod(latent$sds[row, ])
+  one <- function(row) {
+    correlation_matrix(latent$correlations[row, ], names(sample$levels)) *
+      tcrossprod(latent$sds[row, ])
+  }
   stats::setNames(lapply(seq_len(nrow(latent$sds)), one)[kinds], sample$ids)
 }
 
@@ -100,9 +106,17 @@ model.matrix.dimorphia_mvord <- function(object, ...) {
 confint.dimorphia_mvord <- function(object, parm, level = 0.95, ...) {
   check_no_dots(...)
   plan <- object$plan
-  wanted <- if (missing(parm) || is.numeric(parm)) which(plan$parts == "coefficient") else seq_along(plan$names)
+  wanted <- if (missing(parm) || is.numeric(parm)) {
+    which(plan$parts == "coefficient")
+  } else {
+    seq_along(plan$names)
+  }
   wanted <- if (missing(parm)) wanted else wanted[choose_parameters(parm, plan$names[wanted])]
-  ordinal_limits(object$estimates, object$covariance, plan$error_scales, level)[wanted, , drop = FALSE]
+  ordinal_limits(object$estimates, object$covariance, plan$error_scales, level)[
+    wanted,
+    ,
+    drop = FALSE
+  ]
 }
 
 #' Wald limits, found for a correlation or an sd on a scale that has no ends
@@ -129,11 +143,21 @@ ordinal_limits <- function(estimates, covariance, scales, level) {
 #' @noRd
 tidy_ordinal <- function(estimates, covariance, plan, level) {
   error <- unname(sqrt(diag(covariance)))
-  table <- data.frame(component = plan$parts, term = names(estimates), estimate = unname(estimates), std.error = error)
+  table <- data.frame(
+    component = plan$parts,
+    term = names(estimates),
+    estimate = unname(estimates),
+    std.error = error
+  )
   table$statistic <- table$estimate / error
   table$p.value <- 2 * stats::pnorm(-abs(table$statistic))
   if (!is.null(level)) {
-    table[c("conf.low", "conf.high")] <- ordinal_limits(estimates, covariance, plan$error_scales, level)
+    table[c("conf.low", "conf.high")] <- ordinal_limits(
+      estimates,
+      covariance,
+      plan$error_scales,
+      level
+    )
   }
   table
 }
@@ -149,18 +173,31 @@ tidy.dimorphia_mvord <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
 #' @export
 glance.dimorphia_mvord <- function(x, ...) {
   check_no_dots(...)
-  data.frame(nobs = nobs(x), traits = x$rho$ndim, df = x$effective_df, logLik = x$log_likelihood, AIC = x$rho$claic, BIC = x$rho$clbic)
+  data.frame(
+    nobs = nobs(x),
+    traits = x$rho$ndim,
+    df = x$effective_df,
+    logLik = x$log_likelihood,
+    AIC = x$rho$claic,
+    BIC = x$rho$clbic
+  )
 }
 
 #' @rdname mvord-methods
 #' @export
 pseudo_R_squared <- function(object, adjusted = FALSE) {
   sample <- check_mvord(object)$sample
-  sample[c("designs", "offsets", "errors")] <- list(list(sample$errors[, 0L, drop = FALSE]), list(), sample$errors[, 1L, drop = FALSE] * 0)
+  sample[c("designs", "offsets", "errors")] <- list(
+    list(sample$errors[, 0L, drop = FALSE]),
+    list(),
+    sample$errors[, 1L, drop = FALSE] * 0
+  )
   used <- vapply(object$plan$pairs, `[[`, TRUE, "used")
   plan <- ordinal_plan(sample, cor_equi(fixed = TRUE), used = used, degrees = object$plan$degrees)
   null <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), NULL, environment())
-  1 - (object$log_likelihood - check_flag(adjusted, "adjusted") * length(object$parameters)) / null$log_likelihood
+  1 -
+    (object$log_likelihood - check_flag(adjusted, "adjusted") * length(object$parameters)) /
+      null$log_likelihood
 }
 
 #' @rdname mvord-methods
@@ -168,9 +205,15 @@ pseudo_R_squared <- function(object, adjusted = FALSE) {
 simulate.dimorphia_mvord <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   sample <- object$sample
-  check_limit(check_count(nsim, "nsim", 1, limits$samples) * as.double(length(sample$scores)), "numbers", "numbers")
+  check_limit(
+    check_count(nsim, "nsim", 1, limits$samples) * as.double(length(sample$scores)),
+    "numbers",
+    "numbers"
+  )
   latent <- latent_values(object$plan, sample, object$parameters)
-  one <- function(time) scores_table(draw_scores(latent, object$plan) * (sample$scores > 0L), sample)
+  one <- function(time) {
+    scores_table(draw_scores(latent, object$plan) * (sample$scores > 0L), sample)
+  }
   stats::setNames(with_seed(seed, lapply(seq_len(nsim), one)), paste0("sim_", seq_len(nsim)))
 }
 
@@ -195,9 +238,20 @@ autoplot.dimorphia_mvord <- function(object, ...) {
   table <- tidy(object, conf.int = TRUE)
   table <- table[table$component != "threshold" | all(table$component == "threshold"), ]
   covariates <- colnames(object$sample$designs[[1L]])[object$plan$coefficients$column]
-  table$panel <- c(covariates, c(threshold = "Thresholds", error = "Error structure")[table$component[table$component != "coefficient"]])
-  table[c("term", "panel")] <- list(factor(table$term, rev(table$term)), factor(table$panel, unique(table$panel)))
-  ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$term, xmin = .data$conf.low, xmax = .data$conf.high)) +
+  table$panel <- c(
+    covariates,
+    c(threshold = "Thresholds", error = "Error structure")[table$component[
+      table$component != "coefficient"
+    ]]
+  )
+  table[c("term", "panel")] <- list(
+    factor(table$term, rev(table$term)),
+    factor(table$panel, unique(table$panel))
+  )
+  ggplot2::ggplot(
+    table,
+    ggplot2::aes(.data$estimate, .data$term, xmin = .data$conf.low, xmax = .data$conf.high)
+  ) +
     ggplot2::geom_vline(xintercept = 0, colour = "grey50") +
     ggplot2::geom_pointrange(colour = plot_colours[[2L]], na.rm = TRUE) +
     ggplot2::facet_wrap("panel", scales = "free") +

@@ -29,11 +29,23 @@ NULL
 #' @inheritParams cor_general
 #' @noRd
 new_error_structure <- function(name, formula, value, fixed) {
-  if (!inherits(formula, "formula") || length(formula) != 2L || !is.numeric(value) || !all(is.finite(value))) {
-    abort("{.fn {name}} takes a one-sided formula, such as {.code ~ 1}, and a finite {.arg value}.", "argument", parent.frame())
+  if (
+    !inherits(formula, "formula") ||
+      length(formula) != 2L ||
+      !is.numeric(value) ||
+      !all(is.finite(value))
+  ) {
+    abort(
+      "{.fn {name}} takes a one-sided formula, such as {.code ~ 1}, and a finite {.arg value}.",
+      "argument",
+      parent.frame()
+    )
   }
   fixed <- check_flag(fixed, "fixed", parent.frame())
-  structure(list(name = name, formula = formula, value = value, fixed = fixed), class = "dimorphia_errors")
+  structure(
+    list(name = name, formula = formula, value = value, fixed = fixed),
+    class = "dimorphia_errors"
+  )
 }
 
 #' @rdname cor_general
@@ -64,7 +76,14 @@ cor_ar1 <- function(formula = ~1, value = numeric(0), fixed = FALSE) {
 print.dimorphia_errors <- function(x, ...) {
   estimates <- attr(x, "par")
   if (length(estimates) == 0L) {
-    writeLines(paste0("Error structure ", x$name, "(", deparse1(x$formula), ")", if (x$fixed) ", fixed"))
+    writeLines(paste0(
+      "Error structure ",
+      x$name,
+      "(",
+      deparse1(x$formula),
+      ")",
+      if (x$fixed) ", fixed"
+    ))
   } else {
     writeLines("Parameters of the error structure:")
     print(stats::setNames(estimates, attr(x, "parnames")), ...)
@@ -86,7 +105,13 @@ mvlogit <- function(df = 8L) {
 
 #' @rdname cor_general
 #' @export
-mvord.control <- function(se = TRUE, start.values = NULL, combis = NULL, solver = "newuoa", solver.optimx.control = list()) {
+mvord.control <- function(
+  se = TRUE,
+  start.values = NULL,
+  combis = NULL,
+  solver = "newuoa",
+  solver.optimx.control = list()
+) {
   list(se = se, combis = combis)
 }
 
@@ -103,14 +128,21 @@ pairs_used <- function(count, structure, control, lag, call) {
   pairs <- trait_pairs(count)
   used <- pairs[, 2L] - pairs[, 1L] <= check_count(lag %||% count, "PL.lag", 1, 1e6, call)
   if (!is.null(control$combis)) {
-    wanted <- match(vapply(control$combis, function(pair) toString(sort(pair)), ""), apply(pairs, 1L, toString))
+    wanted <- match(
+      vapply(control$combis, function(pair) toString(sort(pair)), ""),
+      apply(pairs, 1L, toString)
+    )
     if (anyNA(wanted)) {
       abort("{.arg combis} must list pairs of numbers from 1 to {count}.", "argument", call)
     }
     used <- used & seq_along(used) %in% wanted
   }
   if (!all(used) && !structure$fixed && endsWith(structure$name, "general")) {
-    abort("{.fn {structure$name}} needs every pair, so it can't go with {.arg PL.lag} or {.arg combis}.", "unsupported", call)
+    abort(
+      "{.fn {structure$name}} needs every pair, so it can't go with {.arg PL.lag} or {.arg combis}.",
+      "unsupported",
+      call
+    )
   }
   unname(used)
 }
@@ -125,13 +157,27 @@ fixed_errors <- function(structure, traits, subjects, call) {
   is_general <- endsWith(structure$name, "general")
   neutral <- if (is_general) neutral[lower.tri(neutral, has_sds)] else 0
   value <- if (length(structure$value) > 0L) structure$value else neutral
-  value <- if (is.matrix(value)) value else if (is_general) rbind(value) else cbind(value)
+  value <- if (is.matrix(value)) {
+    value
+  } else if (is_general) {
+    rbind(value)
+  } else {
+    cbind(value)
+  }
   if (ncol(value) != length(neutral) || !nrow(value) %in% c(1L, subjects)) {
-    abort("The fixed {.arg value} must have {length(neutral)} number{?s}, for all subjects or for each.", "argument", call)
+    abort(
+      "The fixed {.arg value} must have {length(neutral)} number{?s}, for all subjects or for each.",
+      "argument",
+      call
+    )
   }
   convert <- function(entries) {
     sds <- if (has_sds) sqrt(pmax(entries[neutral == 1], 0))
-    lower <- if (has_sds) entries[neutral == 0] / tcrossprod(sds)[lower.tri(diag(traits))] else entries
+    lower <- if (has_sds) {
+      entries[neutral == 0] / tcrossprod(sds)[lower.tri(diag(traits))]
+    } else {
+      entries
+    }
     lags <- if (structure$name == "cor_ar1") c(stats::dist(seq_len(traits))) else 1
     check_correlation(correlation_matrix(lower^lags, seq_len(traits)), traits, call)
     c(atanh(lower), if (has_sds) log(sds))

@@ -24,7 +24,14 @@
 #' marginal_predict(fit, sexes)
 #' joint_probabilities(fit, c("F?", "?"), sexes)
 #' @export
-marginal_predict <- function(object, newdata = NULL, type = NULL, subjectID = NULL, newoffset = NULL, ...) {
+marginal_predict <- function(
+  object,
+  newdata = NULL,
+  type = NULL,
+  subjectID = NULL,
+  newoffset = NULL,
+  ...
+) {
   check_no_dots(...)
   sample <- prediction_sample(check_mvord(object), newdata, subjectID, newoffset)
   type <- prediction_type(type, c("prob", "all.prob", "cum.prob", "class", "linpred"), sample)
@@ -37,10 +44,21 @@ marginal_predict <- function(object, newdata = NULL, type = NULL, subjectID = NU
   })
   below <- lapply(edges, if (is.null(object$plan$degrees)) stats::pnorm else stats::plogis)
   label <- function(x, j) `dimnames<-`(x, list(sample$ids, sample$levels[[j]]))
-  each <- lapply(traits, function(j) label(below[[j]][, -1L, drop = FALSE] - below[[j]][, -ncol(below[[j]]), drop = FALSE], j))
+  each <- lapply(traits, function(j) {
+    label(below[[j]][, -1L, drop = FALSE] - below[[j]][, -ncol(below[[j]]), drop = FALSE], j)
+  })
   at_scores <- function(tables, shift = 0L) {
-    pick <- function(j) tables[[j]][cbind(seq_along(sample$ids), replace(sample$scores[, j], sample$scores[, j] == 0L, NA) + shift)]
-    matrix(unlist(lapply(traits, pick)), ncol = length(traits), dimnames = list(sample$ids, names(traits)))
+    pick <- function(j) {
+      tables[[j]][cbind(
+        seq_along(sample$ids),
+        replace(sample$scores[, j], sample$scores[, j] == 0L, NA) + shift
+      )]
+    }
+    matrix(
+      unlist(lapply(traits, pick)),
+      ncol = length(traits),
+      dimnames = list(sample$ids, names(traits))
+    )
   }
   switch(
     type,
@@ -54,7 +72,14 @@ marginal_predict <- function(object, newdata = NULL, type = NULL, subjectID = NU
 
 #' @rdname marginal_predict
 #' @export
-predict.dimorphia_mvord <- function(object, newdata = NULL, type = NULL, subjectID = NULL, newoffset = NULL, ...) {
+predict.dimorphia_mvord <- function(
+  object,
+  newdata = NULL,
+  type = NULL,
+  subjectID = NULL,
+  newoffset = NULL,
+  ...
+) {
   check_no_dots(...)
   sample <- prediction_sample(object, newdata, subjectID, newoffset)
   type <- prediction_type(type, c("prob", "class", "cum.prob"), sample)
@@ -62,7 +87,11 @@ predict.dimorphia_mvord <- function(object, newdata = NULL, type = NULL, subject
     return(joint_of(object, sample, type))
   }
   sample$scores[] <- 0L
-  codes <- matrix(run_ordinal(core_modal_scores, object$plan, sample, object$parameters), ncol = ncol(sample$scores), byrow = TRUE)
+  codes <- matrix(
+    run_ordinal(core_modal_scores, object$plan, sample, object$parameters),
+    ncol = ncol(sample$scores),
+    byrow = TRUE
+  )
   scores_table(codes * sample$known, sample)
 }
 
@@ -74,18 +103,42 @@ fitted.dimorphia_mvord <- function(object, ...) {
 
 #' @rdname marginal_predict
 #' @export
-joint_probabilities <- function(object, response.cat, newdata = NULL, type = "prob", subjectID = NULL, newoffset = NULL, ...) {
+joint_probabilities <- function(
+  object,
+  response.cat,
+  newdata = NULL,
+  type = "prob",
+  subjectID = NULL,
+  newoffset = NULL,
+  ...
+) {
   check_no_dots(...)
   call <- environment()
-  sample <- prediction_sample(check_mvord(object), newdata, subjectID, newoffset, with_scores = FALSE)
-  wanted <- as.data.frame(if (is.null(dim(response.cat))) as.list(response.cat) else response.cat, optional = TRUE)
+  sample <- prediction_sample(
+    check_mvord(object),
+    newdata,
+    subjectID,
+    newoffset,
+    with_scores = FALSE
+  )
+  wanted <- as.data.frame(
+    if (is.null(dim(response.cat))) as.list(response.cat) else response.cat,
+    optional = TRUE
+  )
   if (ncol(wanted) != length(sample$levels) || !nrow(wanted) %in% c(1L, length(sample$ids))) {
-    abort("{.arg response.cat} must have a score for each of {.var {names(sample$levels)}}, for all subjects or for each.", "argument")
+    abort(
+      "{.arg response.cat} must have a score for each of {.var {names(sample$levels)}}, for all subjects or for each.",
+      "argument"
+    )
   }
   if (setequal(names(wanted), names(sample$levels))) {
     wanted <- wanted[names(sample$levels)]
   }
-  rows <- matrix(rep_len(seq_len(nrow(wanted)), length(sample$ids)), length(sample$ids), ncol(wanted))
+  rows <- matrix(
+    rep_len(seq_len(nrow(wanted)), length(sample$ids)),
+    length(sample$ids),
+    ncol(wanted)
+  )
   sample$scores <- response_codes(wanted, sample$levels, rows, call)
   joint_of(object, sample, match_choice(type, "type", c("prob", "cum.prob")))
 }
@@ -96,7 +149,10 @@ joint_probabilities <- function(object, response.cat, newdata = NULL, type = "pr
 #' @noRd
 joint_of <- function(fit, sample, type) {
   logs <- run_ordinal(core_joint_scores, fit$plan, sample, fit$parameters, type == "cum.prob")
-  stats::setNames(replace(exp(logs), rowSums(sample$scores > 0L & !sample$known) > 0L, NA), sample$ids)
+  stats::setNames(
+    replace(exp(logs), rowSums(sample$scores > 0L & !sample$known) > 0L, NA),
+    sample$ids
+  )
 }
 
 #' @param choices Character vector: the default with scores, the default without, and the rest.
@@ -105,8 +161,15 @@ joint_of <- function(fit, sample, type) {
 #' @noRd
 prediction_type <- function(type, choices, sample, call = parent.frame()) {
   type <- match_choice(type %||% choices[[2L - sample$has_scores]], "type", choices, call)
-  if (!sample$has_scores && (type %in% c("prob", "linpred") || (type == "cum.prob" && length(choices) == 3L))) {
-    abort("{.code type = \"{type}\"} needs the subjects' scores in {.arg newdata}.", "argument", call)
+  if (
+    !sample$has_scores &&
+      (type %in% c("prob", "linpred") || (type == "cum.prob" && length(choices) == 3L))
+  ) {
+    abort(
+      "{.code type = \"{type}\"} needs the subjects' scores in {.arg newdata}.",
+      "argument",
+      call
+    )
   }
   type
 }
@@ -116,12 +179,21 @@ prediction_type <- function(type, choices, sample, call = parent.frame()) {
 #' @inheritParams prediction_type
 #' @param with_scores Flag: read the scores of new data?
 #' @noRd
-prediction_sample <- function(fit, newdata, subjectID, newoffset, with_scores = TRUE, call = parent.frame()) {
+prediction_sample <- function(
+  fit,
+  newdata,
+  subjectID,
+  newoffset,
+  with_scores = TRUE,
+  call = parent.frame()
+) {
   if (is.null(newdata) && !is.null(newoffset)) {
     abort("{.arg newoffset} needs {.arg newdata}.", "argument", call)
   }
   sample <- fit$sample
-  sample$known <- sample$scores > 0L | is.null(fit$layout$subject) | ncol(sample$designs[[1L]]) <= fit$covariates$intercept
+  sample$known <- sample$scores > 0L |
+    is.null(fit$layout$subject) |
+    ncol(sample$designs[[1L]]) <= fit$covariates$intercept
   if (!is.null(newdata)) {
     sample <- new_subjects(fit, newdata, newoffset, with_scores, call)
   }
@@ -131,7 +203,11 @@ prediction_sample <- function(fit, newdata, subjectID, newoffset, with_scores = 
   }
   rows <- match(as.character(subjectID), sample$ids)
   if (anyNA(rows)) {
-    abort("There is no subject {first_few(subjectID[is.na(rows)], quote = TRUE)}.", "argument", call)
+    abort(
+      "There is no subject {first_few(subjectID[is.na(rows)], quote = TRUE)}.",
+      "argument",
+      call
+    )
   }
   sample$known <- sample$known[rows, , drop = FALSE]
   sample_rows(sample, rows)
@@ -147,16 +223,25 @@ new_subjects <- function(fit, newdata, newoffset, with_scores, call) {
   rows <- locate_rows(layout, newdata, env, names(levels), call)
   for (name in unlist(lapply(layout$responses, all.vars))) {
     if (!with_scores || !name %in% names(newdata)) {
-      refuse_near_miss(if (with_scores) name, newdata, call)
+      lapply(if (with_scores) name, refuse_near_miss, newdata, call)
       newdata[[name]] <- rep(NA, nrow(newdata))
     }
   }
-  if (is.null(newoffset) != is.null(fit$call$offset) && (is.null(newoffset) || length(fit$sample$offsets) == 0L)) {
+  if (
+    is.null(newoffset) != is.null(fit$call$offset) &&
+      (is.null(newoffset) || length(fit$sample$offsets) == 0L)
+  ) {
     abort("Give {.arg newoffset} just when the model was fitted with an offset.", "argument", call)
   }
   shared <- is.null(layout$subject)
   covariates <- replay_covariates(fit$covariates, newdata, call)
-  offsets <- add_offsets(by_trait(covariates$offset, rows, shared, NA), newoffset, rows, nrow(newdata), call)
+  offsets <- add_offsets(
+    by_trait(covariates$offset, rows, shared, NA),
+    newoffset,
+    rows,
+    nrow(newdata),
+    call
+  )
   structure <- fit$error.struct
   sample <- list(
     scores = response_codes(response_columns(layout, newdata, env, rows, call), levels, rows, call),
@@ -166,25 +251,25 @@ new_subjects <- function(fit, newdata, newoffset, with_scores, call) {
     errors = if (structure$fixed) {
       fixed_errors(structure, length(levels), nrow(rows), call)
     } else {
-      columns <- error_columns(replay_covariates(fit$error_part, newdata, call)$x, fit$error_part, structure)
+      columns <- error_columns(
+        replay_covariates(fit$error_part, newdata, call)$x,
+        fit$error_part,
+        structure
+      )
       by_subject(columns, rows, "The error structure's covariates", call)
     },
     ids = rownames(rows)
   )
   own <- function(parts, j) if (length(parts) > 0L) parts[[min(j, length(parts))]]
-  is_known <- function(j) !is.na(rowSums(cbind(own(sample$designs, j), own(sample$offsets, j), sample$errors)))
+  is_known <- function(j) {
+    !is.na(rowSums(cbind(own(sample$designs, j), own(sample$offsets, j), sample$errors)))
+  }
   sample$known <- matrix(unlist(lapply(seq_along(levels), is_known)), ncol = length(levels))
   fill <- function(x) replace(x, is.na(x), 0)
-  sample[c("designs", "offsets", "errors")] <- list(lapply(sample$designs, fill), lapply(sample$offsets, fill), fill(sample$errors))
+  sample[c("designs", "offsets", "errors")] <- list(
+    lapply(sample$designs, fill),
+    lapply(sample$offsets, fill),
+    fill(sample$errors)
+  )
   sample
-}
-
-#' Refuse to take a column for absent when the data have it in another letter case, or not split off
-#' @param name String, or `NULL`.
-#' @inheritParams abort_unknown_column
-#' @noRd
-refuse_near_miss <- function(name, data, call) {
-  if (length(name) == 1L && (tolower(name) %in% tolower(names(data)) || (ncol(data) == 1L && grepl(paste0(name, "."), paste0(names(data), "."), fixed = TRUE)))) {
-    abort_unknown_column(name, data, call)
-  }
 }

@@ -48,9 +48,18 @@ locate_rows <- function(layout, data, env, traits, call) {
   places <- match(subject[placed], subjects) + (as.integer(column) - 1L) * length(subjects)
   repeated <- anyDuplicated(places)
   if (repeated > 0L) {
-    abort("Row {placed[repeated]} repeats trait {.val {trait[placed[repeated]]}} of subject {.val {subject[placed[repeated]]}}.", "data", call)
+    abort(
+      "Row {placed[repeated]} repeats a trait of subject {.val {subject[placed[repeated]]}}.",
+      "data",
+      call
+    )
   }
-  rows <- matrix(NA_integer_, length(subjects), length(traits), dimnames = list(as.character(subjects), traits))
+  rows <- matrix(
+    NA_integer_,
+    length(subjects),
+    length(traits),
+    dimnames = list(as.character(subjects), traits)
+  )
   replace(rows, places, placed)
 }
 
@@ -98,7 +107,11 @@ response_scales <- function(columns, given, groups, layout, call) {
 #' @noRd
 response_codes <- function(columns, levels, rows, call) {
   codes <- function(j) score_codes(columns[[j]], levels[[j]], names(levels)[[j]], call)[rows[, j]]
-  scores <- matrix(unlist(lapply(seq_along(levels), codes)), ncol = length(levels), dimnames = list(NULL, names(levels)))
+  scores <- matrix(
+    unlist(lapply(seq_along(levels), codes)),
+    ncol = length(levels),
+    dimnames = list(NULL, names(levels))
+  )
   replace(scores, is.na(scores), 0L)
 }
 
@@ -114,7 +127,18 @@ by_trait <- function(values, rows, shared, absent = 0) {
     taken[is.na(rows[, j]), ] <- absent
     `rownames<-`(taken, NULL)
   }
-  lapply(seq_len(if (is.null(values)) 0L else if (shared) 1L else ncol(rows)), one)
+  lapply(
+    seq_len(
+      if (is.null(values)) {
+        0L
+      } else if (shared) {
+        1L
+      } else {
+        ncol(rows)
+      }
+    ),
+    one
+  )
 }
 
 #' The values of a row that belong to its subject as a whole
@@ -145,10 +169,22 @@ add_offsets <- function(offsets, given, rows, count, call) {
   is_sound <- function(x, size) is.numeric(x) && length(x) == size && !any(is.infinite(x))
   if (is_sound(given, count)) {
     given <- by_trait(given, rows, FALSE)
-  } else if (!is.list(given) || length(given) != ncol(rows) || !all(vapply(given, is_sound, TRUE, nrow(rows)))) {
-    abort("An offset must have a number for each row, or be a list with one for each subject for each trait.", "argument", call)
+  } else if (
+    !is.list(given) ||
+      length(given) != ncol(rows) ||
+      !all(vapply(given, is_sound, TRUE, nrow(rows)))
+  ) {
+    abort(
+      "An offset must have a number for each row, or be a list with one for each subject for each trait.",
+      "argument",
+      call
+    )
   }
-  Map(function(own, more) cbind(own + as.double(more)), if (length(offsets) > 0L) offsets else list(0), given)
+  Map(
+    function(own, more) cbind(own + as.double(more)),
+    if (length(offsets) > 0L) offsets else list(0),
+    given
+  )
 }
 
 #' The covariates of an error structure, as a frame
@@ -195,8 +231,15 @@ mvord_sample <- function(arguments) {
   scores <- response_codes(columns, levels, rows, arguments)
   weights <- subject_weights(arguments$weights.name, data, arguments)
 
-  others <- setdiff(names(data), unlist(lapply(layout, function(part) all.vars(as.call(c(quote(c), part))))))
-  frame <- covariate_frame(arguments$formula, if ("." %in% all.vars(arguments$formula)) data[others] else data, arguments)
+  others <- setdiff(
+    names(data),
+    unlist(lapply(layout, function(part) all.vars(as.call(c(quote(c), part)))))
+  )
+  frame <- covariate_frame(
+    arguments$formula,
+    if ("." %in% all.vars(arguments$formula)) data[others] else data,
+    arguments
+  )
   errors <- error_frame(structure, data, arguments)
   complete <- is_complete(frame) & is_complete(errors) & !is.na(weights)
   gappy <- unique(rows[scores > 0L & !complete[rows]])
@@ -205,7 +248,18 @@ mvord_sample <- function(arguments) {
   }
   unscored <- which(rowSums(scores > 0L) == 0L)
   if (length(unscored) > 0L) {
-    inform(paste0("Dropped ", length(unscored), " of ", nrow(rows), " subjects for having no score: ", first_few(rownames(rows)[unscored]), "."), "dropped")
+    inform(
+      paste0(
+        "Dropped ",
+        length(unscored),
+        " of ",
+        nrow(rows),
+        " subjects for having no score: ",
+        first_few(rownames(rows)[unscored]),
+        "."
+      ),
+      "dropped"
+    )
   }
   scores[which(!complete[rows] | weights[rows] == 0)] <- 0L
   kept <- which(rowSums(scores > 0L) > 0L)
@@ -218,9 +272,17 @@ mvord_sample <- function(arguments) {
   has_intercept <- function(frame) attr(attr(frame, "terms"), "intercept") == 1L
   covariates <- fit_covariates(frame, used, has_intercept(frame), arguments$contrasts, arguments)
   is_general <- endsWith(structure$name, "general")
-  coding <- if (is_general && ncol(errors) > 0L) stats::setNames(list("contr.treatment"), names(errors))
+  coding <- if (is_general && ncol(errors) > 0L) {
+    stats::setNames(list("contr.treatment"), names(errors))
+  }
   error_part <- fit_covariates(errors, used, is_general || has_intercept(errors), coding, arguments)
-  offsets <- add_offsets(by_trait(covariates$offset, places, shared), arguments$offset, rows, nrow(data), arguments)
+  offsets <- add_offsets(
+    by_trait(covariates$offset, places, shared),
+    arguments$offset,
+    rows,
+    nrow(data),
+    arguments
+  )
   sample <- list(
     scores = scores,
     levels = levels,
@@ -229,13 +291,25 @@ mvord_sample <- function(arguments) {
     errors = if (structure$fixed) {
       fixed_errors(structure, ncol(rows), nrow(rows), arguments)
     } else {
-      by_subject(error_columns(error_part$x, error_part, structure), places, "The error structure's covariates", arguments)
+      by_subject(
+        error_columns(error_part$x, error_part, structure),
+        places,
+        "The error structure's covariates",
+        arguments
+      )
     },
     weights = c(by_subject(weights[used], places, "The weights", arguments)),
     ids = rownames(rows)
   )
   covariates$x <- error_part$x <- NULL
-  list(sample = sample_rows(sample, kept), layout = layout, covariates = covariates, error_part = error_part, groups = groups, dropped = rownames(rows)[-kept])
+  list(
+    sample = sample_rows(sample, kept),
+    layout = layout,
+    covariates = covariates,
+    error_part = error_part,
+    groups = groups,
+    dropped = rownames(rows)[-kept]
+  )
 }
 
 #' An offset, which may be missing only where its trait is
@@ -245,7 +319,11 @@ mvord_sample <- function(arguments) {
 #' @noRd
 scored_offset <- function(offset, trait, scores, call) {
   if (anyNA(offset[scores[, trait] > 0L])) {
-    abort("The offset of {.var {colnames(scores)[trait]}} is missing where it has a score.", "data", call)
+    abort(
+      "The offset of {.var {colnames(scores)[trait]}} is missing where it has a score.",
+      "data",
+      call
+    )
   }
   replace(offset, is.na(offset), 0)
 }
@@ -258,10 +336,20 @@ subject_weights <- function(name, data, call) {
     return(rep(1, nrow(data)))
   }
   if (!rlang::is_string(name) || !nzchar(name)) {
-    abort("{.arg weights.name} must be the name of a column, not {describe(name)}.", "argument", call)
+    abort(
+      "{.arg weights.name} must be the name of a column, not {describe(name)}.",
+      "argument",
+      call
+    )
   }
   weights <- read_numbers(as.name(name), data, emptyenv(), call = call)
-  refuse_rows(weights < 0 & !is.na(weights), weights, "{.var {name}} must not be negative.", data, call)
+  refuse_rows(
+    weights < 0 & !is.na(weights),
+    weights,
+    "{.var {name}} must not be negative.",
+    data,
+    call
+  )
   check_magnitudes(stats::setNames(list(weights), name), call)
   weights
 }

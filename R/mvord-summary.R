@@ -16,7 +16,10 @@ print.dimorphia_mvord <- function(x, ...) {
 #' @param dropped Character vector: the subjects that were left out.
 #' @noRd
 print_mvord_notes <- function(notes, dropped) {
-  print_notes(list(fitMsgs = c(notes, if (length(dropped) > 0L) paste("Subjects left out:", length(dropped))), dropped = 0L))
+  print_notes(list(
+    fitMsgs = c(notes, if (length(dropped) > 0L) paste("Subjects left out:", length(dropped))),
+    dropped = 0L
+  ))
 }
 
 #' @rdname mvord-methods
@@ -51,7 +54,11 @@ summary.dimorphia_mvord <- function(object, call = TRUE, ...) {
       ),
       thresholds = table(unlist(theta), unlist(object$setheta), labels),
       coefficients = table(object$beta, object$sebeta, names(object$beta)),
-      error.structure = table(attr(object$error.struct, "par"), object$seerror.struct, attr(object$error.struct, "parnames")),
+      error.structure = table(
+        attr(object$error.struct, "par"),
+        object$seerror.struct,
+        attr(object$error.struct, "parnames")
+      ),
       notes = object$notes,
       dropped = object$dropped
     ),
@@ -61,12 +68,18 @@ summary.dimorphia_mvord <- function(object, call = TRUE, ...) {
 
 #' @export
 print.dimorphia_mvord_summary <- function(x, ...) {
-  call <- if (!is.null(x$call)) c(paste("Call:", paste(deparse(x$call, nlines = 10L), collapse = "\n")), "")
+  call <- if (!is.null(x$call)) {
+    c(paste("Call:", paste(deparse(x$call, nlines = 10L), collapse = "\n")), "")
+  }
   writeLines(c(call, paste("Formula:", deparse1(x$formula)), ""))
   info <- x$info
   info[4:6] <- lapply(info[4:6], sprintf, fmt = "%.2f")
   print(info, row.names = FALSE)
-  titles <- c(thresholds = "Thresholds", coefficients = "Coefficients", error.structure = "Error Structure")
+  titles <- c(
+    thresholds = "Thresholds",
+    coefficients = "Coefficients",
+    error.structure = "Error Structure"
+  )
   shown <- names(Filter(nrow, x[names(titles)]))
   for (part in shown) {
     writeLines(c("", paste0(titles[[part]], ":")))
@@ -74,74 +87,4 @@ print.dimorphia_mvord_summary <- function(x, ...) {
   }
   print_mvord_notes(x$notes, x$dropped)
   invisible(x)
-}
-
-#' @rdname mvord-methods
-#' @export
-anova.dimorphia_mvord <- function(object, ...) {
-  call <- environment()
-  fits <- lapply(list(object, ...), check_mvord, call)
-  if (length(fits) < 2L) {
-    abort("{.fn anova} compares two or more fits. For tests of single parameters, use {.fn summary}.", "argument")
-  }
-  basis <- function(fit) list(unname(fit$sample$scores), fit$sample$weights, lapply(fit$plan$pairs, `[[`, "used"))
-  if (length(unique(lapply(fits, basis))) > 1L) {
-    abort("The fits must have the same subjects, scores, weights and pairs.", "data")
-  }
-  written <- as.list(substitute(list(object, ...)))[-1L]
-  labels <- make.unique(vapply(written, function(one) if (is.language(one)) deparse1(one) else "model", ""))
-  places <- order(vapply(fits, function(fit) length(fit$parameters), 1L))
-  fits <- fits[places]
-  criteria <- do.call(rbind, lapply(fits, glance))
-  tests <- rbind(NA, t(mapply(composite_test, fits[-length(fits)], fits[-1L])))
-  table <- data.frame(
-    npar = vapply(fits, function(fit) length(fit$parameters), 1L),
-    logPL = criteria$logLik,
-    CLAIC = criteria$AIC,
-    CLBIC = criteria$BIC,
-    Chisq = tests[, 1L],
-    Df = tests[, 2L],
-    "Pr(>Chisq)" = chi_squared_p(tests[, 1L], tests[, 2L]),
-    row.names = labels[places],
-    check.names = FALSE
-  )
-  new_anova(table, "Pairwise likelihood-ratio tests, rescaled to be chi-squared\n")
-}
-
-#' The rescaled likelihood ratio and its degrees of freedom, or `NA` unless the smaller fit is nested
-#' @param small,large Fits from [mvord()].
-#' @noRd
-composite_test <- function(small, large) {
-  columns <- cbind(ordinal_columns(small$sample), ordinal_columns(large$sample))
-  # Rows that span every column, and some more, are enough to tell what each parameter does.
-  rows <- unique(c(utils::head(qr(t(columns), LAPACK = TRUE)$pivot, ncol(columns)), round(seq(1, nrow(columns), length.out = 30L))))
-  values <- function(fit, parameters) {
-    latent <- latent_values(fit$plan, sample_rows(fit$sample, rows), parameters)
-    c(unlist(latent$cuts), latent$correlations)
-  }
-  # What each parameter does to the cuts and correlations, at the smaller fit's values of those.
-  slopes <- function(fit, parameters) {
-    steps <- diag(1e-6 / pmax(ordinal_settings(fit$plan, fit$sample)$spreads, 1), length(parameters))
-    here <- values(fit, parameters)
-    apply(steps, 2L, function(step) (values(fit, parameters + step) - here) / sum(step))
-  }
-  target <- values(small, small$parameters)
-  parameters <- large$parameters
-  for (attempt in 1:12) {
-    span <- qr(slopes(large, parameters))
-    miss <- target - values(large, parameters)
-    if (max(abs(miss)) < 1e-7 || span$rank < length(parameters)) break
-    step <- qr.coef(span, miss)
-    parameters <- parameters + step / max(1, abs(step[large$plan$parts == "error"]))
-  }
-  extra <- length(parameters) - length(small$parameters)
-  if (extra == 0L || !isTRUE(max(abs(miss)) < 1e-6) || !identical(small$plan$degrees, large$plan$degrees)) {
-    return(c(NA_real_, NA_real_))
-  }
-  within <- qr(qr.coef(span, slopes(small, small$parameters)))
-  contrasts <- t(qr.Q(within, complete = TRUE)[, -seq_len(within$rank), drop = FALSE])
-  sensitive <- contrasts %*% large$bread
-  weights <- solve(tcrossprod(sensitive, contrasts), sensitive %*% tcrossprod(large$filling, sensitive))
-  scale <- sum(diag(weights)) / sum(weights * t(weights))
-  c(max(2 * (large$log_likelihood - small$log_likelihood), 0), sum(diag(weights))) * scale
 }

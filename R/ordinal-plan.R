@@ -6,7 +6,10 @@
 #' @param sample List: see above.
 #' @noRd
 ordinal_columns <- function(sample) {
-  do.call(cbind, c(list(rep(1, nrow(sample$scores))), sample$designs, sample$offsets, list(sample$errors)))
+  do.call(
+    cbind,
+    c(list(rep(1, nrow(sample$scores))), sample$designs, sample$offsets, list(sample$errors))
+  )
 }
 
 #' A sum of value times column times parameter, where parameter 0 is 1
@@ -42,25 +45,50 @@ ordinal_plan <- function(
   width <- ncol(sample$designs[[1L]])
   after_designs <- 1L + width * length(sample$designs)
   before <- length(thresholds$names)
-  errors <- error_plan(structure, sample, before + ncol(coefficients$free), after_designs + length(sample$offsets))
+  errors <- error_plan(
+    structure,
+    sample,
+    before + ncol(coefficients$free),
+    after_designs + length(sample$offsets)
+  )
   owner <- rep(seq_along(traits), lengths(sample$levels) - 1L)
   places <- unlist(thresholds$places)
   values <- unlist(thresholds$values)
   cut <- function(at) {
     own <- 1L + width * (min(owner[[at]], length(sample$designs)) - 1L)
-    offset <- if (length(sample$offsets) > 0L) after_designs + min(owner[[at]], length(sample$offsets))
+    offset <- if (length(sample$offsets) > 0L) {
+      after_designs + min(owner[[at]], length(sample$offsets))
+    }
     linear_form(
       c(places[[at]], before + seq_along(coefficients$column), integer(width + length(offset))),
       c(1L, own + coefficients$column, own + seq_len(width), offset),
-      c(if (places[[at]] > 0L) 1 else values[[at]], -coefficients$free[at, ], -coefficients$fixed[at, ], -sign(c(0, offset)[-1L]))
+      c(
+        if (places[[at]] > 0L) 1 else values[[at]],
+        -coefficients$free[at, ],
+        -coefficients$fixed[at, ],
+        -sign(c(0, offset)[-1L])
+      )
     )
   }
-  names <- list(threshold = thresholds$names, coefficient = colnames(coefficients$free), error = errors$names)
+  names <- list(
+    threshold = thresholds$names,
+    coefficient = colnames(coefficients$free),
+    error = errors$names
+  )
   list(
     traits = lapply(seq_along(traits), function(j) {
-      list(cuts = lapply(which(owner == j), cut), log_sd = errors$log_sds[[j]], thresholds = thresholds$groups[[j]])
+      list(
+        cuts = lapply(which(owner == j), cut),
+        log_sd = errors$log_sds[[j]],
+        thresholds = thresholds$groups[[j]]
+      )
     }),
-    pairs = Map(function(z, lag, used) list(z = z, lag = lag, used = used), errors$z, errors$lags, rep_len(used, length(errors$z))),
+    pairs = Map(
+      function(z, lag, used) list(z = z, lag = lag, used = used),
+      errors$z,
+      errors$lags,
+      rep_len(used, length(errors$z))
+    ),
     degrees = degrees,
     thresholds = thresholds,
     coefficients = coefficients,
@@ -85,13 +113,21 @@ trait_pairs <- function(count) {
 #' @noRd
 threshold_plan <- function(levels, groups = seq_along(levels), values = NULL) {
   labels <- lapply(levels, function(scale) paste0(scale[-length(scale)], "|", scale[-1L]))
-  values <- Map(function(labels, fixed) stats::setNames(as.double(fixed %||% rep(NA, length(labels))), labels), labels, values %||% list(NULL))
+  values <- Map(
+    function(labels, fixed) stats::setNames(as.double(fixed %||% rep(NA, length(labels))), labels),
+    labels,
+    values %||% list(NULL)
+  )
   places <- list()
   names <- character()
   for (j in seq_along(levels)) {
     first <- match(groups[[j]], groups)
     is_free <- is.na(values[[j]])
-    places[[j]] <- if (first < j) places[[first]] else unname(is_free * (length(names) + cumsum(is_free)))
+    places[[j]] <- if (first < j) {
+      places[[first]]
+    } else {
+      unname(is_free * (length(names) + cumsum(is_free)))
+    }
     names <- c(names, if (first == j) paste0(names(levels)[[j]], ".", labels[[j]])[is_free])
   }
   list(groups = as.integer(groups), values = values, places = places, names = names)
@@ -107,11 +143,16 @@ threshold_plan <- function(levels, groups = seq_along(levels), values = NULL) {
 coefficient_plan <- function(sample, constraints = NULL, fixed = NULL) {
   covariates <- colnames(sample$designs[[1L]])
   cuts <- lengths(sample$levels) - 1L
-  constraints <- constraints %||% rep(list(diag(length(cuts))[rep(seq_along(cuts), cuts), , drop = FALSE]), length(covariates))
+  constraints <- constraints %||%
+    rep(list(diag(length(cuts))[rep(seq_along(cuts), cuts), , drop = FALSE]), length(covariates))
   counts <- vapply(constraints, ncol, 1L)
   free <- matrix(as.double(unlist(constraints)), sum(cuts))
   colnames(free) <- paste(rep(covariates, counts), sequence(counts))
-  list(free = free, column = rep(seq_along(counts), counts), fixed = fixed %||% matrix(0, sum(cuts), length(covariates)))
+  list(
+    free = free,
+    column = rep(seq_along(counts), counts),
+    fixed = fixed %||% matrix(0, sum(cuts), length(covariates))
+  )
 }
 
 #' The forms of the correlations and sds
@@ -126,10 +167,14 @@ error_plan <- function(structure, sample, parameters, columns) {
   count <- nrow(pairs)
   has_sds <- structure$name == "cov_general"
   is_general <- has_sds || structure$name == "cor_general"
-  plan <- list(lags = if (structure$name == "cor_ar1") unname(pairs[, 2L] - pairs[, 1L]) else rep(1L, count))
+  plan <- list(
+    lags = if (structure$name == "cor_ar1") unname(pairs[, 2L] - pairs[, 1L]) else rep(1L, count)
+  )
   plan$log_sds <- rep(list(linear_form()), length(traits))
   if (structure$fixed) {
-    plan$z <- lapply(seq_len(count), function(pair) linear_form(0L, columns + if (is_general) pair else 1L))
+    plan$z <- lapply(seq_len(count), function(pair) {
+      linear_form(0L, columns + if (is_general) pair else 1L)
+    })
     if (has_sds) {
       plan$log_sds <- lapply(seq_along(traits), function(j) linear_form(0L, columns + count + j))
     }
@@ -138,12 +183,26 @@ error_plan <- function(structure, sample, parameters, columns) {
   groups <- seq_len(ncol(sample$errors))
   if (!is_general) {
     plan$z <- rep(list(linear_form(parameters + groups, columns + groups)), count)
-    return(c(plan, if (count > 0L) list(names = colnames(sample$errors), scales = rep("z", length(groups)))))
+    return(c(
+      plan,
+      if (count > 0L) list(names = colnames(sample$errors), scales = rep("z", length(groups)))
+    ))
   }
   prefixes <- if (length(groups) > 1L) paste0(colnames(sample$errors), " ") else ""
-  by_group <- function(before, each) lapply(seq_len(each), function(j) linear_form(before + (groups - 1L) * each + j, columns + groups))
+  by_group <- function(before, each) {
+    lapply(seq_len(each), function(j) {
+      linear_form(before + (groups - 1L) * each + j, columns + groups)
+    })
+  }
   plan$z <- by_group(parameters, count)
-  plan$names <- paste0("corr ", rep(prefixes, each = count), traits[pairs[, 1L]], " ", traits[pairs[, 2L]], recycle0 = TRUE)
+  plan$names <- paste0(
+    "corr ",
+    rep(prefixes, each = count),
+    traits[pairs[, 1L]],
+    " ",
+    traits[pairs[, 2L]],
+    recycle0 = TRUE
+  )
   plan$scales <- rep("correlation", length(plan$names))
   if (has_sds) {
     plan$log_sds <- by_group(parameters + length(plan$names), length(traits))
@@ -159,6 +218,14 @@ error_plan <- function(structure, sample, parameters, columns) {
 #' @noRd
 core_ordinal <- function(plan, sample) {
   columns <- ordinal_columns(sample)
-  traits <- lapply(seq_along(plan$traits), function(j) c(plan$traits[[j]], list(scores = sample$scores[, j])))
-  list(x = t(columns), columns = ncol(columns), traits = traits, pairs = plan$pairs, degrees = plan$degrees)
+  traits <- lapply(seq_along(plan$traits), function(j) {
+    c(plan$traits[[j]], list(scores = sample$scores[, j]))
+  })
+  list(
+    x = t(columns),
+    columns = ncol(columns),
+    traits = traits,
+    pairs = plan$pairs,
+    degrees = plan$degrees
+  )
 }

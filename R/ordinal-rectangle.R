@@ -23,9 +23,17 @@ rectangle_probability <- function(lower, upper, correlation, log = FALSE, thread
   count <- max(1L, nrow(lower), nrow(upper))
   call <- environment()
   read <- function(limits, name) {
-    fits <- if (is.matrix(limits)) identical(dim(limits), c(count, size)) else length(limits) %in% c(1L, size)
+    fits <- if (is.matrix(limits)) {
+      identical(dim(limits), c(count, size))
+    } else {
+      length(limits) %in% c(1L, size)
+    }
     if (!is.numeric(limits) || anyNA(limits) || !fits) {
-      abort("{.arg {name}} must have a limit for each of the {size} variables, and none missing.", "argument", call)
+      abort(
+        "{.arg {name}} must have a limit for each of the {size} variables, and none missing.",
+        "argument",
+        call
+      )
     }
     as.double(if (is.matrix(limits)) t(limits) else rep_len(limits, count * size))
   }
@@ -47,12 +55,23 @@ rectangle_probability <- function(lower, upper, correlation, log = FALSE, thread
 #' @noRd
 check_correlation <- function(x, size, call = parent.frame()) {
   check_limit(size, "traits", "dimensions", call)
-  is_square <- is.numeric(x) && identical(dim(x), rep(as.integer(size), 2L)) && all(is.finite(x)) && size > 0L
+  is_square <- is.numeric(x) &&
+    identical(dim(x), rep(as.integer(size), 2L)) &&
+    all(is.finite(x)) &&
+    size > 0L
   if (!is_square || max(abs(x - t(x)), abs(diag(x) - 1)) > 1e-8) {
-    abort("{.arg correlation} must be a symmetric {size} by {size} matrix with ones on its diagonal.", "argument", call)
+    abort(
+      "{.arg correlation} must be a symmetric {size} by {size} matrix with ones on its diagonal.",
+      "argument",
+      call
+    )
   }
   if (min(eigen(x, symmetric = TRUE, only.values = TRUE)$values) < 1e-12) {
-    abort("{.arg correlation} is not positive definite: no variables can have these correlations.", "argument", call)
+    abort(
+      "{.arg correlation} is not positive definite: no variables can have these correlations.",
+      "argument",
+      call
+    )
   }
   x
 }

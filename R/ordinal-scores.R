@@ -29,7 +29,9 @@ own_scale <- function(x, name, argument, call) {
   labels <- setdiff(trimws(if (is.factor(x)) levels(x) else sort(unique(x))), c("", "NA", NA))
   numbers <- suppressWarnings(as.double(labels))
   if (!is.ordered(x) && length(labels) > 0L && !anyNA(numbers)) {
-    return(if (is.factor(x)) labels[order(numbers)] else numeric_scale(numbers, name, argument, call))
+    return(
+      if (is.factor(x)) labels[order(numbers)] else numeric_scale(numbers, name, argument, call)
+    )
   }
   is_sorted <- !is.unsorted(labels) || identical(labels, sort(labels, method = "radix"))
   # ordered() sorts too, and "?" belongs between "F" and "M".
@@ -53,8 +55,15 @@ own_scale <- function(x, name, argument, call) {
 numeric_scale <- function(x, name, argument, call) {
   values <- sort(unique(x))
   gaps <- diff(values)
-  apart <- values[c(isTRUE(gaps[1L] > 2), logical(max(length(values) - 2L, 0L)), isTRUE(rev(gaps)[1L] > 2))]
-  codes <- c(values[is.infinite(values)], if (any(gaps == 1)) intersect(apart, c(-99, -9, 9, 99, 999)))
+  apart <- values[c(
+    isTRUE(gaps[1L] > 2),
+    logical(max(length(values) - 2L, 0L)),
+    isTRUE(rev(gaps)[1L] > 2)
+  )]
+  codes <- c(
+    values[is.infinite(values)],
+    if (any(gaps == 1)) intersect(apart, c(-99, -9, 9, 99, 999))
+  )
   if (length(codes) > 0L) {
     abort(
       c(
@@ -81,7 +90,11 @@ score_codes <- function(x, scale, name, call) {
     # read.csv() reads a column of F alone as FALSE.
     words <- tidy_label(if (is.logical(x)) substr(labels, 1L, 1L) else labels)
     known <- tidy_label(scale)
-    codes[unread] <- match(words, replace(known, known %in% known[duplicated(known)], NA), incomparables = NA)[unread]
+    codes[unread] <- match(
+      words,
+      replace(known, known %in% known[duplicated(known)], NA),
+      incomparables = NA
+    )[unread]
     unread <- is.na(codes) & !is.na(values) & !words %in% c("", "na", "nan")
   }
   places <- if (is.factor(x)) as.integer(x) else match(x, values)
@@ -124,7 +137,11 @@ scales_for <- function(given, traits, argument, call) {
 #' @inheritParams score_codes
 #' @noRd
 as_scores <- function(codes, scale) {
-  structure(replace(as.integer(codes), codes %in% 0L, NA), levels = scale, class = c("ordered", "factor"))
+  structure(
+    replace(as.integer(codes), codes %in% 0L, NA),
+    levels = scale,
+    class = c("ordered", "factor")
+  )
 }
 
 #' Refuse a trait that does not vary

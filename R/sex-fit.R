@@ -81,7 +81,11 @@ sex_model.formula <- function(
   model$call <- `[[<-`(match.call(), 1L, quote(sex_model))
   model$select <- check_choice(select, "select", c("none", "bic"))
   model <- structure(model, class = c(paste0("dimorphia_", model$method), "dimorphia_sex_model"))
-  model <- if (model$method == "probit") fit_probit(model, threads, call) else fit_logistic(model, call)
+  model <- if (model$method == "probit") {
+    fit_probit(model, threads, call)
+  } else {
+    fit_logistic(model, call)
+  }
   for (cause in names(model$notes)) {
     act(if (cause == "convergence") "warning" else "message", model$notes[[cause]], cause, call)
   }
@@ -94,7 +98,10 @@ update.dimorphia_sex_model <- function(object, formula., ...) {
   if (!missing(formula.)) {
     call$x <- stats::update.formula(object$formula, formula.)
   }
-  eval(as.call(utils::modifyList(as.list(call), as.list(match.call(expand.dots = FALSE)$...))), parent.frame())
+  eval(
+    as.call(utils::modifyList(as.list(call), as.list(match.call(expand.dots = FALSE)$...))),
+    parent.frame()
+  )
 }
 
 #' A model with its rows, as the core reads them
@@ -110,8 +117,16 @@ core_study <- function(model, new = NULL, with_reference = TRUE) {
     covariates = stack("covariates"),
     male = c(reference$male, logical(length(new$specimens)))
   )
-  method <- if (model$method == "probit") core_probit(model, rows, !is.null(reference)) else core_logistic(model, rows)
-  list(method = stats::setNames(list(method), model$method), male = as.logical(reference$male), specimens = as.integer(new$specimens))
+  method <- if (model$method == "probit") {
+    core_probit(model, rows, !is.null(reference))
+  } else {
+    core_logistic(model, rows)
+  }
+  list(
+    method = stats::setNames(list(method), model$method),
+    male = as.logical(reference$male),
+    specimens = as.integer(new$specimens)
+  )
 }
 
 sex_errors <- list(
@@ -128,10 +143,18 @@ sex_errors <- list(
 #' @noRd
 check_reference <- function(model, action, call = parent.frame()) {
   if (!inherits(model, "dimorphia_sex_model")) {
-    abort("{.arg model} must come from {.fn sex_model}, not be {describe(model)}.", "argument", call)
+    abort(
+      "{.arg model} must come from {.fn sex_model}, not be {describe(model)}.",
+      "argument",
+      call
+    )
   }
   if (is.null(model$reference)) {
-    abort("{.fn {action}} needs a reference sample, and a published model has none.", "argument", call)
+    abort(
+      "{.fn {action}} needs a reference sample, and a published model has none.",
+      "argument",
+      call
+    )
   }
   model
 }

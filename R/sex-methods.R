@@ -26,9 +26,17 @@ NULL
 print.dimorphia_sex_model <- function(x, ...) {
   say(sex_headline(x))
   if (x$method == "probit") {
-    thresholds <- vapply(x$thresholds, function(cuts) paste(sprintf("%6.3f", cuts), collapse = " "), "")
+    thresholds <- vapply(
+      x$thresholds,
+      function(cuts) paste(sprintf("%6.3f", cuts), collapse = " "),
+      ""
+    )
     writeLines("Each trait's latent shifts, in residual sds, and its thresholds:")
-    print(data.frame(signif(x$coefficients, 4L), thresholds = format(thresholds), check.names = FALSE))
+    print(data.frame(
+      signif(x$coefficients, 4L),
+      thresholds = format(thresholds),
+      check.names = FALSE
+    ))
   } else {
     writeLines("The log odds of being female, at the reference sample's own sex ratio:")
     print(signif(x$coefficients, 4L))
@@ -42,17 +50,31 @@ print.dimorphia_sex_model <- function(x, ...) {
 sex_headline <- function(model) {
   name <- c(probit = "Ordinal probit model", logistic = "Logistic regression")[[model$method]]
   covariates <- attr(model$covariates$terms, "term.labels")
-  traits <- if (model$method == "logistic") intersect(names(model$coefficients), names(model$traits)) else names(model$traits)
+  traits <- if (model$method == "logistic") {
+    intersect(names(model$coefficients), names(model$traits))
+  } else {
+    names(model$traits)
+  }
   title <- paste0(
-    name, " of sex from ", if (length(traits) > 0L) first_few(traits) else "no trait",
+    name,
+    " of sex from ",
+    if (length(traits) > 0L) first_few(traits) else "no trait",
     if (identical(model$select, "bic")) ", chosen by BIC",
-    if (length(covariates) > 0L) paste(", allowing for", first_few(covariates)), "."
+    if (length(covariates) > 0L) paste(", allowing for", first_few(covariates)),
+    "."
   )
   if (is.null(model$reference)) {
     return(paste(title, "It is built from published figures."))
   }
   male <- model$reference$male
-  paste0(title, " It was fitted to ", format_count(sum(!male)), " females and ", format_count(sum(male)), " males. For its accuracy, use cross_validate().")
+  paste0(
+    title,
+    " It was fitted to ",
+    format_count(sum(!male)),
+    " females and ",
+    format_count(sum(male)),
+    " males. For its accuracy, use cross_validate()."
+  )
 }
 
 #' @rdname sex-methods
@@ -74,7 +96,11 @@ print.dimorphia_sex_summary <- function(x, ...) {
   )
   for (title in names(Filter(length, tables))) {
     writeLines(c("", paste0(title, ":")))
-    if (is.matrix(tables[[title]])) print(round(tables[[title]], 3L)) else print(tables[[title]], digits = 4L, row.names = FALSE)
+    if (is.matrix(tables[[title]])) {
+      print(round(tables[[title]], 3L))
+    } else {
+      print(tables[[title]], digits = 4L, row.names = FALSE)
+    }
   }
   invisible(x)
 }
@@ -99,10 +125,17 @@ tidy.dimorphia_sex_model <- function(x, conf.level = 0.95, ...) {
     return(tidy_ordinal(x$coefficients, x$covariance, list(parts = "coefficient"), conf.level))
   }
   traits <- names(x$levels)
-  empty <- list(values = matrix(0, 0L, length(traits)), covariates = x$reference$covariates[0L, , drop = FALSE], male = logical())
+  empty <- list(
+    values = matrix(0, 0L, length(traits)),
+    covariates = x$reference$covariates[0L, , drop = FALSE],
+    male = logical()
+  )
   plan <- ordinal_plan(probit_sample(x, empty))
   estimates <- stats::setNames(probit_parameters(x, identity), plan$names)
-  names(estimates)[plan$parts == "coefficient"] <- paste(rep(colnames(x$coefficients), each = length(traits)), traits)
+  names(estimates)[plan$parts == "coefficient"] <- paste(
+    rep(colnames(x$coefficients), each = length(traits)),
+    traits
+  )
   tidy_ordinal(estimates, x$covariance %||% diag(NA_real_, length(estimates)), plan, conf.level)
 }
 
@@ -110,7 +143,11 @@ tidy.dimorphia_sex_model <- function(x, conf.level = 0.95, ...) {
 #' @export
 confint.dimorphia_sex_model <- function(object, parm, level = 0.95, ...) {
   table <- tidy(check_reference(object, "confint"), level, ...)
-  limits <- matrix(c(table$conf.low, table$conf.high), ncol = 2L, dimnames = list(table$term, names(interval_tails(level))))
+  limits <- matrix(
+    c(table$conf.low, table$conf.high),
+    ncol = 2L,
+    dimnames = list(table$term, names(interval_tails(level)))
+  )
   if (missing(parm)) limits else limits[choose_parameters(parm, table$term), , drop = FALSE]
 }
 
@@ -119,7 +156,13 @@ confint.dimorphia_sex_model <- function(object, parm, level = 0.95, ...) {
 glance.dimorphia_sex_model <- function(x, ...) {
   check_no_dots(...)
   male <- as.logical(x$reference$male)
-  data.frame(method = x$method, traits = length(x$traits), nobs = length(male), females = sum(!male), males = sum(male))
+  data.frame(
+    method = x$method,
+    traits = length(x$traits),
+    nobs = length(male),
+    females = sum(!male),
+    males = sum(male)
+  )
 }
 
 #' @rdname sex-methods
@@ -167,8 +210,20 @@ traits_plot <- function(model) {
   dodge <- ggplot2::position_dodge(0.8)
   ggplot2::ggplot(data, ggplot2::aes(.data$key, .data$expected, fill = .data$sex)) +
     ggplot2::geom_col(position = dodge, width = 0.8) +
-    ggplot2::geom_point(ggplot2::aes(y = .data$found), position = dodge, size = 1.2, na.rm = TRUE, show.legend = FALSE) +
+    ggplot2::geom_point(
+      ggplot2::aes(y = .data$found),
+      position = dodge,
+      size = 1.2,
+      na.rm = TRUE,
+      show.legend = FALSE
+    ) +
     ggplot2::scale_x_discrete(labels = stats::setNames(data$score, data$key)) +
     ggplot2::facet_wrap("trait", scales = "free_x") +
-    ggplot2::labs(x = "Score", y = "Share of the sex", subtitle = if (!is.null(reference)) "The bars are the model, and the points the reference sample")
+    ggplot2::labs(
+      x = "Score",
+      y = "Share of the sex",
+      subtitle = if (!is.null(reference)) {
+        "The bars are the model, and the points the reference sample"
+      }
+    )
 }

@@ -18,22 +18,34 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
   is_plain <- vapply(columns, is.numeric, TRUE) & !names(columns) %in% names(levels)
   if (is.null(method) && all(is_plain) && is.null(levels)) {
     abort(
-      c("{.var {names(traits)}} {?is a plain number/are plain numbers}.", i = "For ordinal scores, add {.code method = \"probit\"}."),
+      c(
+        "{.var {names(traits)}} {?is a plain number/are plain numbers}.",
+        i = "For ordinal scores, add {.code method = \"probit\"}."
+      ),
       "argument",
       call
     )
   }
   method <- method %||% "probit"
   if (!all(is_plain)) {
-    covariates <- Reduce(function(sum, term) call("+", sum, term), traits[is_plain], covariates[[2L]] %||% 1)
+    covariates <- Reduce(
+      function(sum, term) call("+", sum, term),
+      traits[is_plain],
+      covariates[[2L]] %||% 1
+    )
     covariates <- eval(call("~", covariates), env)
     traits <- traits[!is_plain]
   }
   given <- scales_for(levels, names(traits), "levels", call)
   scale <- function(name, given) {
-    if (method == "probit" || !is.null(given) || !is_plain[[name]]) score_scale(columns[[name]], name, given, "levels", call)
+    if (method == "probit" || !is.null(given) || !is_plain[[name]]) {
+      score_scale(columns[[name]], name, given, "levels", call)
+    }
   }
-  right <- Reduce(function(sum, term) call("+", sum, term), lapply(names(columns), function(name) traits[[name]] %||% as.name(name)))
+  right <- Reduce(
+    function(sum, term) call("+", sum, term),
+    lapply(names(columns), function(name) traits[[name]] %||% as.name(name))
+  )
   model <- list(
     format_version = format_version,
     method = method,
@@ -44,14 +56,23 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
   )
   values <- trait_values(model, data, call)
   frame <- covariate_frame(covariates %||% ~1, data, call)
-  rows <- usable_rows(list("no sex" = is.na(sex), "nothing recorded" = rowSums(!is.na(values)) == 0L, "missing covariates" = !is_complete(frame)))
+  rows <- usable_rows(list(
+    "no sex" = is.na(sex),
+    "nothing recorded" = rowSums(!is.na(values)) == 0L,
+    "missing covariates" = !is_complete(frame)
+  ))
   male <- sex[rows] == "M"
   check_sexes(values[rows, , drop = FALSE], male, call)
   model$covariates <- fit_covariates(frame, rows, FALSE, NULL, call)
   if (!is.null(model$covariates$offset)) {
     abort("{.arg covariates} can't have an offset.", "unsupported", call)
   }
-  model$reference <- list(values = values[rows, , drop = FALSE], covariates = `rownames<-`(model$covariates$x, NULL), male = male, rows = rows)
+  model$reference <- list(
+    values = values[rows, , drop = FALSE],
+    covariates = `rownames<-`(model$covariates$x, NULL),
+    male = male,
+    rows = rows
+  )
   model$covariates$x <- NULL
   model
 }
@@ -62,7 +83,11 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
 formula_traits <- function(formula, data, call) {
   check_limit(length(all.names(formula)), "formula", "names and operations", call)
   terms <- stats::terms(formula, data = data)
-  if (length(attr(terms, "order")) == 0L || any(attr(terms, "order") > 1L) || !is.null(attr(terms, "offset"))) {
+  if (
+    length(attr(terms, "order")) == 0L ||
+      any(attr(terms, "order") > 1L) ||
+      !is.null(attr(terms, "offset"))
+  ) {
     abort("The right side of the formula must be a sum of one or more traits.", "formula", call)
   }
   traits <- as.list(attr(terms, "variables"))[-1L][rowSums(attr(terms, "factors")) > 0L]
@@ -82,12 +107,21 @@ trait_values <- function(model, data, call) {
     }
     x <- evaluate_column(trait, data, env, call)
     # Published scales are also known by their numbers.
-    is_numbered <- is.null(model$data) && !any(x %in% scale) && any(x %in% seq_along(scale)) && !is.logical(x) && anyNA(suppressWarnings(as.double(scale)))
+    is_numbered <- is.null(model$data) &&
+      !any(x %in% scale) &&
+      any(x %in% seq_along(scale)) &&
+      !is.logical(x) &&
+      anyNA(suppressWarnings(as.double(scale)))
     codes <- score_codes(x, if (is_numbered) as.character(seq_along(scale)) else scale, name, call)
     replace(codes, codes == 0L, NA)
   }
   values <- Map(one, model$traits, model$levels, names(model$traits))
-  matrix(as.double(unlist(values)), nrow(data), length(values), dimnames = list(NULL, names(values)))
+  matrix(
+    as.double(unlist(values)),
+    nrow(data),
+    length(values),
+    dimnames = list(NULL, names(values))
+  )
 }
 
 #' The rows that have no fault, with a message for each kind of fault
@@ -111,7 +145,11 @@ usable_rows <- function(faults) {
 #' @noRd
 check_sexes <- function(values, male, call) {
   if (min(sum(male), sum(!male)) < 2L) {
-    abort("A reference sample needs both sexes. This has {sum(!male)} female{?s} and {sum(male)} male{?s}.", "one_sex", call)
+    abort(
+      "A reference sample needs both sexes. This has {sum(!male)} female{?s} and {sum(male)} male{?s}.",
+      "one_sex",
+      call
+    )
   }
   for (name in colnames(values)) {
     recorded <- !is.na(values[, name])
@@ -139,21 +177,41 @@ new_specimens_of <- function(model, newdata, call = parent.frame()) {
   }
   check_data(newdata, "newdata", call)
   needed <- unlist(lapply(model$traits, all.vars))
-  absent <- setdiff(c(needed, intersect(all.vars(model$covariates$terms), names(model$data))), names(newdata))
+  absent <- setdiff(
+    c(needed, intersect(all.vars(model$covariates$terms), names(model$data))),
+    names(newdata)
+  )
   lapply(absent, refuse_near_miss, newdata, call)
   if (all(needed %in% absent)) {
     abort_unknown_column(needed[[1L]], newdata, call)
   }
   if (length(absent) > 0L) {
-    inform(paste0("`newdata` has no column for ", first_few(paste0("`", absent, "`")), ", so that is taken as missing."), "absent")
+    inform(
+      paste0(
+        "`newdata` has no column for ",
+        first_few(paste0("`", absent, "`")),
+        ", so that is taken as missing."
+      ),
+      "absent"
+    )
     newdata[absent] <- list(rep(NA, nrow(newdata)))
   }
   values <- trait_values(model, newdata, call)
-  covariates <- if (is.null(model$covariates)) values[, 0L, drop = FALSE] else replay_covariates(model$covariates, newdata, call)$x
+  covariates <- if (is.null(model$covariates)) {
+    values[, 0L, drop = FALSE]
+  } else {
+    replay_covariates(model$covariates, newdata, call)$x
+  }
   specimens <- seq_len(nrow(values))
   if (model$method == "probit" && anyNA(covariates)) {
     known <- model$reference$covariates
-    guesses <- known[do.call(order, unname(as.data.frame(known)))[ceiling(stats::ppoints(covariate_guesses) * nrow(known))], , drop = FALSE]
+    guesses <- known[
+      do.call(order, unname(as.data.frame(known)))[ceiling(
+        stats::ppoints(covariate_guesses) * nrow(known)
+      )],
+      ,
+      drop = FALSE
+    ]
     copies <- ifelse(is.na(rowSums(covariates)), covariate_guesses, 1L)
     specimens <- rep(specimens, copies)
     covariates <- covariates[specimens, , drop = FALSE]

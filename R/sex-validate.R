@@ -31,11 +31,26 @@
 #' logistic <- sex_model(sex ~ ., pubes, method = "logistic", select = "bic")
 #' plot(cross_validate(logistic, "kfold"))
 #' @export
-cross_validate <- function(model, scheme = NULL, folds = 10, repeats = 5, groups = NULL, times = 50, prior_female = 0.5, threads = NULL) {
+cross_validate <- function(
+  model,
+  scheme = NULL,
+  folds = 10,
+  repeats = 5,
+  groups = NULL,
+  times = 50,
+  prior_female = 0.5,
+  threads = NULL
+) {
   reference <- check_reference(model, "cross_validate")$reference
   count <- length(reference$male)
   groups <- reference_groups(rlang::enquo(groups), model, environment())
-  default <- if (!is.null(groups)) "group" else if (count <= 1000L && missing(folds) && missing(repeats)) "loo" else "kfold"
+  default <- if (!is.null(groups)) {
+    "group"
+  } else if (count <= 1000L && missing(folds) && missing(repeats)) {
+    "loo"
+  } else {
+    "kfold"
+  }
   scheme <- check_choice(scheme %||% default, "scheme", c("loo", "kfold", "group", "632plus"))
   if (is.null(groups) == (scheme == "group")) {
     abort("{.code scheme = \"group\"} and {.arg groups} go together.", "argument")
@@ -44,23 +59,54 @@ cross_validate <- function(model, scheme = NULL, folds = 10, repeats = 5, groups
   splits <- switch(
     scheme,
     loo = "leave_one_out",
-    kfold = list(folds = list(folds = check_count(folds, "folds", 2, count), repeats = check_count(repeats, "repeats", 1, 1000))),
+    kfold = list(
+      folds = list(
+        folds = check_count(folds, "folds", 2, count),
+        repeats = check_count(repeats, "repeats", 1, 1000)
+      )
+    ),
     group = list(groups = groups),
     "632plus" = list(bootstrap = check_count(times, "times", 2, 10000))
   )
-  check_limit(as.double(count) * switch(scheme, kfold = repeats, "632plus" = times, 1), "numbers", "predictions")
+  check_limit(
+    as.double(count) * switch(scheme, kfold = repeats, "632plus" = times, 1),
+    "numbers",
+    "predictions"
+  )
   seed <- if (scheme %in% c("kfold", "632plus")) draw_seed()
-  log_odds <- shift + matrix(run_core(core_validate_sex, list(study = core_study(model), scheme = splits), seed, threads, "Validating"), count)
+  log_odds <- shift +
+    matrix(
+      run_core(
+        core_validate_sex,
+        list(study = core_study(model), scheme = splits),
+        seed,
+        threads,
+        "Validating"
+      ),
+      count
+    )
   failed <- sum(is.infinite(log_odds))
   held_out <- which(is.finite(log_odds))
   if (failed > 0L) {
     action <- if (length(held_out) == 0L) "stop" else "warning"
-    act(action, paste(failed, "predictions are left out, since the rest of the sample could not be fitted. It may lack a sex."), "failed", environment())
+    act(
+      action,
+      paste(
+        failed,
+        "predictions are left out, since the rest of the sample could not be fitted. It may lack a sex."
+      ),
+      "failed",
+      environment()
+    )
   }
   log_odds[-held_out] <- NA
   measures <- validation_measures(log_odds, reference$male)
   if (scheme == "632plus") {
-    measures <- blend_632plus(measures, shift + log(predict(model, threads = threads)$likelihood_ratio), reference$male)
+    measures <- blend_632plus(
+      measures,
+      shift + log(predict(model, threads = threads)$likelihood_ratio),
+      reference$male
+    )
   }
   specimens <- row(log_odds)[held_out]
   predictions <- data.frame(
@@ -76,7 +122,14 @@ cross_validate <- function(model, scheme = NULL, folds = 10, repeats = 5, groups
     group = paste("leaving out each of", max(groups), "groups"),
     "632plus" = paste("the .632+ bootstrap, with", times, "samples")
   )
-  about <- list(predictions = predictions, scheme = scheme, description = description, nobs = count, failed = failed, format_version = format_version)
+  about <- list(
+    predictions = predictions,
+    scheme = scheme,
+    description = description,
+    nobs = count,
+    failed = failed,
+    format_version = format_version
+  )
   structure(c(as.list(measures), about), class = "dimorphia_validation")
 }
 
@@ -92,7 +145,11 @@ reference_groups <- function(groups, model, call) {
   }
   values <- if (length(values) == nrow(model$data)) values[model$reference$rows]
   if (anyNA(values) || length(unique(values)) < 2L) {
-    abort("{.arg groups} must give a group for each row of the model's data, and two or more in all.", "argument", call)
+    abort(
+      "{.arg groups} must give a group for each row of the model's data, and two or more in all.",
+      "argument",
+      call
+    )
   }
   match(values, unique(values))
 }
@@ -126,7 +183,11 @@ blend_632plus <- function(held_out, log_odds, male) {
   called_female <- mean((sign(log_odds) + 1) / 2)
   chance <- mean(!male) * called_female + mean(male) * (1 - called_female)
   capped <- max(held_out[["accuracy"]], chance)
-  overfit <- if (apparent[["accuracy"]] > capped) (apparent[["accuracy"]] - capped) / (apparent[["accuracy"]] - chance) else 0
+  overfit <- if (apparent[["accuracy"]] > capped) {
+    (apparent[["accuracy"]] - capped) / (apparent[["accuracy"]] - chance)
+  } else {
+    0
+  }
   weight <- 0.632 / (1 - 0.368 * overfit)
   blend <- (1 - weight) * apparent + weight * held_out
   blend[["accuracy"]] <- blend[["accuracy"]] + (weight - 0.632) * (capped - held_out[["accuracy"]])
@@ -137,9 +198,18 @@ blend_632plus <- function(held_out, log_odds, male) {
 print.dimorphia_validation <- function(x, ...) {
   percent <- function(share) sprintf("%.1f%%", 100 * share)
   say(paste0(
-    percent(x$accuracy), " of ", format_count(x$nobs), " specimens are sexed correctly, by ", x$description, ": ",
-    percent(x$accuracy_female), " of the females and ", percent(x$accuracy_male), " of the males. The log loss is ",
-    format_size(x$log_loss), ", where a guess gives 0.693.",
+    percent(x$accuracy),
+    " of ",
+    format_count(x$nobs),
+    " specimens are sexed correctly, by ",
+    x$description,
+    ": ",
+    percent(x$accuracy_female),
+    " of the females and ",
+    percent(x$accuracy_male),
+    " of the males. The log loss is ",
+    format_size(x$log_loss),
+    ", where a guess gives 0.693.",
     if (x$failed > 0L) paste0(" ", x$failed, " predictions could not be made.")
   ))
   invisible(x)
@@ -149,7 +219,16 @@ print.dimorphia_validation <- function(x, ...) {
 #' @export
 glance.dimorphia_validation <- function(x, ...) {
   check_no_dots(...)
-  list2DF(x[c("scheme", "nobs", "accuracy", "accuracy_female", "accuracy_male", "sex_bias", "log_loss", "brier")])
+  list2DF(x[c(
+    "scheme",
+    "nobs",
+    "accuracy",
+    "accuracy_female",
+    "accuracy_male",
+    "sex_bias",
+    "log_loss",
+    "brier"
+  )])
 }
 
 #' @export
@@ -180,13 +259,25 @@ autoplot.dimorphia_validation <- function(object, ...) {
   bin <- findInterval(predictions$p_female, c(0.05, 0.2, 0.4, 0.6, 0.8, 0.95))
   totals <- rowsum(share * cbind(1, predictions$p_female, predictions$sex == "F"), bin)
   limit <- function(tail) stats::qbeta(tail, totals[, 3L] + 0.5, totals[, 1L] - totals[, 3L] + 0.5)
-  bins <- data.frame(count = totals[, 1L], predicted = totals[, 2L] / totals[, 1L], female = totals[, 3L] / totals[, 1L], lower = limit(0.025), upper = limit(0.975))
+  bins <- data.frame(
+    count = totals[, 1L],
+    predicted = totals[, 2L] / totals[, 1L],
+    female = totals[, 3L] / totals[, 1L],
+    lower = limit(0.025),
+    upper = limit(0.975)
+  )
   ggplot2::ggplot(bins, ggplot2::aes(.data$predicted, .data$female)) +
     ggplot2::geom_abline(colour = "grey50") +
-    ggplot2::geom_linerange(ggplot2::aes(ymin = .data$lower, ymax = .data$upper), colour = plot_colours[[6L]]) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
+      colour = plot_colours[[6L]]
+    ) +
     ggplot2::geom_point(ggplot2::aes(size = .data$count), colour = plot_colours[[2L]]) +
     ggplot2::scale_size("Specimens", range = c(1.5, 5)) +
     ggplot2::coord_equal(xlim = 0:1, ylim = 0:1) +
-    ggplot2::labs(x = "Held-out probability of being female", y = "Share that are female, with its 95% interval") +
+    ggplot2::labs(
+      x = "Held-out probability of being female",
+      y = "Share female (95% interval)"
+    ) +
     plot_theme()
 }

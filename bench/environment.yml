@@ -17,5 +17,6 @@ dependencies:
   - r-cmdstanr
   - r-posterior
   - r-lme4
-  - r-lmertest
   - r-glmmtmb
+  - r-lavaan
+  - r-mnormt

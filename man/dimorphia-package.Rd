@@ -4,9 +4,9 @@
 \name{dimorphia-package}
 \alias{dimorphia}
 \alias{dimorphia-package}
-\title{dimorphia: Sexual Dimorphism, Allometry and Mixed Models}
+\title{dimorphia: Sexual Dimorphism, Allometry and Sex Estimation}
 \description{
-Measures sexual dimorphism from the ages and sizes of specimens whose sex is unknown or partly known, and says when the data cannot tell. Fits allometries that keep distorted specimens, linear and generalised mixed models with the interface of 'lme4', and Bayesian nonlinear regressions written as formulas. The core is written in 'Rust', and no model needs compiling.
+Measures sexual dimorphism from the ages and sizes of specimens whose sex is unknown or partly known, and says when the data cannot tell. Estimates sex, and sex ratios, from ordinal scores. Fits allometries that keep distorted specimens, mixed models with the interface of 'lme4', multivariate ordinal regressions with that of 'mvord', and Bayesian nonlinear regressions written as formulas. The core is written in 'Rust', and no model needs compiling.
 }
 \section{Where to start}{
 

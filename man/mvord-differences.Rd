@@ -21,6 +21,12 @@ intercept, or with a binary trait, has no identified scale unless you fix more v
 standard errors.
 \item Subjects with no score are dropped and counted, so they do not change the standard errors or the BIC.
 \item A pair of traits that is never seen together is named, and a single trait can be fitted.
+\item In long data, when traits share a coefficient but the covariate's mean differs between them, mvord
+centres it trait by trait. It then fits another model than the one stated, whose coefficient is biased
+for a covariate such as age that rises with each visit. We fit the stated model.
+\item With \code{PL.lag}, each pair of a \code{cor_ar1()} model keeps its own lag. mvord gives some pairs another's.
+\item The standard errors of \code{cov_general()} agree with numerical derivatives. mvord's differ from those by up
+to a tenth in our trials.
 \item Joint probabilities are deterministic.
 }
 }

@@ -78,7 +78,7 @@ model is fitted by pairwise likelihood, and the standard errors are Godambe's.
 \section{When the data cannot tell}{
 
 \itemize{
-\item A score that no subject has is given a tenth of one, so that it keeps a small probability.
+\item A score that no subject has keeps a small probability, worth a tenth of a subject or less.
 \item Under separation an effect is infinite. The effects are then held by a normal prior with an sd of 10
 latent units for each sd of the covariate. A warning names them, and their standard errors are \code{NA}.
 \item If the correlations are not positive definite, or two traits are duplicates, the estimate is the

@@ -63,7 +63,7 @@ The estimates are those of \code{mvord(MMO2(...) ~ 0 + male)}, unless those woul
 \item Under separation, a weak normal prior holds the effects: see \code{\link[=mvord]{mvord()}}.
 \item If an eigenvalue of the correlations falls under 0.02, as it can with few specimens, many traits or
 duplicates, they are drawn towards zero by a penalty on their log determinant.
-\item A score that no specimen has is given a tenth of one.
+\item A score that no specimen has keeps a small probability, worth a tenth of a specimen or less.
 }
 
 Covariates such as age are taken to be unrelated to sex, so they are not evidence in themselves.

@@ -8,7 +8,7 @@ needed <- c(
   switch(
     commandArgs(trailingOnly = TRUE),
     develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgload", "roxygen2"),
-    bench = c("glmmTMB", "lme4", "lmerTest", "posterior")
+    bench = c("glmmTMB", "lavaan", "lme4", "mnormt", "posterior")
   )
 )
 lacking <- function() {

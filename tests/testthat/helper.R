@@ -92,6 +92,7 @@ ordinal_fixture <- function(name) {
     return(jsonlite::read_json(path, simplifyVector = TRUE, simplifyDataFrame = FALSE))
   }
   data <- read.csv(path, stringsAsFactors = TRUE)
-  is_score <- vapply(data, is.integer, TRUE) & !names(data) %in% c("id", "session", "male", "age", "dim")
+  is_score <- vapply(data, is.integer, TRUE) &
+    !names(data) %in% c("id", "session", "male", "age", "dim")
   replace(data, is_score, lapply(data[is_score], ordered))
 }

@@ -5,12 +5,24 @@ phenice <- c("F", "F?", "?", "M?")
 test_that("text scores are taken in the order given, or not at all", {
   text <- transform(scores, A = phenice[A], B = factor(phenice[B]), C = ordered(phenice[C]))
   for (trait in c("A", "B", "C")) {
-    expect_refusal(mvord(as.formula(sprintf("MMO2(%s) ~ 0 + x", trait)), text), "score_order", "response.levels")
+    expect_refusal(
+      mvord(as.formula(sprintf("MMO2(%s) ~ 0 + x", trait)), text),
+      "score_order",
+      "response.levels"
+    )
   }
   text$A <- paste0(" ", tolower(text$A))
   expect_alike(coef(update(fit, data = text, response.levels = phenice)), coef(fit), 1e-8)
-  expect_alike(coef(update(fit, data = transform(scores, A = as.integer(A), B = as.character(B)))), coef(fit), 1e-8)
-  expect_refusal(update(fit, data = transform(scores, B = replace(as.integer(B), 3, 9))), "data", "missing one")
+  expect_alike(
+    coef(update(fit, data = transform(scores, A = as.integer(A), B = as.character(B)))),
+    coef(fit),
+    1e-8
+  )
+  expect_refusal(
+    update(fit, data = transform(scores, B = replace(as.integer(B), 3, 9))),
+    "data",
+    "missing one"
+  )
 })
 
 test_that("new data are read by the fitted levels", {
@@ -19,7 +31,11 @@ test_that("new data are read by the fitted levels", {
   expect_equal(marginal_predict(fit, new), marginal_predict(fit)[40:45, ])
   expect_refusal(predict(fit, transform(new, B = 9)), "new_score", "`B`.*are 9")
   expect_refusal(predict(fit, transform(new, g = "r")), "new_level", "`g`")
-  expect_refusal(predict(fit, new[c("x", "g")], type = "prob"), "argument", "needs the subjects' scores")
+  expect_refusal(
+    predict(fit, new[c("x", "g")], type = "prob"),
+    "argument",
+    "needs the subjects' scores"
+  )
   expect_equal(unname(is.na(predict(fit, transform(new, x = c(NA, 1))))), rep(c(TRUE, FALSE), 3))
   expect_length(predict(fit, new[0, ], type = "class"), 3)
 })
@@ -35,7 +51,12 @@ test_that("joint probabilities sum to their margins, and the class is the most p
 })
 
 test_that("long and wide data, weights and copies, and any order of rows give one fit", {
-  long <- reshape(cbind(scores, id = 1:250), varying = list(c("A", "B", "C")), v.names = "score", direction = "long")
+  long <- reshape(
+    cbind(scores, id = 1:250),
+    varying = list(c("A", "B", "C")),
+    v.names = "score",
+    direction = "long"
+  )
   from_long <- mvord(MMO(score, id, time) ~ 0 + x + g, long[seeded(sample(750)), ])
   expect_alike(vcov(from_long), vcov(fit), 1e-6)
   expect_alike(predict(from_long, long)[order(unique(long$id))], fitted(fit), 1e-6)
@@ -47,7 +68,11 @@ test_that("long and wide data, weights and copies, and any order of rows give on
   expect_identical(vcov(update(fit, threads = 2)), vcov(fit))
   moved <- update(fit, data = transform(scores, x = 1e6 * (x + 2000)))
   expect_alike(tidy(moved)$statistic[-(1:9)], tidy(fit)$statistic[-(1:9)])
-  expect_refusal(mvord(MMO(score, id, time) ~ 0 + x, long[c(1:750, 7), ]), "data", "Row 751 repeats")
+  expect_refusal(
+    mvord(MMO(score, id, time) ~ 0 + x, long[c(1:750, 7), ]),
+    "data",
+    "Row 751 repeats"
+  )
 })
 
 test_that("rows with no score are dropped and counted", {
@@ -60,20 +85,37 @@ test_that("rows with no score are dropped and counted", {
 test_that("a score that no subject has keeps a small probability, and changes little", {
   for (unseen in c(1, 3, 5)) {
     wider <- transform(scores, B = ordered(c(1:5)[-unseen][B], 1:5))
-    expect_message(again <- update(fit, data = wider), paste0("No subject scores \"", unseen, "\" for `B`"))
+    expect_message(
+      again <- update(fit, data = wider),
+      paste0("No subject scores \"", unseen, "\" for `B`")
+    )
     expect_near(coef(again), coef(fit), 0.01)
-    expect_covers(list(lower = 0.01, upper = 0.11), sum(marginal_predict(again, type = "all.prob")$B[, unseen]))
+    expect_covers(
+      list(lower = 0.01, upper = 0.11),
+      sum(marginal_predict(again, type = "all.prob")$B[, unseen])
+    )
   }
 })
 
 test_that("separation, duplicates and what is not identified are named", {
   separated <- transform(scores, B = ordered(ifelse(g == "q", 3, 1) + (o > 0.5)))
-  expect_warning(held <- update(fit, data = separated), "`B` do not overlap across `gq`", class = "dimorphia_warning_separation")
+  expect_warning(
+    held <- update(fit, data = separated),
+    "`B` do not overlap across `gq`",
+    class = "dimorphia_warning_separation"
+  )
   expect_true(is.na(held$sebeta[["gq 2"]]) && coef(held)[["gq 2"]] < 12)
   expect_near(coef(held)[c("gq 1", "gq 3")], coef(fit)[c("gq 1", "gq 3")], 0.05)
-  expect_warning(twins <- update(fit, data = transform(scores, C = B)), "`B` and `C` are duplicates")
+  expect_warning(
+    twins <- update(fit, data = transform(scores, C = B)),
+    "`B` and `C` are duplicates"
+  )
   expect_gt(min(eigen(error_structure(twins)[[1]])$values), 0)
-  expect_refusal(suppressMessages(update(fit, error.structure = cov_general())), "unidentified", "latent scale")
+  expect_refusal(
+    suppressMessages(update(fit, error.structure = cov_general())),
+    "unidentified",
+    "latent scale"
+  )
   expect_refusal(update(fit, . ~ . + I(2 * x)), "unidentified", "repeats others")
   apart <- transform(scores, A = replace(A, 1:125, NA), C = replace(C, 126:250, NA))
   expect_refusal(update(fit, data = apart), "unseen_pair", "`A` and `C` are never scored together")
@@ -85,18 +127,32 @@ test_that("separation, duplicates and what is not identified are named", {
 
 test_that("correlations that pairs alone would make impossible stay positive definite", {
   z <- seeded(rnorm(240))
-  noisy <- function(sign, seed) findInterval(sign * z + seeded(rnorm(240, sd = 0.4), seed), c(-0.5, 0.5))
+  noisy <- function(sign, seed) {
+    findInterval(sign * z + seeded(rnorm(240, sd = 0.4), seed), c(-0.5, 0.5))
+  }
   third <- rep(1:3, each = 80)
-  clashing <- data.frame(A = replace(noisy(1, 2), third == 1, NA), B = replace(noisy(1, 3), third == 2, NA), C = replace(noisy(c(1, -1, 1)[third], 4), third == 3, NA))
+  clashing <- data.frame(
+    A = replace(noisy(1, 2), third == 1, NA),
+    B = replace(noisy(1, 3), third == 2, NA),
+    C = replace(noisy(c(1, -1, 1)[third], 4), third == 3, NA)
+  )
   expect_warning(found <- polycor(clashing), "positive definite")
   expect_gt(min(eigen(as.matrix(found))$values), 0)
 })
 
 test_that("a single trait is ordinary ordinal regression", {
   for (method in c("probit", "logistic")) {
-    single <- mvord(MMO2(B) ~ 0 + x + g, scores, link = if (method == "probit") mvprobit() else mvlogit())
+    single <- mvord(
+      MMO2(B) ~ 0 + x + g,
+      scores,
+      link = if (method == "probit") mvprobit() else mvlogit()
+    )
     peer <- MASS::polr(B ~ x + g, scores, method = method, control = list(reltol = 1e-13))
-    expect_near(c(coef(single), thresholds(single)$B, logLik(single)), c(coef(peer), peer$zeta, logLik(peer)), 1e-4)
+    expect_near(
+      c(coef(single), thresholds(single)$B, logLik(single)),
+      c(coef(peer), peer$zeta, logLik(peer)),
+      1e-4
+    )
   }
 })
 
@@ -104,13 +160,21 @@ test_that("simulations have the model's probabilities, and anova() holds its lev
   for (model in list(fit, update(fit, link = mvlogit(3), error.structure = cor_ar1(~o)))) {
     draws <- do.call(rbind, simulate(model, 200, seed = 1))
     expected <- joint_probabilities(model, c(1, NA, 1))[complete.cases(scores)]
-    expect_near(mean(draws$A == 1 & draws$C == 1 | NA & !complete.cases(draws), na.rm = TRUE), mean(expected), 0.005)
+    expect_near(
+      mean(draws$A == 1 & draws$C == 1 | NA & !complete.cases(draws), na.rm = TRUE),
+      mean(expected),
+      0.005
+    )
   }
   null <- update(fit, coef.constraints = c(1, 1, 1), error.structure = cor_equi())
-  p_values <- vapply(simulate(null, 150, seed = 1), function(drawn) {
-    again <- cbind(drawn, scores[c("x", "g")])
-    anova(update(null, data = again), update(fit, data = again))[2, "Pr(>Chisq)"]
-  }, 1)
+  p_values <- vapply(
+    simulate(null, 150, seed = 1),
+    function(drawn) {
+      again <- cbind(drawn, scores[c("x", "g")])
+      anova(update(null, data = again), update(fit, data = again))[2, "Pr(>Chisq)"]
+    },
+    1
+  )
   expect_gt(ks.test(p_values, "punif")$p.value, 0.01)
   expect_true(is.na(anova(update(fit, . ~ . - x), update(fit, . ~ . - g + o))[2, "Pr(>Chisq)"]))
 })
@@ -118,14 +182,27 @@ test_that("simulations have the model's probabilities, and anova() holds its lev
 test_that("the tables and the plot hold the fit's own figures", {
   expect_equal(confint(fit), confint.default(fit))
   expect_lt(confint(fit, "corr A B", level = 1 - 1e-15)[[2]], 1)
-  expect_equal(as.list(summary(fit)$coefficients[1:2]), list(unname(coef(fit)), unname(fit$sebeta)), ignore_attr = TRUE)
+  expect_equal(
+    as.list(summary(fit)$coefficients[1:2]),
+    list(unname(coef(fit)), unname(fit$sebeta)),
+    ignore_attr = TRUE
+  )
   expect_equal(names_constraints(MMO2(A, B) ~ 0 + x + g, scores), names(constraints(fit)))
-  expect_alike(sort(ggplot2::layer_data(ggplot2::autoplot(fit), 2)$x), sort(tidy(fit)$estimate[-(1:9)]))
-  margins <- sum(vapply(scores[4:6], function(y) {
-    pairs <- pmax(rowSums(!is.na(scores[4:6])) - 1, 1)
-    counts <- tapply(pairs, y, sum)
-    sum(counts * log(counts / sum(counts)))
-  }, 1))
+  expect_alike(
+    sort(ggplot2::layer_data(ggplot2::autoplot(fit), 2)$x),
+    sort(tidy(fit)$estimate[-(1:9)])
+  )
+  margins <- sum(vapply(
+    scores[4:6],
+    function(y) {
+      pairs <- pmax(rowSums(!is.na(scores[4:6])) - 1, 1)
+      counts <- tapply(pairs, y, sum)
+      sum(counts * log(counts / sum(counts)))
+    },
+    1
+  ))
   expect_near(pseudo_R_squared(fit), 1 - logLik(fit) / margins, 1e-8)
-  expect_snapshot(summary(mvord(MMO2(VA, SPC) ~ 0 + male, ordinal_fixture("a_terry2.csv")), call = FALSE)$info)
+  expect_snapshot(
+    summary(mvord(MMO2(VA, SPC) ~ 0 + male, ordinal_fixture("a_terry2.csv")), call = FALSE)$info
+  )
 })

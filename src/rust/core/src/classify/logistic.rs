@@ -45,6 +45,9 @@ pub struct Regression {
     log_odds: f64,
 }
 
+/// The equation of each subset of the columns that was tried.
+type Tried = BTreeMap<Vec<bool>, Regression>;
+
 pub struct Prepared<'a> {
     logistic: &'a Logistic,
     male: &'a [bool],
@@ -57,7 +60,11 @@ impl Logistic {
             true => self.values[row * self.columns + column].to_bits(),
             false => u64::from(male.get(row) == Some(&true)),
         };
-        Prepared { logistic: self, male, alike: Distinct::new(male.len() + new_rows, self.columns + 1, key) }
+        Prepared {
+            logistic: self,
+            male,
+            alike: Distinct::new(male.len() + new_rows, self.columns + 1, key),
+        }
     }
 }
 
@@ -83,37 +90,59 @@ impl Prepared<'_> {
     /// The kinds that have some weight, and a value in each of these columns.
     fn complete(&self, weights: &[f64], columns: &[usize]) -> Vec<(usize, f64)> {
         let is_complete = |kind| columns.iter().all(|&column| self.value(kind, column).is_finite());
-        weights.iter().copied().enumerate().filter(|&(kind, weight)| weight > 0.0 && is_complete(kind)).collect()
+        weights
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|&(kind, weight)| weight > 0.0 && is_complete(kind))
+            .collect()
     }
 
     fn fit(&self, rows: &[(usize, f64)], columns: &[usize], job: Job) -> Result<Regression> {
         let weights: Vec<f64> = rows.iter().map(|row| row.1).collect();
-        let female: Vec<bool> = rows.iter().map(|row| !self.male[self.alike.firsts[row.0]]).collect();
-        let count = |sex: bool| weights.iter().zip(&female).map(|(w, &is)| w * f64::from(is == sex)).sum::<f64>();
+        let female: Vec<bool> =
+            rows.iter().map(|row| !self.male[self.alike.firsts[row.0]]).collect();
+        let count = |sex: bool| {
+            weights.iter().zip(&female).map(|(w, &is)| w * f64::from(is == sex)).sum::<f64>()
+        };
         let log_odds = (count(true) / count(false)).ln();
         if !log_odds.is_finite() {
             return Err(Error::OneSex);
         }
-        let entry = |i: usize, j: usize| if j == 0 { 1.0 } else { self.value(rows[i].0, columns[j - 1]) };
-        let basis = Basis::new(Mat::from_fn(rows.len(), columns.len() + 1, entry).as_ref(), &weights, 1.0);
+        let entry =
+            |i: usize, j: usize| if j == 0 { 1.0 } else { self.value(rows[i].0, columns[j - 1]) };
+        let basis =
+            Basis::new(Mat::from_fn(rows.len(), columns.len() + 1, entry).as_ref(), &weights, 1.0);
 
-        let mut deviance = Deviance { x: &basis.columns, weights: &weights, female: &female, sd: FAINT_SD, last: None };
+        let mut deviance = Deviance {
+            x: &basis.columns,
+            weights: &weights,
+            female: &female,
+            sd: FAINT_SD,
+            last: None,
+        };
         let start = vec![0.0; basis.kept.len()];
         let mut solve = |sd: f64| {
             deviance.sd = sd;
-            let found = score(&mut deviance, &Cone::new(std::iter::empty()), &start, job)?.ok_or(Error::NoStart)?;
-            let covariance = definite_factor(&found.model.curvature).ok_or(Error::NoConvergence)?.inverse();
+            let found = score(&mut deviance, &Cone::new(std::iter::empty()), &start, job)?
+                .ok_or(Error::NoStart)?;
+            let covariance =
+                definite_factor(&found.model.curvature).ok_or(Error::NoConvergence)?.inverse();
             Ok((found, covariance))
         };
         let (mut found, mut covariance) = solve(FAINT_SD)?;
         let bic = 2.0 * found.value + start.len() as f64 * weights.iter().sum::<f64>().ln();
-        let is_separated = (1..start.len()).any(|j| covariance[(j, j)] > 1e-3 * FAINT_SD * FAINT_SD);
+        let is_separated =
+            (1..start.len()).any(|j| covariance[(j, j)] > 1e-3 * FAINT_SD * FAINT_SD);
         if is_separated {
             (found, covariance) = solve(WEAK_SD)?;
         }
         Ok(Regression {
             columns: columns.to_vec(),
-            coefficients: (&basis.back * ColRef::from_slice(&found.point)).iter().copied().collect(),
+            coefficients: (&basis.back * ColRef::from_slice(&found.point))
+                .iter()
+                .copied()
+                .collect(),
             covariance: flatten((&basis.back * covariance * basis.back.transpose()).as_ref()),
             bic,
             is_separated,
@@ -122,25 +151,31 @@ impl Prepared<'_> {
     }
 
     /// The columns with the least BIC on the rows that have every column, and each subset tried.
-    fn select(&self, weights: &[f64], job: Job) -> Result<(Vec<usize>, BTreeMap<Vec<bool>, Regression>)> {
+    fn select(&self, weights: &[f64], job: Job) -> Result<(Vec<usize>, Tried)> {
         let (all, count) = (0..self.logistic.columns, self.logistic.selectable);
         let mut tried = BTreeMap::new();
         if count == 0 {
             return Ok((all.collect(), tried));
         }
         let rows = self.complete(weights, &all.clone().collect::<Vec<_>>());
-        let columns = |chosen: &[bool]| all.clone().filter(|&j| j >= count || chosen[j]).collect::<Vec<_>>();
+        let columns =
+            |chosen: &[bool]| all.clone().filter(|&j| j >= count || chosen[j]).collect::<Vec<_>>();
         let mut best_of = |subsets: Vec<Vec<bool>>| -> Result<Vec<bool>> {
             for subset in &subsets {
                 if !tried.contains_key(subset) {
                     tried.insert(subset.clone(), self.fit(&rows, &columns(subset), job)?);
                 }
             }
-            subsets.into_iter().min_by(|a, b| tried[a].bic.total_cmp(&tried[b].bic)).ok_or(Error::NoStart)
+            subsets
+                .into_iter()
+                .min_by(|a, b| tried[a].bic.total_cmp(&tried[b].bic))
+                .ok_or(Error::NoStart)
         };
         let mut finalists = Vec::new();
         if count <= EXHAUSTIVE {
-            finalists.extend((0..1 << count).map(|bits: usize| (0..count).map(|j| bits >> j & 1 == 1).collect()));
+            finalists.extend(
+                (0..1 << count).map(|bits: usize| (0..count).map(|j| bits >> j & 1 == 1).collect()),
+            );
         } else {
             for mut here in [vec![false; count], vec![true; count]] {
                 loop {
@@ -164,20 +199,33 @@ impl Classifier for Prepared<'_> {
         &self.alike
     }
 
-    fn classify(&self, weights: Option<&[f64]>, kinds: &[usize], _: Accuracy, job: Job) -> Result<Vec<Evidence>> {
+    fn classify(
+        &self,
+        weights: Option<&[f64]>,
+        kinds: &[usize],
+        _: Accuracy,
+        job: Job,
+    ) -> Result<Vec<Evidence>> {
         let weights = weights.map_or_else(|| self.reference_weights(), <[f64]>::to_vec);
         let (selected, _) = self.select(&weights, job)?;
         let mut equations = BTreeMap::new();
         let of_kind = |&kind: &usize| {
-            let columns: Vec<usize> = selected.iter().copied().filter(|&j| self.value(kind, j).is_finite()).collect();
+            let columns: Vec<usize> =
+                selected.iter().copied().filter(|&j| self.value(kind, j).is_finite()).collect();
             if columns.is_empty() {
                 return Ok([0.0; 2]);
             }
             if !equations.contains_key(&columns) {
-                equations.insert(columns.clone(), self.fit(&self.complete(&weights, &columns), &columns, job)?);
+                equations.insert(
+                    columns.clone(),
+                    self.fit(&self.complete(&weights, &columns), &columns, job)?,
+                );
             }
             let Regression { coefficients, log_odds, .. } = &equations[&columns];
-            let terms = columns.iter().zip(&coefficients[1..]).map(|(&j, slope)| slope * self.value(kind, j));
+            let terms = columns
+                .iter()
+                .zip(&coefficients[1..])
+                .map(|(&j, slope)| slope * self.value(kind, j));
             Ok([coefficients[0] + terms.sum::<f64>() - log_odds, 0.0])
         };
         kinds.iter().map(of_kind).collect()
@@ -210,8 +258,11 @@ impl Objective for Deviance<'_> {
 
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
         let (misses, weights) = (self.last.as_ref().ok_or(Error::NoStart)?, self.weights);
-        let pulls = faer::Col::from_fn(misses.len(), |i| weights[i] * if self.female[i] { -misses[i] } else { misses[i] });
-        let spreads = faer::Col::from_fn(misses.len(), |i| weights[i] * misses[i] * (1.0 - misses[i]));
+        let pulls = faer::Col::from_fn(misses.len(), |i| {
+            weights[i] * if self.female[i] { -misses[i] } else { misses[i] }
+        });
+        let spreads =
+            faer::Col::from_fn(misses.len(), |i| weights[i] * misses[i] * (1.0 - misses[i]));
         let mut quadratic = Quadratic {
             gradient: self.x.transpose() * pulls,
             curvature: self.x.transpose() * (spreads.as_diagonal() * self.x),

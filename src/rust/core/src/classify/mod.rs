@@ -27,7 +27,13 @@ trait Classifier: Sync {
     fn alike(&self) -> &Distinct;
     /// The evidence in some kinds of row, after training on a weight for each kind. With no weights, a
     /// method uses the fit that it was given.
-    fn classify(&self, weights: Option<&[f64]>, kinds: &[usize], accuracy: Accuracy, job: Job) -> Result<Vec<Evidence>>;
+    fn classify(
+        &self,
+        weights: Option<&[f64]>,
+        kinds: &[usize],
+        accuracy: Accuracy,
+        job: Job,
+    ) -> Result<Vec<Evidence>>;
 }
 
 #[derive(Deserialize)]
@@ -51,7 +57,9 @@ impl Study {
     fn classifier(&self) -> Box<dyn Classifier + '_> {
         match &self.method {
             Method::Probit(probit) => Box::new(probit.prepare()),
-            Method::Logistic(logistic) => Box::new(logistic.prepare(&self.male, self.specimens.len())),
+            Method::Logistic(logistic) => {
+                Box::new(logistic.prepare(&self.male, self.specimens.len()))
+            }
         }
     }
 
@@ -63,11 +71,18 @@ impl Study {
         accuracy: Accuracy,
         job: Job,
     ) -> Result<Vec<f64>> {
-        let evidence = classify_rows(classifier, weights, self.male.len()..self.male.len() + self.specimens.len(), accuracy, job)?;
+        let evidence = classify_rows(
+            classifier,
+            weights,
+            self.male.len()..self.male.len() + self.specimens.len(),
+            accuracy,
+            job,
+        )?;
         let mut rest = evidence.as_slice();
         let of_specimen = |rows: &[usize]| {
             let own = rest.split_off(..rows.len()).unwrap_or_default();
-            let [female, male] = [0, 1].map(|sex| log_sum_exp(&own.iter().map(|row| row[sex]).collect::<Vec<_>>()));
+            let [female, male] =
+                [0, 1].map(|sex| log_sum_exp(&own.iter().map(|row| row[sex]).collect::<Vec<_>>()));
             female - male
         };
         Ok(self.specimens.chunk_by(|a, b| a == b).map(of_specimen).collect())

@@ -36,11 +36,24 @@ impl Classifier for Prepared<'_> {
         &self.layout.alike
     }
 
-    fn classify(&self, weights: Option<&[f64]>, kinds: &[usize], accuracy: Accuracy, job: Job) -> Result<Vec<Evidence>> {
+    fn classify(
+        &self,
+        weights: Option<&[f64]>,
+        kinds: &[usize],
+        accuracy: Accuracy,
+        job: Job,
+    ) -> Result<Vec<Evidence>> {
         let (Probit { model, parameters, settings }, layout) = (self.probit, &self.layout);
-        let trained = weights.zip(settings.as_ref()).map(|(weights, settings)| estimate(layout, weights, settings, job));
+        let trained = weights
+            .zip(settings.as_ref())
+            .map(|(weights, settings)| estimate(layout, weights, settings, job));
         let trained = trained.transpose()?;
-        let joint = Joint::new(model, trained.as_ref().map_or(parameters, |found| &found.parameters), accuracy, job);
+        let joint = Joint::new(
+            model,
+            trained.as_ref().map_or(parameters, |found| &found.parameters),
+            accuracy,
+            job,
+        );
         job.announce(kinds.len());
         let of_kind = |&kind: &usize| {
             let (mut covariates, mut evidence) = (layout.covariates(kind).to_vec(), [0.0; 2]);

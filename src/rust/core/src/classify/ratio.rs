@@ -32,7 +32,10 @@ impl Specimens {
     }
 
     fn log_likelihood(&self, share: f64) -> f64 {
-        self.0.iter().map(|(chance, count)| count * (share * chance + (1.0 - share) * (1.0 - chance)).ln()).sum()
+        self.0
+            .iter()
+            .map(|(chance, count)| count * (share * chance + (1.0 - share) * (1.0 - chance)).ln())
+            .sum()
     }
 
     /// The log-likelihood is concave, so its slope changes sign once at most.
@@ -46,11 +49,16 @@ impl Specimens {
     fn normed(&self) -> Normed {
         let best = self.best();
         let floor = self.log_likelihood(best) - DEPTH;
-        let [start, end] = [0.0, 1.0].map(|end| bisect(best, end, |share| self.log_likelihood(share) > floor));
+        let [start, end] =
+            [0.0, 1.0].map(|end| bisect(best, end, |share| self.log_likelihood(share) > floor));
         let width = (end - start) / CELLS as f64;
-        let logs: Vec<f64> = (0..CELLS).map(|cell| self.log_likelihood(start + (cell as f64 + 0.5) * width)).collect();
+        let logs: Vec<f64> = (0..CELLS)
+            .map(|cell| self.log_likelihood(start + (cell as f64 + 0.5) * width))
+            .collect();
         let mut below = vec![0.0];
-        normalise_log_weights(&logs).iter().for_each(|share| below.push(below[below.len() - 1] + share));
+        normalise_log_weights(&logs)
+            .iter()
+            .for_each(|share| below.push(below[below.len() - 1] + share));
         Normed { start, width, below }
     }
 }
@@ -92,24 +100,32 @@ pub fn sex_ratio(request: &Counting, job: Job) -> Result<Vec<f64>> {
     job.announce(*times);
     let resampled = |time: usize| {
         let weights = bootstrap_weights(&study.male, job.child(time));
-        let ratios = study.log_ratios(classifier.as_ref(), Some(&weights), Accuracy::ROUGH, job.quiet());
+        let ratios =
+            study.log_ratios(classifier.as_ref(), Some(&weights), Accuracy::ROUGH, job.quiet());
         job.advance(1);
         job.check()?;
-        Ok(ratios.ok().filter(|ratios| !ratios.iter().any(|ratio| ratio.is_nan())).map(|ratios| Specimens::new(&ratios).normed()))
+        Ok(ratios
+            .ok()
+            .filter(|ratios| !ratios.iter().any(|ratio| ratio.is_nan()))
+            .map(|ratios| Specimens::new(&ratios).normed()))
     };
-    let found: Vec<Option<Normed>> = (0..*times).into_par_iter().map(resampled).collect::<Result<_>>()?;
+    let found: Vec<Option<Normed>> =
+        (0..*times).into_par_iter().map(resampled).collect::<Result<_>>()?;
     let mut parts: Vec<Normed> = found.into_iter().flatten().collect();
     let failed = times - parts.len();
     if parts.is_empty() {
         parts.push(specimens.normed());
     }
 
-    let below = |share: f64| parts.iter().map(|part| part.below(share)).sum::<f64>() / parts.len() as f64;
+    let below =
+        |share: f64| parts.iter().map(|part| part.below(share)).sum::<f64>() / parts.len() as f64;
     let interval = |under: f64| match under <= 0.0 {
         true => [0.0, bisect(0.0, 1.0, |share| below(share) < *level)],
-        false => [under, under + level].map(|wanted| bisect(0.0, 1.0, |share| below(share) < wanted || wanted > 1.0 - 1e-12)),
+        false => [under, under + level]
+            .map(|wanted| bisect(0.0, 1.0, |share| below(share) < wanted || wanted > 1.0 - 1e-12)),
     };
     let choices = (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0));
-    let [lower, upper] = choices.min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unwrap_or([0.0, 1.0]);
+    let [lower, upper] =
+        choices.min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unwrap_or([0.0, 1.0]);
     Ok([vec![specimens.best(), lower, upper, failed as f64], log_ratios].concat())
 }

@@ -13,7 +13,10 @@ use crate::{Error, Job, Result};
 pub enum Scheme {
     LeaveOneOut,
     /// Each repeat deals each sex evenly into the folds, at random.
-    Folds { folds: usize, repeats: usize },
+    Folds {
+        folds: usize,
+        repeats: usize,
+    },
     /// Each row's group, from 1.
     Groups(Vec<usize>),
     /// This many bootstrap samples, each tried on the rows that it lacks.
@@ -43,10 +46,13 @@ fn splits(scheme: &Scheme, male: &[bool], kinds: &[usize], job: Job) -> Vec<Spli
         // Rows that are alike leave the same sample behind, so one fit serves them all.
         Scheme::LeaveOneOut => by_label(0, kinds),
         Scheme::Groups(groups) => by_label(0, groups),
-        Scheme::Bootstrap(times) => (0..*times).map(|round| Split { round, held_out: Vec::new() }).collect(),
+        Scheme::Bootstrap(times) => {
+            (0..*times).map(|round| Split { round, held_out: Vec::new() }).collect()
+        }
         Scheme::Folds { folds, repeats } => {
             let deal = |round: usize| {
-                let (mut rows, mut labels): (Vec<usize>, _) = ((0..male.len()).collect(), vec![0; male.len()]);
+                let (mut rows, mut labels): (Vec<usize>, _) =
+                    ((0..male.len()).collect(), vec![0; male.len()]);
                 rows.shuffle(&mut job.child(round).rng());
                 rows.sort_by_key(|&row| male[row]);
                 rows.iter().enumerate().for_each(|(place, &row)| labels[row] = place % folds);
@@ -75,19 +81,30 @@ pub fn validate(request: &Validating, job: Job) -> Result<Vec<f64>> {
             Scheme::LeaveOneOut => weights[held_out[0]] = 0.0,
             _ => held_out.iter().for_each(|&row| weights[row] = 0.0),
         }
-        let has = |sex: bool| weights.iter().zip(&study.male).any(|(&weight, &male)| weight > 0.0 && male == sex);
+        let has = |sex: bool| {
+            weights.iter().zip(&study.male).any(|(&weight, &male)| weight > 0.0 && male == sex)
+        };
         let rows = held_out.iter().copied();
         let evidence = match has(false) && has(true) {
-            true => classify_rows(classifier.as_ref(), Some(&weights), rows, Accuracy::ROUGH, job.quiet()),
+            true => classify_rows(
+                classifier.as_ref(),
+                Some(&weights),
+                rows,
+                Accuracy::ROUGH,
+                job.quiet(),
+            ),
             false => Err(Error::OneSex),
         };
         job.advance(1);
         job.check().map(|()| (round, held_out, evidence))
     };
-    for (round, held_out, evidence) in splits.into_par_iter().map(one).collect::<Result<Vec<_>>>()? {
+    for (round, held_out, evidence) in
+        splits.into_par_iter().map(one).collect::<Result<Vec<_>>>()?
+    {
         for (at, row) in held_out.into_iter().enumerate() {
             let ratio = evidence.as_ref().map(|evidence| evidence[at][0] - evidence[at][1]);
-            ratios[round * count + row] = ratio.ok().filter(|ratio| ratio.is_finite()).unwrap_or(f64::INFINITY);
+            ratios[round * count + row] =
+                ratio.ok().filter(|ratio| ratio.is_finite()).unwrap_or(f64::INFINITY);
         }
     }
     Ok(ratios)

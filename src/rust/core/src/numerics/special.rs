@@ -69,7 +69,9 @@ pub fn gauss_legendre(count: usize) -> &'static [(f64, f64)] {
     let node = |index: usize| {
         let (mut x, mut slope) = ((PI * (index as f64 + 0.75) / (count as f64 + 0.5)).cos(), 0.0);
         for _ in 0..8 {
-            let next = |(before, here): (f64, f64), k: f64| (here, ((2.0 * k - 1.0) * x * here - (k - 1.0) * before) / k);
+            let next = |(before, here): (f64, f64), k: f64| {
+                (here, ((2.0 * k - 1.0) * x * here - (k - 1.0) * before) / k)
+            };
             let (before, here) = (1..=count).map(|k| k as f64).fold((0.0, 1.0), next);
             slope = count as f64 * (before - x * here) / (1.0 - x * x);
             x -= here / slope;

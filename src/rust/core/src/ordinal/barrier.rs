@@ -23,7 +23,8 @@ fn watched(layout: &Layout, parameters: &[f64]) -> Vec<usize> {
 }
 
 pub fn least_eigenvalue(layout: &Layout, parameters: &[f64]) -> f64 {
-    let of_kind = |kind| eigen(layout.model.correlations(layout.covariates(kind), parameters).as_ref()).0;
+    let of_kind =
+        |kind| eigen(layout.model.correlations(layout.covariates(kind), parameters).as_ref()).0;
     watched(layout, parameters).into_iter().flat_map(of_kind).fold(1.0, f64::min)
 }
 
@@ -36,11 +37,20 @@ pub struct Barrier {
 
 impl Barrier {
     /// Adds its slopes to a quadratic, and gives its value: `None` if an eigenvalue is below the floor.
-    pub fn add_to(self, layout: &Layout, parameters: &[f64], quadratic: &mut Quadratic) -> Option<f64> {
+    pub fn add_to(
+        self,
+        layout: &Layout,
+        parameters: &[f64],
+        quadratic: &mut Quadratic,
+    ) -> Option<f64> {
         let (model, mut value) = (layout.model, 0.0);
         let identity = Mat::<f64>::identity(model.traits.len(), model.traits.len());
-        for covariates in watched(layout, parameters).into_iter().map(|kind| layout.covariates(kind)) {
-            let factor = (model.correlations(covariates, parameters) - self.floor * &identity).llt(Side::Lower).ok()?;
+        for covariates in
+            watched(layout, parameters).into_iter().map(|kind| layout.covariates(kind))
+        {
+            let factor = (model.correlations(covariates, parameters) - self.floor * &identity)
+                .llt(Side::Lower)
+                .ok()?;
             value -= self.strength * log_determinant(factor.L());
             let inverse = factor.inverse();
             // Each parameter that moves a correlation, with that one's traits and how fast it moves.
@@ -48,13 +58,18 @@ impl Barrier {
             for (traits, pair) in model.pair_members().zip(&model.pairs) {
                 let in_z = pair.correlation(covariates, parameters)[1];
                 let moving = pair.z.free().filter(|&(_, column, _)| covariates[column] != 0.0);
-                levers.extend(moving.map(|(at, column, value)| (at, traits, in_z * value * covariates[column])));
+                levers
+                    .extend(moving.map(|(at, column, value)| {
+                        (at, traits, in_z * value * covariates[column])
+                    }));
             }
             for &(row, (a, b), lever) in &levers {
                 quadratic.gradient[row] -= 2.0 * self.strength * inverse[(a, b)] * lever;
                 for &(column, (c, d), other) in &levers {
-                    let bend = inverse[(a, c)] * inverse[(b, d)] + inverse[(a, d)] * inverse[(b, c)];
-                    quadratic.curvature[(row, column)] += 2.0 * self.strength * bend * lever * other;
+                    let bend =
+                        inverse[(a, c)] * inverse[(b, d)] + inverse[(a, d)] * inverse[(b, c)];
+                    quadratic.curvature[(row, column)] +=
+                        2.0 * self.strength * bend * lever * other;
                 }
             }
         }

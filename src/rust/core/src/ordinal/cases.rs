@@ -14,7 +14,8 @@ impl Local {
     fn new<'a>(forms: impl Iterator<Item = &'a Form>) -> Self {
         let mut parameters = Vec::new();
         let mut place = |(parameter, column, value)| {
-            let local = parameters.iter().position(|&known| known == parameter).unwrap_or(parameters.len());
+            let local =
+                parameters.iter().position(|&known| known == parameter).unwrap_or(parameters.len());
             parameters.extend((local == parameters.len()).then_some(parameter));
             (local, column, value)
         };
@@ -58,14 +59,24 @@ impl<'a> Layout<'a> {
         };
         let alike = Distinct::new(model.rows(), model.columns + model.traits.len(), key);
         let kinds = alike.firsts.len();
-        let mut in_z: Vec<usize> = model.pairs.iter().flat_map(|pair| &pair.z.column).copied().collect();
+        let mut in_z: Vec<usize> =
+            model.pairs.iter().flat_map(|pair| &pair.z.column).copied().collect();
         in_z.sort_unstable();
         in_z.dedup();
         Self {
             model,
-            patterns: Distinct::new(kinds, model.columns, |kind, column| covariate(alike.firsts[kind], column)),
-            structures: Distinct::new(kinds, in_z.len(), |kind, at| covariate(alike.firsts[kind], in_z[at] - 1)).firsts,
-            traits: model.traits.iter().map(|one| Local::new(one.cuts.iter().chain([&one.log_sd]))).collect(),
+            patterns: Distinct::new(kinds, model.columns, |kind, column| {
+                covariate(alike.firsts[kind], column)
+            }),
+            structures: Distinct::new(kinds, in_z.len(), |kind, at| {
+                covariate(alike.firsts[kind], in_z[at] - 1)
+            })
+            .firsts,
+            traits: model
+                .traits
+                .iter()
+                .map(|one| Local::new(one.cuts.iter().chain([&one.log_sd])))
+                .collect(),
             pairs: model.pairs.iter().map(|pair| Local::new([&pair.z].into_iter())).collect(),
             alike,
         }
@@ -88,19 +99,25 @@ impl<'a> Layout<'a> {
     /// The kinds that have some weight and a score for each of these traits.
     pub fn scored(&self, weights: &[f64], traits: &[usize]) -> impl Iterator<Item = (usize, f64)> {
         let has_all = |kind| traits.iter().all(|&index| self.score(index, kind) > 0);
-        weights.iter().copied().enumerate().filter(move |&(kind, weight)| weight > 0.0 && has_all(kind))
+        weights
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(move |&(kind, weight)| weight > 0.0 && has_all(kind))
     }
 
     /// Merges the kinds that are alike in their covariates and these traits.
     fn gather(&self, weights: &[f64], traits: &[usize]) -> Gathered {
         let levels = |index: usize| self.model.traits[index].cuts.len() + 1;
-        let cells = traits.iter().fold(self.patterns.firsts.len(), |cells, &index| cells * levels(index));
+        let cells =
+            traits.iter().fold(self.patterns.firsts.len(), |cells, &index| cells * levels(index));
         if cells > 4 * self.kinds() + 400 {
             return None;
         }
         let (mut places, mut gathered) = (vec![usize::MAX; cells], Vec::new());
         for (kind, weight) in self.scored(weights, traits) {
-            let further = |cell, &index: &usize| cell * levels(index) + self.score(index, kind) as usize - 1;
+            let further =
+                |cell, &index: &usize| cell * levels(index) + self.score(index, kind) as usize - 1;
             let place = &mut places[traits.iter().fold(self.patterns.kinds[kind], further)];
             if *place == usize::MAX {
                 *place = gathered.len();
@@ -112,7 +129,10 @@ impl<'a> Layout<'a> {
     }
 
     fn singles(&self, weights: &[f64]) -> Vec<Vec<(usize, f64)>> {
-        let of_trait = |index| self.gather(weights, &[index]).unwrap_or_else(|| self.scored(weights, &[index]).collect());
+        let of_trait = |index| {
+            self.gather(weights, &[index])
+                .unwrap_or_else(|| self.scored(weights, &[index]).collect())
+        };
         (0..self.traits.len()).map(of_trait).collect()
     }
 
@@ -123,7 +143,8 @@ impl<'a> Layout<'a> {
 
     /// The terms of the pairwise likelihood.
     pub fn pairwise(&self, weights: &[f64]) -> Cases {
-        let alone: Vec<f64> = (0..self.kinds()).map(|kind| weights[kind] * f64::from(self.is_alone(kind))).collect();
+        let alone: Vec<f64> =
+            (0..self.kinds()).map(|kind| weights[kind] * f64::from(self.is_alone(kind))).collect();
         let of_pair = |((first, second), pair): (_, &Pair)| match pair.used {
             true => self.gather(weights, &[first, second]),
             false => Some(Vec::new()),

@@ -87,10 +87,13 @@ impl Penalised<'_> {
     fn evaluate(&self, point: &[f64]) -> Option<(f64, Evaluated)> {
         let size = point.len();
         // A prior counts as often as a score does: once for each pair that it is in.
-        let copies = if self.cases.pairs.is_empty() { 1.0 } else { (self.layout.traits.len() - 1) as f64 };
+        let copies =
+            if self.cases.pairs.is_empty() { 1.0 } else { (self.layout.traits.len() - 1) as f64 };
         let mut quadratic = Quadratic {
             gradient: Col::from_fn(size, |j| copies * self.precisions[j] * point[j]),
-            curvature: Mat::from_fn(size, size, |i, j| if i == j { copies * self.precisions[j] } else { 0.0 }),
+            curvature: Mat::from_fn(size, size, |i, j| {
+                if i == j { copies * self.precisions[j] } else { 0.0 }
+            }),
         };
         let mut value = 0.5 * (0..size).map(|j| quadratic.gradient[j] * point[j]).sum::<f64>();
         value += self.unseen.add_to(copies, point, &mut quadratic);
@@ -125,9 +128,12 @@ impl Objective for Penalised<'_> {
 
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
         match self.guard {
-            Guard::Watch(least) if least_eigenvalue(self.layout, point) < least => Err(Error::Boundary),
+            Guard::Watch(least) if least_eigenvalue(self.layout, point) < least => {
+                Err(Error::Boundary)
+            }
             _ => {
-                let (_, Quadratic { gradient, curvature }, in_tails) = self.last.as_ref().ok_or(Error::NoStart)?;
+                let (_, Quadratic { gradient, curvature }, in_tails) =
+                    self.last.as_ref().ok_or(Error::NoStart)?;
                 Ok(Quadratic { gradient: gradient.clone(), curvature: curvature + in_tails })
             }
         }
@@ -139,12 +145,25 @@ impl Objective for Penalised<'_> {
 }
 
 /// `weights` has one for each kind of row in the layout.
-pub fn estimate(layout: &Layout, weights: &[f64], settings: &Settings, job: Job) -> Result<Estimate> {
+pub fn estimate(
+    layout: &Layout,
+    weights: &[f64],
+    settings: &Settings,
+    job: Job,
+) -> Result<Estimate> {
     let (pairwise, margins) = (layout.pairwise(weights), layout.margins(weights));
     let unseen = Unseen::new(layout, weights, settings.start.len());
-    let precisions = |sd: f64| settings.spreads.iter().map(|spread| (spread / sd).powi(2)).collect::<Vec<_>>();
-    let mut objective =
-        Penalised { layout, cases: &margins, precisions: precisions(FAINT_SD), unseen, guard: Guard::None, last: None, job };
+    let precisions =
+        |sd: f64| settings.spreads.iter().map(|spread| (spread / sd).powi(2)).collect::<Vec<_>>();
+    let mut objective = Penalised {
+        layout,
+        cases: &margins,
+        precisions: precisions(FAINT_SD),
+        unseen,
+        guard: Guard::None,
+        last: None,
+        job,
+    };
 
     // The margins alone are cheap. They give the pairs a close start, and they show any separation.
     let mut first = objective.minimise(Guard::None, &settings.start)?;
@@ -158,7 +177,9 @@ pub fn estimate(layout: &Layout, weights: &[f64], settings: &Settings, job: Job)
 
     objective.cases = &pairwise;
     let (least, floor) = (settings.least_eigenvalue, 0.5 * settings.least_eigenvalue);
-    let unheld = |objective: &mut Penalised, start: &[f64]| match objective.minimise(Guard::Watch(least), start) {
+    let unheld = |objective: &mut Penalised, start: &[f64]| match objective
+        .minimise(Guard::Watch(least), start)
+    {
         Err(Error::Boundary) => Ok(None),
         outcome => outcome.map(Some),
     };
@@ -182,11 +203,20 @@ pub fn estimate(layout: &Layout, weights: &[f64], settings: &Settings, job: Job)
         objective.value(&point);
     }
     job.check()?;
-    let (log_likelihood, Quadratic { mut curvature, .. }, in_tails) = objective.last.ok_or(Error::NoConvergence)?;
+    let (log_likelihood, Quadratic { mut curvature, .. }, in_tails) =
+        objective.last.ok_or(Error::NoConvergence)?;
     if !runaway.is_empty() {
         curvature += in_tails;
     }
-    Ok(Estimate { parameters: point, runaway, is_held, converged, steps, log_likelihood, curvature })
+    Ok(Estimate {
+        parameters: point,
+        runaway,
+        is_held,
+        converged,
+        steps,
+        log_likelihood,
+        curvature,
+    })
 }
 
 pub fn fit(request: &Fitting, job: Job) -> Result<Outcome> {
@@ -200,5 +230,9 @@ pub fn fit(request: &Fitting, job: Job) -> Result<Outcome> {
     let bread = definite_factor(&estimate.curvature).ok_or(Error::NoConvergence)?.inverse();
     let cases = layout.pairwise(&weights);
     let filling = Likelihood::new(&layout, &cases, &estimate.parameters).variability(job)?;
-    Ok(Outcome::Fitted { bread: flatten(bread.as_ref()), filling: flatten(filling.as_ref()), estimate })
+    Ok(Outcome::Fitted {
+        bread: flatten(bread.as_ref()),
+        filling: flatten(filling.as_ref()),
+        estimate,
+    })
 }

@@ -20,14 +20,17 @@ pub fn confounded(layout: &Layout, weights: &[f64], settings: &Settings) -> Vec<
         true => start + (0.3 + 0.01 * j as f64) / spread,
         false => *start,
     };
-    let point: Vec<f64> = settings.start.iter().zip(&settings.spreads).enumerate().map(generic).collect();
+    let point: Vec<f64> =
+        settings.start.iter().zip(&settings.spreads).enumerate().map(generic).collect();
     let mut gram = Mat::<f64>::zeros(size, size);
     let mut slopes = Vec::new();
     let mut add = |local: &Local, covariates: &[f64], forms: &[(usize, f64)]| {
         slopes.clear();
         for &(form, scale) in forms {
             let terms = local.terms[form].iter();
-            slopes.extend(terms.map(|&(at, column, value)| (local.parameters[at], scale * value * covariates[column])));
+            slopes.extend(terms.map(|&(at, column, value)| {
+                (local.parameters[at], scale * value * covariates[column])
+            }));
         }
         for &(column, slope) in &slopes {
             let target = gram.col_as_slice_mut(column);
@@ -35,19 +38,29 @@ pub fn confounded(layout: &Layout, weights: &[f64], settings: &Settings) -> Vec<
         }
     };
     for (index, (one, local)) in model.traits.iter().zip(&layout.traits).enumerate() {
-        for covariates in layout.scored(weights, &[index]).map(|(kind, _)| layout.covariates(kind)) {
+        for covariates in layout.scored(weights, &[index]).map(|(kind, _)| layout.covariates(kind))
+        {
             for (at, cut) in one.cuts.iter().enumerate() {
                 add(local, covariates, &[(at, 1.0), (one.cuts.len(), -cut.at(covariates, &point))]);
             }
         }
     }
-    for ((first, second), (pair, local)) in model.pair_members().zip(model.pairs.iter().zip(&layout.pairs)) {
-        let needed = if !pair.used { 0 } else if layout.structures.len() == 1 { 1 } else { usize::MAX };
+    for ((first, second), (pair, local)) in
+        model.pair_members().zip(model.pairs.iter().zip(&layout.pairs))
+    {
+        let needed = if !pair.used {
+            0
+        } else if layout.structures.len() == 1 {
+            1
+        } else {
+            usize::MAX
+        };
         for (kind, _) in layout.scored(weights, &[first, second]).take(needed) {
             add(local, layout.covariates(kind), &[(0, 1.0)]);
         }
     }
     let variances = definite_factor(&gram).map(|factor| factor.inverse());
-    let is_inflated = |j: usize| variances.as_ref().is_none_or(|all| all[(j, j)] * gram[(j, j)] > INFLATED);
+    let is_inflated =
+        |j: usize| variances.as_ref().is_none_or(|all| all[(j, j)] * gram[(j, j)] > INFLATED);
     (0..size).filter(|&j| gram[(j, j)] == 0.0 || is_inflated(j)).collect()
 }

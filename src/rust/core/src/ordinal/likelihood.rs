@@ -75,17 +75,26 @@ impl<'a> Likelihood<'a> {
     fn part(&self, traits: &[usize], pair: Option<usize>) -> Part<'a> {
         let traits: Vec<&Local> = traits.iter().map(|&index| &self.layout.traits[index]).collect();
         let all = traits.iter().copied().chain(pair.map(|pair| &self.layout.pairs[pair]));
-        Part { parameters: all.flat_map(|local| &local.parameters).copied().collect(), traits, pair }
+        Part {
+            parameters: all.flat_map(|local| &local.parameters).copied().collect(),
+            traits,
+            pair,
+        }
     }
 
     #[inline]
     fn pair_term(&self, traits: [usize; 2], kind: usize, weight: f64) -> Term {
-        Term { kind, weight, sides: traits.map(|index| (self.layout.score(index, kind), self.bounds[index][kind])) }
+        Term {
+            kind,
+            weight,
+            sides: traits.map(|index| (self.layout.score(index, kind), self.bounds[index][kind])),
+        }
     }
 
     fn single_term(&self, index: usize, kind: usize, weight: f64) -> Term {
         let score = self.layout.score(index, kind);
-        let bounds = self.layout.model.bounds(index, score, self.layout.covariates(kind), self.parameters);
+        let bounds =
+            self.layout.model.bounds(index, score, self.layout.covariates(kind), self.parameters);
         Term { kind, weight, sides: [(score, bounds), (0, Bounds::ANYWHERE)] }
     }
 
@@ -97,7 +106,8 @@ impl<'a> Likelihood<'a> {
         work.pairs.clear();
         for (at, term) in terms.iter().enumerate() {
             if let Some(pair) = part.pair.filter(|_| at == 0 || layout.structures.len() > 1) {
-                correlation = layout.model.pairs[pair].correlation(layout.covariates(term.kind), self.parameters);
+                correlation = layout.model.pairs[pair]
+                    .correlation(layout.covariates(term.kind), self.parameters);
             }
             in_z[at] = correlation[1];
             work.pairs.push(term.sides[0].1.limits, term.sides[1].1.limits, correlation[0]);
@@ -108,14 +118,19 @@ impl<'a> Likelihood<'a> {
         work.scores.clear();
         work.scores.resize(terms.len() * width, 0.0);
         for (at, term) in terms.iter().enumerate() {
-            let (covariates, mut scores) = (layout.covariates(term.kind), &mut work.scores[at * width..]);
+            let (covariates, mut scores) =
+                (layout.covariates(term.kind), &mut work.scores[at * width..]);
             let add = |scores: &mut [f64], terms: &[(usize, usize, f64)], slope: f64| {
-                terms.iter().for_each(|&(local, column, value)| scores[local] += slope * value * covariates[column]);
+                terms.iter().for_each(|&(local, column, value)| {
+                    scores[local] += slope * value * covariates[column]
+                });
             };
-            for (side, (local, (score, bounds))) in part.traits.iter().zip(&term.sides).enumerate() {
+            for (side, (local, (score, bounds))) in part.traits.iter().zip(&term.sides).enumerate()
+            {
                 let (cuts, mut in_log_sd) = (local.terms.len() - 1, 0.0);
                 for end in 0..2 {
-                    let (cut, slope) = ((*score as usize + end).wrapping_sub(2), slopes[2 * side + end].0[at]);
+                    let (cut, slope) =
+                        ((*score as usize + end).wrapping_sub(2), slopes[2 * side + end].0[at]);
                     if cut < cuts {
                         add(scores, &local.terms[cut], slope * bounds.in_cut[end]);
                         in_log_sd += slope * bounds.in_log_sd[end];
@@ -136,14 +151,29 @@ impl<'a> Likelihood<'a> {
         for (side, local) in part.traits.iter().enumerate() {
             for (at, term) in terms.iter().enumerate() {
                 let (score, Bounds { limits, in_cut, .. }) = term.sides[side];
-                for end in [0, 1].into_iter().filter(|&end| (TAIL..f64::INFINITY).contains(&[-limits[0], limits[1]][end])) {
+                for end in [0, 1]
+                    .into_iter()
+                    .filter(|&end| (TAIL..f64::INFINITY).contains(&[-limits[0], limits[1]][end]))
+                {
                     // How fast the log density falls there, in the cut's own units.
-                    let fall = if self.layout.model.degrees.is_none() { limits[end].abs() * in_cut[end] } else { 1.0 };
-                    let bend = term.weight * fall * work.measures.slopes[2 * side + end].0[at].abs() * in_cut[end];
-                    let (cut, covariates) = (&local.terms[score as usize + end - 2], self.layout.covariates(term.kind));
-                    let levers = cut.iter().map(|&(local, column, value)| (first + local, value * covariates[column]));
+                    let fall = if self.layout.model.degrees.is_none() {
+                        limits[end].abs() * in_cut[end]
+                    } else {
+                        1.0
+                    };
+                    let bend = term.weight
+                        * fall
+                        * work.measures.slopes[2 * side + end].0[at].abs()
+                        * in_cut[end];
+                    let (cut, covariates) =
+                        (&local.terms[score as usize + end - 2], self.layout.covariates(term.kind));
+                    let levers = cut
+                        .iter()
+                        .map(|&(local, column, value)| (first + local, value * covariates[column]));
                     for (row, lever) in levers.clone() {
-                        levers.clone().for_each(|(column, other)| curvature[(row, column)] += bend * lever * other);
+                        levers.clone().for_each(|(column, other)| {
+                            curvature[(row, column)] += bend * lever * other
+                        });
                     }
                 }
             }
@@ -152,9 +182,15 @@ impl<'a> Likelihood<'a> {
     }
 
     /// In the part's own parameters.
-    fn sum(&self, part: Part<'a>, mut terms: impl Iterator<Item = Term>, job: Job) -> Result<(Part<'a>, Totals)> {
+    fn sum(
+        &self,
+        part: Part<'a>,
+        mut terms: impl Iterator<Item = Term>,
+        job: Job,
+    ) -> Result<(Part<'a>, Totals)> {
         let width = part.parameters.len();
-        let (mut log_likelihood, mut score, mut information) = (0.0, vec![0.0; width], Mat::zeros(width, width));
+        let (mut log_likelihood, mut score, mut information) =
+            (0.0, vec![0.0; width], Mat::zeros(width, width));
         let mut in_tails = information.clone();
         let (mut block, mut work) = (Vec::new(), None::<Box<Workspace>>);
         while f64::is_finite(log_likelihood) {
@@ -187,7 +223,9 @@ impl<'a> Likelihood<'a> {
         let members: Vec<(usize, usize)> = layout.model.pair_members().collect();
         let of_pair = |(pair, gathered): (usize, &super::cases::Gathered)| {
             let traits = [members[pair].0, members[pair].1];
-            let (part, term) = (self.part(&traits, Some(pair)), |(kind, weight)| self.pair_term(traits, kind, weight));
+            let (part, term) = (self.part(&traits, Some(pair)), |(kind, weight)| {
+                self.pair_term(traits, kind, weight)
+            });
             match gathered {
                 Some(kinds) => self.sum(part, kinds.iter().copied().map(term), job),
                 None => self.sum(part, layout.scored(&cases.weights, &traits).map(term), job),
@@ -198,17 +236,30 @@ impl<'a> Likelihood<'a> {
             self.sum(self.part(&[index], None), terms, job)
         };
         let pairs = cases.pairs.par_iter().enumerate().map(of_pair);
-        let parts: Vec<_> = pairs.chain(cases.singles.par_iter().enumerate().map(of_trait)).collect::<Result<_>>()?;
+        let parts: Vec<_> = pairs
+            .chain(cases.singles.par_iter().enumerate().map(of_trait))
+            .collect::<Result<_>>()?;
 
         let zeros = || Mat::zeros(size, size);
-        let mut totals = Totals { log_likelihood: 0.0, score: Col::zeros(size), information: zeros(), in_tails: zeros() };
+        let mut totals = Totals {
+            log_likelihood: 0.0,
+            score: Col::zeros(size),
+            information: zeros(),
+            in_tails: zeros(),
+        };
         for (Part { parameters, .. }, own) in &parts {
             totals.log_likelihood += own.log_likelihood;
             for (j, &column) in parameters.iter().enumerate() {
                 totals.score[column] += own.score[j];
-                for (total, own) in [(&mut totals.information, &own.information), (&mut totals.in_tails, &own.in_tails)] {
+                for (total, own) in [
+                    (&mut totals.information, &own.information),
+                    (&mut totals.in_tails, &own.in_tails),
+                ] {
                     let target = total.col_as_slice_mut(column);
-                    parameters.iter().zip(own.col_as_slice(j)).for_each(|(&row, value)| target[row] += value);
+                    parameters
+                        .iter()
+                        .zip(own.col_as_slice(j))
+                        .for_each(|(&row, value)| target[row] += value);
                 }
             }
         }
@@ -218,25 +269,37 @@ impl<'a> Likelihood<'a> {
     /// The sum over the rows of each one's whole score times its transpose.
     pub fn variability(&self, job: Job) -> Result<Mat<f64>> {
         let (layout, size) = (self.layout, self.parameters.len());
-        let used = layout.model.pair_members().enumerate().filter(|&(pair, _)| layout.model.pairs[pair].used);
-        let pairs: Vec<_> = used.map(|(pair, (a, b))| ([a, b], self.part(&[a, b], Some(pair)))).collect();
+        let used = layout
+            .model
+            .pair_members()
+            .enumerate()
+            .filter(|&(pair, _)| layout.model.pairs[pair].used);
+        let pairs: Vec<_> =
+            used.map(|(pair, (a, b))| ([a, b], self.part(&[a, b], Some(pair)))).collect();
         let singles = (0..layout.traits.len()).map(|index| ([index; 2], self.part(&[index], None)));
         let parts: Vec<_> = pairs.into_iter().chain(singles).collect();
         let kinds: Vec<(usize, f64)> = layout.scored(&self.cases.weights, &[]).collect();
 
         let of_run = |run: &[(usize, f64)]| {
-            let (mut total, mut work, mut terms) = (Mat::zeros(size, size), Box::<Workspace>::default(), Vec::new());
+            let (mut total, mut work, mut terms) =
+                (Mat::zeros(size, size), Box::<Workspace>::default(), Vec::new());
             for block in run.chunks(BLOCK_ROWS) {
                 let mut rows = Mat::<f64>::zeros(size, block.len());
-                let is_alone: Vec<bool> = block.iter().map(|&(kind, _)| layout.is_alone(kind)).collect();
+                let is_alone: Vec<bool> =
+                    block.iter().map(|&(kind, _)| layout.is_alone(kind)).collect();
                 for (traits, part) in &parts {
                     job.check()?;
                     let is_in = |&at: &usize| {
-                        traits.iter().all(|&index| layout.score(index, block[at].0) > 0) && (part.pair.is_some() || is_alone[at])
+                        traits.iter().all(|&index| layout.score(index, block[at].0) > 0)
+                            && (part.pair.is_some() || is_alone[at])
                     };
                     let places: Vec<usize> = (0..block.len()).filter(is_in).collect();
                     terms.clear();
-                    terms.extend(places.iter().map(|&at| self.pair_term(*traits, block[at].0, block[at].1.sqrt())));
+                    terms.extend(
+                        places
+                            .iter()
+                            .map(|&at| self.pair_term(*traits, block[at].0, block[at].1.sqrt())),
+                    );
                     if part.pair.is_none() {
                         terms.iter_mut().for_each(|term| term.sides[1] = (0, Bounds::ANYWHERE));
                     }
@@ -244,7 +307,10 @@ impl<'a> Likelihood<'a> {
                     let scores = work.scores.chunks_exact(part.parameters.len().max(1));
                     for ((&at, term), scores) in places.iter().zip(&terms).zip(scores) {
                         let row = rows.col_as_slice_mut(at);
-                        part.parameters.iter().zip(scores).for_each(|(&j, score)| row[j] += term.weight * score);
+                        part.parameters
+                            .iter()
+                            .zip(scores)
+                            .for_each(|(&j, score)| row[j] += term.weight * score);
                     }
                 }
                 matmul(&mut total, Accum::Add, &rows, rows.transpose(), 1.0, Par::Seq);
@@ -253,6 +319,9 @@ impl<'a> Likelihood<'a> {
         };
         // The runs do not depend on the number of threads, so neither does the rounding.
         let runs = kinds.par_chunks(kinds.len().div_ceil(8).max(BLOCK_ROWS)).map(of_run);
-        Ok(runs.collect::<Result<Vec<_>>>()?.iter().fold(Mat::zeros(size, size), |total, run| total + run))
+        Ok(runs
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .fold(Mat::zeros(size, size), |total, run| total + run))
     }
 }

@@ -22,7 +22,9 @@ impl Form {
     pub fn at(&self, covariates: &[f64], parameters: &[f64]) -> f64 {
         let terms = self.parameter.iter().zip(&self.column).zip(&self.value);
         let term = |((&parameter, &column), value): ((&usize, &usize), &f64)| {
-            value * covariates[column - 1] * parameter.checked_sub(1).map_or(1.0, |at| parameters[at])
+            value
+                * covariates[column - 1]
+                * parameter.checked_sub(1).map_or(1.0, |at| parameters[at])
         };
         terms.map(term).sum()
     }
@@ -30,7 +32,9 @@ impl Form {
     /// The parameter and column, from 0, and the value of each term that is not fixed.
     pub fn free(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
         let terms = self.parameter.iter().zip(&self.column).zip(&self.value);
-        terms.filter_map(|((&parameter, &column), &value)| Some((parameter.checked_sub(1)?, column - 1, value)))
+        terms.filter_map(|((&parameter, &column), &value)| {
+            Some((parameter.checked_sub(1)?, column - 1, value))
+        })
     }
 }
 
@@ -116,13 +120,22 @@ impl Model {
 
     /// A score of 0 may lie anywhere.
     #[inline]
-    pub fn bounds(&self, index: usize, score: u32, covariates: &[f64], parameters: &[f64]) -> Bounds {
+    pub fn bounds(
+        &self,
+        index: usize,
+        score: u32,
+        covariates: &[f64],
+        parameters: &[f64],
+    ) -> Bounds {
         let (Trait { cuts, log_sd, .. }, mut bounds) = (&self.traits[index], Bounds::ANYWHERE);
-        let scale = if log_sd.value.is_empty() { 1.0 } else { (-log_sd.at(covariates, parameters)).exp() };
+        let scale =
+            if log_sd.value.is_empty() { 1.0 } else { (-log_sd.at(covariates, parameters)).exp() };
         for end in 0..if score > 0 { 2 } else { 0 } {
             if let Some(cut) = (score as usize + end).checked_sub(2).and_then(|at| cuts.get(at)) {
                 let standard = scale * cut.at(covariates, parameters);
-                let [limit, slope] = self.degrees.map_or([standard, 1.0], |degrees| logistic_to_t(standard, degrees));
+                let [limit, slope] = self
+                    .degrees
+                    .map_or([standard, 1.0], |degrees| logistic_to_t(standard, degrees));
                 (bounds.limits[end], bounds.in_cut[end]) = (limit, slope * scale);
                 bounds.in_log_sd[end] = -slope * standard;
             }
@@ -138,11 +151,15 @@ fn logistic_to_t(value: f64, degrees: f64) -> [f64; 2] {
     };
     let tail = logistic(-value.abs().min(200.0));
     // Newton's method on the log tail, from a start that is right at the centre and far out.
-    let mut size = (degrees * (-2.0 * (tail.ln() + LN_2) / degrees).exp_m1()).sqrt().min(0.7 * value.abs() * (value.abs() / degrees).exp());
+    let mut size = (degrees * (-2.0 * (tail.ln() + LN_2) / degrees).exp_m1())
+        .sqrt()
+        .min(0.7 * value.abs() * (value.abs() / degrees).exp());
     for _ in 0..60 {
         // Near the centre the distribution function loses digits, and its series does not.
         let beyond = match size < 1e-3 {
-            true => 0.5 - t.pdf(0.0) * size * (1.0 - (degrees + 1.0) / (6.0 * degrees) * size * size),
+            true => {
+                0.5 - t.pdf(0.0) * size * (1.0 - (degrees + 1.0) / (6.0 * degrees) * size * size)
+            }
             false => t.sf(size),
         };
         let step = (beyond / tail).ln() * beyond / t.pdf(size);

@@ -49,7 +49,8 @@ impl<'a> Joint<'a> {
 
     /// `score` gives each trait's, or 0 to leave it free.
     fn limits(&self, covariates: &[f64], score: impl Fn(usize) -> u32) -> Vec<Interval> {
-        let of_trait = |index| self.model.bounds(index, score(index), covariates, self.parameters).limits;
+        let of_trait =
+            |index| self.model.bounds(index, score(index), covariates, self.parameters).limits;
         (0..self.model.traits.len()).map(of_trait).collect()
     }
 
@@ -64,11 +65,17 @@ impl<'a> Joint<'a> {
     }
 
     /// Branch and bound: some traits' scores are at least as likely as any way of completing them.
-    fn improve(&self, covariates: &[f64], chosen: &mut Vec<u32>, best: &mut (f64, Vec<u32>)) -> Result<()> {
+    fn improve(
+        &self,
+        covariates: &[f64],
+        chosen: &mut Vec<u32>,
+        best: &mut (f64, Vec<u32>),
+    ) -> Result<()> {
         let index = chosen.len();
         let mut choices = Vec::new();
         for score in 1..=self.model.traits[index].cuts.len() as u32 + 1 {
-            let of_trait = |at: usize| if at == index { score } else { chosen.get(at).copied().unwrap_or(0) };
+            let of_trait =
+                |at: usize| if at == index { score } else { chosen.get(at).copied().unwrap_or(0) };
             choices.push((self.log_probability(covariates, of_trait)?, score));
         }
         choices.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -94,7 +101,9 @@ fn for_each_row(
     let layout = Layout::new(&request.model);
     let joint = Joint::new(&request.model, &request.parameters, Accuracy::FULL, job);
     job.announce(layout.kinds());
-    let kinds = (0..layout.kinds()).into_par_iter().map(|kind| one(&joint, &layout, kind).inspect(|_| job.advance(1)));
+    let kinds = (0..layout.kinds())
+        .into_par_iter()
+        .map(|kind| one(&joint, &layout, kind).inspect(|_| job.advance(1)));
     Ok(layout.alike.spread(&kinds.collect::<Result<Vec<_>>>()?).concat())
 }
 
@@ -127,7 +136,8 @@ pub struct Rectangles {
 
 pub fn rectangles(request: &Rectangles, job: Job) -> Result<Vec<f64>> {
     let size = request.correlation.len().isqrt();
-    let (correlation, scales) = (MatRef::from_column_major_slice(&request.correlation, size, size), Scales::new(None));
+    let (correlation, scales) =
+        (MatRef::from_column_major_slice(&request.correlation, size, size), Scales::new(None));
     job.announce(request.limits.len() / (2 * size));
     let one = |limits: &[Interval]| {
         job.check()?;

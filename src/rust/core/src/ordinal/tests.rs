@@ -23,10 +23,17 @@ fn form(terms: &[(usize, usize, f64)]) -> Form {
 /// The covariates are a constant, a number and a flag. The last trait never has its second score.
 fn model(degrees: Option<f64>, rows: usize) -> Model {
     let mut rng = Job::for_test(1).rng();
-    let x = (0..rows).flat_map(|row| [1.0, f64::from(rng.random_range(-2..3)), (row % 2) as f64]).collect();
+    let x = (0..rows)
+        .flat_map(|row| [1.0, f64::from(rng.random_range(-2..3)), (row % 2) as f64])
+        .collect();
     let mut one = |index: usize| Trait {
-        scores: (0..rows).map(|_| rng.random_range(0..5)).map(|score| score + u32::from(index == 2 && score == 2)).collect(),
-        cuts: (1..=3).map(|cut| form(&[(cut, 1, 1.0), (4 + index % 2, 2, -1.0), (0, 3, 0.1 * cut as f64)])).collect(),
+        scores: (0..rows)
+            .map(|_| rng.random_range(0..5))
+            .map(|score| score + u32::from(index == 2 && score == 2))
+            .collect(),
+        cuts: (1..=3)
+            .map(|cut| form(&[(cut, 1, 1.0), (4 + index % 2, 2, -1.0), (0, 3, 0.1 * cut as f64)]))
+            .collect(),
         log_sd: form(&[(6, 3, 1.0)][..index % 2]),
         thresholds: index,
     };
@@ -35,7 +42,11 @@ fn model(degrees: Option<f64>, rows: usize) -> Model {
         x,
         columns: 3,
         traits: (0..3).map(&mut one).collect(),
-        pairs: vec![pair(&[(7, 1, 1.0), (8, 3, 1.0)], 1), pair(&[(7, 1, 1.0)], 2), pair(&[(9, 1, 1.0)], 1)],
+        pairs: vec![
+            pair(&[(7, 1, 1.0), (8, 3, 1.0)], 1),
+            pair(&[(7, 1, 1.0)], 2),
+            pair(&[(9, 1, 1.0)], 1),
+        ],
         degrees,
     }
 }
@@ -48,7 +59,11 @@ fn assert_slopes(gradient: &faer::Col<f64>, value: impl Fn(&[f64]) -> f64) {
             value(&moved)
         });
         let numeric = (ahead - behind) / 2e-5;
-        assert!((gradient[j] - numeric).abs() < 1e-6 * (1.0 + numeric.abs()), "{j}: {} {numeric}", gradient[j]);
+        assert!(
+            (gradient[j] - numeric).abs() < 1e-6 * (1.0 + numeric.abs()),
+            "{j}: {} {numeric}",
+            gradient[j]
+        );
     }
 }
 
@@ -59,7 +74,8 @@ fn the_score_is_the_gradient() {
         let layout = Layout::new(&model);
         let weights = layout.alike.totals(&vec![1.5; rows]);
         for cases in [layout.pairwise(&weights), layout.margins(&weights)] {
-            let totals = |at: &[f64]| Likelihood::new(&layout, &cases, at).totals(Job::for_test(1)).unwrap();
+            let totals =
+                |at: &[f64]| Likelihood::new(&layout, &cases, at).totals(Job::for_test(1)).unwrap();
             assert_slopes(&totals(&PARAMETERS).score, |at| totals(at).log_likelihood);
         }
     }
@@ -70,9 +86,15 @@ fn the_penalties_have_the_right_gradient() {
     let model = model(None, 40);
     let layout = Layout::new(&model);
     let at = |parameters: &[f64]| {
-        let mut quadratic = Quadratic { gradient: faer::Col::zeros(9), curvature: faer::Mat::zeros(9, 9) };
-        let value = Barrier { strength: 2.0, floor: 0.01 }.add_to(&layout, parameters, &mut quadratic);
-        let unseen = Unseen::new(&layout, &vec![1.0; layout.kinds()], 9).add_to(2.0, parameters, &mut quadratic);
+        let mut quadratic =
+            Quadratic { gradient: faer::Col::zeros(9), curvature: faer::Mat::zeros(9, 9) };
+        let value =
+            Barrier { strength: 2.0, floor: 0.01 }.add_to(&layout, parameters, &mut quadratic);
+        let unseen = Unseen::new(&layout, &vec![1.0; layout.kinds()], 9).add_to(
+            2.0,
+            parameters,
+            &mut quadratic,
+        );
         assert!(unseen > 0.0);
         (value.unwrap() + unseen, quadratic.gradient)
     };

@@ -17,16 +17,26 @@ impl Unseen {
         let (traits, mut gaps) = (&layout.model.traits, Vec::new());
         let (mut average, total) = (vec![0.0; layout.model.columns], weights.iter().sum::<f64>());
         for (kind, weight) in layout.scored(weights, &[]) {
-            crate::numerics::dense::add_scaled(&mut average, weight / total, layout.covariates(kind));
+            crate::numerics::dense::add_scaled(
+                &mut average,
+                weight / total,
+                layout.covariates(kind),
+            );
         }
         let zeros = vec![0.0; parameters];
         for (first, one) in traits.iter().enumerate() {
-            let sharing: Vec<usize> = (0..traits.len()).filter(|&index| traits[index].thresholds == one.thresholds).collect();
+            let sharing: Vec<usize> = (0..traits.len())
+                .filter(|&index| traits[index].thresholds == one.thresholds)
+                .collect();
             let mut is_seen = vec![false; one.cuts.len() + 1];
             for &index in sharing.iter().filter(|_| sharing[0] == first) {
-                layout.scored(weights, &[index]).for_each(|(kind, _)| is_seen[layout.score(index, kind) as usize - 1] = true);
+                layout
+                    .scored(weights, &[index])
+                    .for_each(|(kind, _)| is_seen[layout.score(index, kind) as usize - 1] = true);
             }
-            let (Some(lowest), Some(highest)) = (is_seen.iter().position(|&is| is), is_seen.iter().rposition(|&is| is)) else {
+            let (Some(lowest), Some(highest)) =
+                (is_seen.iter().position(|&is| is), is_seen.iter().rposition(|&is| is))
+            else {
                 continue;
             };
             for level in (0..is_seen.len()).filter(|&level| !is_seen[level]) {
@@ -34,8 +44,11 @@ impl Unseen {
                 let upper = level + usize::from(level < lowest) - usize::from(level > highest);
                 if let Some([below, above]) = one.cuts.get(upper.wrapping_sub(1)..upper + 1) {
                     let signed = [(below, -1.0), (above, 1.0)].into_iter();
-                    let terms = signed.flat_map(|(cut, sign)| cut.free().map(move |(at, column, value)| (at, column, sign * value)));
-                    let terms = terms.map(|(at, column, value)| (at, value * average[column])).collect();
+                    let terms = signed.flat_map(|(cut, sign)| {
+                        cut.free().map(move |(at, column, value)| (at, column, sign * value))
+                    });
+                    let terms =
+                        terms.map(|(at, column, value)| (at, value * average[column])).collect();
                     gaps.push((above.at(&average, &zeros) - below.at(&average, &zeros), terms));
                 }
             }

@@ -36,7 +36,10 @@ impl Accuracy {
     /// For a term that has this weight in a sum.
     pub(super) fn for_share(self, weight: f64) -> Self {
         let slack = (0.1 / weight).max(1.0);
-        Self { absolute: self.absolute * slack, relative: (self.relative * slack).min(self.relative.max(5e-3)) }
+        Self {
+            absolute: self.absolute * slack,
+            relative: (self.relative * slack).min(self.relative.max(5e-3)),
+        }
     }
 }
 
@@ -62,7 +65,10 @@ struct Step {
 }
 
 /// A Cholesky factor that takes next the variable with the least probability, and each one's mean.
-fn order(limits: Vec<Interval>, entry: impl Fn(usize, usize) -> f64) -> Option<(Vec<Step>, Vec<f64>)> {
+fn order(
+    limits: Vec<Interval>,
+    entry: impl Fn(usize, usize) -> f64,
+) -> Option<(Vec<Step>, Vec<f64>)> {
     let size = limits.len();
     let mut waiting: Vec<_> = (0..size).map(|index| (index, Vec::with_capacity(size))).collect();
     let (mut steps, mut means) = (Vec::with_capacity(size), Vec::with_capacity(size));
@@ -96,12 +102,15 @@ fn order(limits: Vec<Interval>, entry: impl Fn(usize, usize) -> f64) -> Option<(
 fn tilt(steps: &mut [Step], mut means: Vec<f64>) -> f64 {
     let size = steps.len();
     let loading = |i: usize, j: usize| steps[i].loadings.get(j).copied().unwrap_or(0.0);
-    let coupling =
-        Mat::from_fn(size, size, |i, j| dot(&steps[i].loadings, &steps[j].loadings) + loading(i.max(j), i.min(j)));
+    let coupling = Mat::from_fn(size, size, |i, j| {
+        dot(&steps[i].loadings, &steps[j].loadings) + loading(i.max(j), i.min(j))
+    });
     let visit = |means: &[f64]| {
-        let shifted = |i: usize| steps[i].limits.map(|limit| limit - dot(coupling.col_as_slice(i), means));
+        let shifted =
+            |i: usize| steps[i].limits.map(|limit| limit - dot(coupling.col_as_slice(i), means));
         let moments: Vec<[f64; 3]> = (0..size).map(|i| truncated(shifted(i))).collect();
-        let miss: f64 = moments.iter().zip(means).map(|(moments, mean)| (moments[1] - mean).powi(2)).sum();
+        let miss: f64 =
+            moments.iter().zip(means).map(|(moments, mean)| (moments[1] - mean).powi(2)).sum();
         (moments, miss)
     };
     let (mut moments, mut miss) = visit(&means);
@@ -110,20 +119,25 @@ fn tilt(steps: &mut [Step], mut means: Vec<f64>) -> f64 {
             break;
         }
         let response = |i: usize| (1.0 - moments[i][2]).clamp(1e-9, 1.0).recip();
-        let matrix = Mat::from_fn(size, size, |i, j| coupling[(i, j)] + if i == j { response(i) } else { 0.0 });
+        let matrix = Mat::from_fn(size, size, |i, j| {
+            coupling[(i, j)] + if i == j { response(i) } else { 0.0 }
+        });
         let Ok(factor) = matrix.llt(Side::Lower) else { break };
         let step = factor.solve(Col::from_fn(size, |i| (moments[i][1] - means[i]) * response(i)));
         let attempt = |halvings: i32| {
-            let moved: Vec<f64> = (0..size).map(|i| means[i] + 0.5f64.powi(halvings) * step[i]).collect();
+            let moved: Vec<f64> =
+                (0..size).map(|i| means[i] + 0.5f64.powi(halvings) * step[i]).collect();
             Some((visit(&moved), moved)).filter(|((_, next), _)| *next < miss)
         };
         let Some(better) = (0..20).find_map(attempt) else { break };
         ((moments, miss), means) = better;
     }
-    let tilts: Vec<f64> = (0..size).map(|j| (j + 1..size).map(|i| loading(i, j) * means[i]).sum()).collect();
+    let tilts: Vec<f64> =
+        (0..size).map(|j| (j + 1..size).map(|i| loading(i, j) * means[i]).sum()).collect();
     let mut saddle = 0.0;
     for (i, step) in steps.iter_mut().enumerate() {
-        (step.tilt, step.log, step.centre) = (tilts[i], moments[i][0], dot(coupling.col_as_slice(i), &means));
+        (step.tilt, step.log, step.centre) =
+            (tilts[i], moments[i][0], dot(coupling.col_as_slice(i), &means));
         saddle += step.log - step.tilt * (0.5 * step.tilt + means[i]);
     }
     saddle
@@ -141,7 +155,9 @@ pub fn log_probability(
         return Ok(saddle.max(f64::NEG_INFINITY));
     }
     let mut draws = vec![Block::default(); steps.len()];
-    let mut sweep = |first: f64, spacing: f64| ARCH.dispatch(Sweep { steps: &steps, saddle, first, spacing, draws: &mut draws });
+    let mut sweep = |first: f64, spacing: f64| {
+        ARCH.dispatch(Sweep { steps: &steps, saddle, first, spacing, draws: &mut draws })
+    };
     let [mut total, squares] = sweep(0.0, (BLOCK_ROWS as f64).recip());
     let spread = (BLOCK_ROWS as f64 * squares / (total * total) - 1.0).max(0.0).sqrt();
     let (mut points, mut change) = (BLOCK_ROWS, 0.0);
@@ -150,12 +166,15 @@ pub fn log_probability(
         let estimate = total / points as f64;
         // Two lattices can agree by chance, so the spread of the weights sets a floor on the error.
         let error = f64::max(change, spread * error_per_spread(points, steps.len()));
-        let is_enough = error < accuracy.relative && error * estimate * saddle.exp() < accuracy.absolute;
+        let is_enough =
+            error < accuracy.relative && error * estimate * saddle.exp() < accuracy.absolute;
         if is_enough || points == MOST_POINTS || estimate.is_nan() {
             return Ok(saddle + estimate.ln());
         }
         let spacing = (points as f64).recip();
-        let between = (0..points).step_by(BLOCK_ROWS).map(|first| sweep((first as f64 + 0.5) * spacing, spacing)[0]);
+        let between = (0..points)
+            .step_by(BLOCK_ROWS)
+            .map(|first| sweep((first as f64 + 0.5) * spacing, spacing)[0]);
         total += between.sum::<f64>();
         points *= 2;
         change = 0.25 * (total / points as f64 / estimate - 1.0).abs();
@@ -185,13 +204,16 @@ impl WithSimd for Sweep<'_> {
         let span = Span::new(simd, BLOCK_ROWS);
         let places = Block(std::array::from_fn(|i| self.first + i as f64 * self.spacing));
         let start: f64 = self.steps.iter().map(|step| step.log - 0.5 * step.tilt * step.tilt).sum();
-        let (mut products, mut logs) = (Block([1.0; BLOCK_ROWS]), Block([start - self.saddle; BLOCK_ROWS]));
+        let (mut products, mut logs) =
+            (Block([1.0; BLOCK_ROWS]), Block([start - self.saddle; BLOCK_ROWS]));
         for (j, step) in self.steps.iter().enumerate() {
             // An interval is turned to lie mostly below zero, where its ends do not cancel.
             let [lower, upper] = step.limits;
             let is_turned = lower - step.centre > step.centre - upper;
-            let (side, lower, upper) = if is_turned { (-1.0, -upper, -lower) } else { (1.0, lower, upper) };
-            let (usual, offset) = ((-step.log).exp(), ((j + 1) as f64 * 0.618_033_988_749_895).fract());
+            let (side, lower, upper) =
+                if is_turned { (-1.0, -upper, -lower) } else { (1.0, lower, upper) };
+            let (usual, offset) =
+                ((-step.log).exp(), ((j + 1) as f64 * 0.618_033_988_749_895).fract());
             let (earlier, rest) = self.draws.split_at_mut(j);
             for at in span {
                 let mut centre = span.splat(step.tilt);
@@ -209,7 +231,10 @@ impl WithSimd for Sweep<'_> {
                     let fall = -share.mul_add(-floor + 1.0, floor).ln_positive();
                     let draw = top - fall / rate;
                     products.set(at, products.get(at) * (-floor + 1.0) / rate);
-                    logs.set(at, logs.get(at) + fall - draw * draw * 0.5 - (LOG_ROOT_TAU + step.log));
+                    logs.set(
+                        at,
+                        logs.get(at) + fall - draw * draw * 0.5 - (LOG_ROOT_TAU + step.log),
+                    );
                     draw
                 } else {
                     let floor = match lower.is_finite() {

@@ -30,8 +30,10 @@ impl Scales {
         let Some(degrees) = degrees else { return Self(vec![(1.0, 1.0)]) };
         let step = (0.5 / degrees.sqrt()).min(0.14);
         let density = |log: f64| degrees * (log - 0.5 * (2.0 * log).exp_m1());
-        let logs: Vec<f64> = (-400..=30).map(|k| f64::from(k) * step).filter(|&log| density(log) > -36.0).collect();
-        let weights = normalise_log_weights(&logs.iter().map(|&log| density(log)).collect::<Vec<_>>());
+        let logs: Vec<f64> =
+            (-400..=30).map(|k| f64::from(k) * step).filter(|&log| density(log) > -36.0).collect();
+        let weights =
+            normalise_log_weights(&logs.iter().map(|&log| density(log)).collect::<Vec<_>>());
         Self(logs.iter().map(|log| log.exp()).zip(weights).collect())
     }
 }
@@ -68,18 +70,21 @@ pub fn log_rectangle(
         return Ok(measures.log_probability.0[0]);
     }
     let at_scale = |&(scale, weight): &(f64, f64)| {
-        let scaled: Vec<Interval> = bounded.iter().map(|&j| limits[j].map(|limit| limit * scale)).collect();
+        let scaled: Vec<Interval> =
+            bounded.iter().map(|&j| limits[j].map(|limit| limit * scale)).collect();
         let log = match scaled[..] {
             [] => 0.0,
             [only] => log_normal_gap(only),
             _ => {
-                let entry = |i: usize, j: usize| correlation[(bounded[i.max(j)], bounded[i.min(j)])];
+                let entry =
+                    |i: usize, j: usize| correlation[(bounded[i.max(j)], bounded[i.min(j)])];
                 lattice::log_probability(scaled, entry, accuracy.for_share(weight), job)?
             }
         };
         Ok(weight.ln() + log)
     };
-    Ok(log_sum_exp(&scales.0.iter().map(at_scale).collect::<Result<Vec<f64>>>()?).clamp(f64::NEG_INFINITY, 0.0))
+    Ok(log_sum_exp(&scales.0.iter().map(at_scale).collect::<Result<Vec<f64>>>()?)
+        .clamp(f64::NEG_INFINITY, 0.0))
 }
 
 /// The normal density, held above e^`floor`, and the probability of a value further from zero on one side.

@@ -58,13 +58,18 @@ impl Pairs {
         ARCH.dispatch(Kernel { pairs: self, scales, rule, measures });
         for row in 0..self.count {
             let correlation = self.correlation.0[row];
-            let is_exact = nodes <= MOST_LEGENDRE_NODES || nodes_for(correlation.abs()) <= MOST_LEGENDRE_NODES;
+            let is_exact =
+                nodes <= MOST_LEGENDRE_NODES || nodes_for(correlation.abs()) <= MOST_LEGENDRE_NODES;
             let limits = self.limits.each_ref().map(|block| block.0[row]);
             let is_open = limits[0] < limits[1] && limits[2] < limits[3];
             if !(is_exact && is_open && measures.log_probability.0[row] > SMALL.ln()) {
                 let (log, slopes) = tail::measure(limits, correlation, scales);
                 measures.log_probability.0[row] = log;
-                measures.slopes.iter_mut().zip(slopes).for_each(|(block, slope)| block.0[row] = slope);
+                measures
+                    .slopes
+                    .iter_mut()
+                    .zip(slopes)
+                    .for_each(|(block, slope)| block.0[row] = slope);
             }
         }
     }
@@ -91,7 +96,8 @@ struct Kernel<'a> {
 fn gap<S: Simd>(lower: Lanes<S>, upper: Lanes<S>) -> (Lanes<S>, [Lanes<S>; 2]) {
     let ((at_lower, beyond_lower), (at_upper, beyond_upper)) =
         (density_and_tail(lower, FLOOR), density_and_tail(upper, FLOOR));
-    let probability = lower.if_below(0.0, below(upper, beyond_upper) - beyond_lower, beyond_lower - beyond_upper);
+    let probability =
+        lower.if_below(0.0, below(upper, beyond_upper) - beyond_lower, beyond_lower - beyond_upper);
     (probability, [at_lower, at_upper])
 }
 
@@ -112,7 +118,8 @@ impl WithSimd for Kernel<'_> {
                 for (x, limit) in x.iter_mut().zip(&self.pairs.limits) {
                     *x = -(-(limit.get(at) * scale).at_least(-FAR)).at_least(-FAR);
                 }
-                let ((first, first_edges), (second, second_edges)) = (gap(x[0], x[1]), gap(x[2], x[3]));
+                let ((first, first_edges), (second, second_edges)) =
+                    (gap(x[0], x[1]), gap(x[2], x[3]));
 
                 // A negative correlation is a positive one with the second variable reversed.
                 let (mut squares, mut products, mut integral) = ([zero; 4], [zero; 4], zero);
@@ -129,17 +136,23 @@ impl WithSimd for Kernel<'_> {
                     let (sharp, ease) = (secant * secant, secant * fall * fall * sum * shared);
                     let mut terms = [zero; 4];
                     for corner in 0..4 {
-                        terms[corner] = (squares[corner] * sharp - products[corner] * ease).at_least(FLOOR).exp();
+                        terms[corner] = (squares[corner] * sharp - products[corner] * ease)
+                            .at_least(FLOOR)
+                            .exp();
                     }
-                    integral += (terms[0] - terms[1] - terms[2] + terms[3]) * (fall * rise * shared * share);
+                    integral += (terms[0] - terms[1] - terms[2] + terms[3])
+                        * (fall * rise * shared * share);
                 }
                 probability += first.mul_add(second, integral * reach * sign * FRAC_1_PI) * weight;
 
                 for edge in 0..4 {
-                    let (other, side) = (2 - edge / 2 * 2, if edge % 2 == 0 { -weight } else { weight });
-                    let density = if edge < 2 { first_edges[edge] } else { second_edges[edge - 2] } * side;
+                    let (other, side) =
+                        (2 - edge / 2 * 2, if edge % 2 == 0 { -weight } else { weight });
+                    let density =
+                        if edge < 2 { first_edges[edge] } else { second_edges[edge - 2] } * side;
                     let centre = rho * x[edge];
-                    let (along, ends) = gap((x[other] - centre) * steep, (x[other + 1] - centre) * steep);
+                    let (along, ends) =
+                        gap((x[other] - centre) * steep, (x[other + 1] - centre) * steep);
                     slopes[edge] += density * along * scale;
                     if edge < 2 {
                         slopes[4] += density * (ends[1] - ends[0]) * steep;

@@ -30,8 +30,12 @@ fn the_two_ways_to_a_pair_agree_and_have_the_right_slopes() {
         let scales = Scales::new((case % 10 == 0).then_some(5.0));
         let ([a, b], [c, d]) = (random_interval(&mut rng), random_interval(&mut rng));
         let x = [a, b, c, d, rng.random_range(-4.0f64..4.0).tanh()];
-        let ((log, slopes), (exact, _)) = (measure(x, &scales), tail::measure([a, b, c, d], x[4], &scales));
-        assert!((log.exp() - exact.exp()).abs() < 5e-14 && (log - exact).abs() < 1e-6, "{x:?}: {log} {exact}");
+        let ((log, slopes), (exact, _)) =
+            (measure(x, &scales), tail::measure([a, b, c, d], x[4], &scales));
+        assert!(
+            (log.exp() - exact.exp()).abs() < 5e-14 && (log - exact).abs() < 1e-6,
+            "{x:?}: {log} {exact}"
+        );
         for j in (0..5).filter(|&j| x[j].is_finite()) {
             let [ahead, behind] = [1e-7, -1e-7].map(|step| {
                 let mut moved = x;
@@ -39,7 +43,10 @@ fn the_two_ways_to_a_pair_agree_and_have_the_right_slopes() {
                 tail::measure([moved[0], moved[1], moved[2], moved[3]], moved[4], &scales).0
             });
             let numeric = (ahead - behind) / 2e-7;
-            assert!((slopes[j] - numeric).abs() < 1e-4 * (1.0 + numeric.abs()), "{x:?} {j}: {slopes:?} {numeric}");
+            assert!(
+                (slopes[j] - numeric).abs() < 1e-4 * (1.0 + numeric.abs()),
+                "{x:?} {j}: {slopes:?} {numeric}"
+            );
         }
     }
 }
@@ -57,7 +64,8 @@ fn orthants_match_their_closed_forms() {
     for size in [3, 6, 12] {
         let halves = Mat::from_fn(size, size, |i, j| if i == j { 1.0 } else { 0.5 });
         let (limits, scales) = (vec![[0.0, ENDLESS]; size], Scales::new(None));
-        let found = log_rectangle(&limits, halves.as_ref(), &scales, Accuracy::FULL, Job::for_test(1));
+        let found =
+            log_rectangle(&limits, halves.as_ref(), &scales, Accuracy::FULL, Job::for_test(1));
         assert!((found.unwrap().exp() - 1.0 / (size + 1) as f64).abs() < 1e-4);
     }
 }
@@ -66,7 +74,8 @@ fn orthants_match_their_closed_forms() {
 fn the_scales_give_a_t_distribution() {
     // With one degree of freedom it is Cauchy's.
     for limit in [-300.0, -2.0, 0.7f64] {
-        let found = measure([-ENDLESS, limit, -ENDLESS, ENDLESS, 0.4], &Scales::new(Some(1.0))).0.exp();
+        let found =
+            measure([-ENDLESS, limit, -ENDLESS, ENDLESS, 0.4], &Scales::new(Some(1.0))).0.exp();
         assert!((found - 0.5 - 2.0 * limit.atan() / TAU).abs() < 1e-12);
     }
 }

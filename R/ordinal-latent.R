@@ -1,0 +1,90 @@
+#' Some rows of a sample
+#' @param rows Integer vector.
+#' @inheritParams ordinal_columns
+#' @noRd
+sample_rows <- function(sample, rows) {
+  take <- function(x) if (is.matrix(x)) x[rows, , drop = FALSE] else x[rows]
+  for (name in intersect(c("scores", "errors", "weights", "ids"), names(sample))) {
+    sample[[name]] <- take(sample[[name]])
+  }
+  sample$designs <- lapply(sample$designs, take)
+  sample$offsets <- lapply(sample$offsets, take)
+  sample
+}
+
+#' Each row's standardised `cuts`, as a matrix for each trait, and its `sds` and `correlations`
+#' @param parameters Numeric vector, on the core's scales.
+#' @inheritParams core_ordinal
+#' @noRd
+latent_values <- function(plan, sample, parameters) {
+  counts <- lengths(sample$levels) - 1L
+  parts <- rep(c(seq_along(counts), 0L, -1L), c(counts, length(counts), length(plan$pairs)))
+  check_limit(as.double(length(parts)) * nrow(sample$scores), "matrix", "numbers", parent.frame())
+  values <- matrix(
+    run_ordinal(core_latent_values, plan, sample, parameters),
+    ncol = length(parts),
+    byrow = TRUE
+  )
+  part <- function(number) values[, parts == number, drop = FALSE]
+  list(cuts = lapply(seq_along(counts), part), sds = part(0L), correlations = part(-1L))
+}
+
+#' Run a job on a model's rows
+#' @inheritParams run_core
+#' @inheritParams latent_values
+#' @param cumulative Flag: does a score stand for itself and all below it?
+#' @noRd
+run_ordinal <- function(entry, plan, sample, parameters, cumulative = FALSE) {
+  request <- list(
+    model = core_ordinal(plan, sample),
+    parameters = unname(parameters),
+    cumulative = cumulative
+  )
+  run_core(
+    entry,
+    request,
+    threads = if (length(sample$scores) < 300L) 1L,
+    label = "Predicting",
+    call = parent.frame()
+  )
+}
+
+#' A symmetric matrix with a unit diagonal
+#' @param lower Numeric vector: the entries below the diagonal, column by column.
+#' @param traits Character vector of names.
+#' @noRd
+correlation_matrix <- function(lower, traits) {
+  half <- matrix(0, length(traits), length(traits), dimnames = list(traits, traits))
+  half[lower.tri(half)] <- lower
+  half + t(half) + diag(length(traits))
+}
+
+#' A matrix of simulated codes, with a row for each of the sample's
+#' @param latent List from `latent_values()`.
+#' @inheritParams core_ordinal
+#' @noRd
+draw_scores <- function(latent, plan) {
+  count <- nrow(latent$sds)
+  errors <- matrix(stats::rnorm(length(latent$sds)), count)
+  alike <- if (ncol(errors) > 1L) {
+    split(seq_len(count), do.call(paste, as.data.frame(latent$correlations)))
+  }
+  for (rows in alike) {
+    root <- chol(correlation_matrix(latent$correlations[rows[[1L]], ], seq_len(ncol(errors))))
+    errors[rows, ] <- errors[rows, , drop = FALSE] %*% root
+  }
+  if (!is.null(plan$degrees)) {
+    errors[] <- stats::qlogis(stats::pt(
+      errors / sqrt(stats::rchisq(count, plan$degrees) / plan$degrees),
+      plan$degrees
+    ))
+  }
+  matrix(
+    vapply(
+      seq_len(ncol(errors)),
+      function(j) 1 + rowSums(errors[, j] > latent$cuts[[j]]),
+      double(count)
+    ),
+    count
+  )
+}
