@@ -159,7 +159,10 @@ new_specimens <- function(fit, newdata, call = parent.frame()) {
 #' @inheritParams allometry_lines
 #' @noRd
 line_at <- function(fit, rows, interval, level, call = parent.frame()) {
-  design <- cbind(allometry_design(rows, fit$common_slope), if (fit$shift) double(length(rows$x)))
+  design <- cbind(
+    allometry_design(rows, fit$common_slope),
+    matrix(0, length(rows$x), as.integer(fit$shift))
+  )
   table <- data.frame(estimate = as.vector(design %*% coef(fit)))
   if (interval == "none") {
     return(table)

@@ -53,16 +53,8 @@ fit_covariates <- function(frame, rows, intercept, contrasts, call) {
 replay_covariates <- function(fitted, newdata, call) {
   frame <- replay_frame(fitted$terms, fitted, newdata, call)
   x <- stats::model.matrix(attr(frame, "terms"), frame, fitted$contrasts)
-  offset <- stats::model.offset(frame)
-  values <- cbind(x, offset)
-  for (j in which(colSums(is.infinite(values)) > 0L)) {
-    refuse_rows(
-      is.infinite(values[, j]),
-      values[, j],
-      "{.var {colnames(values)[j]}} must be finite.",
-      frame,
-      call
-    )
-  }
-  list(x = x[, fitted$intercept | attr(x, "assign") > 0L, drop = FALSE], offset = offset)
+  list(
+    x = x[, fitted$intercept | attr(x, "assign") > 0L, drop = FALSE],
+    offset = stats::model.offset(frame)
+  )
 }

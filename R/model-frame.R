@@ -196,6 +196,15 @@ match_fitted <- function(new, fitted, name, call) {
     if (!inherits(fitted, c("Date", "POSIXct", "difftime"))) {
       check_numeric(new, name, call)
     }
+    largest <- if (is.matrix(new)) rowSums(abs(new)) else abs(as.double(new))
+    bad <- !is.na(largest) & largest > 1e50
+    if (any(bad)) {
+      abort(
+        c("{.var {name}} is infinite or extreme.", x = "{rows_are(largest, bad)} in size."),
+        "data",
+        call
+      )
+    }
     return(if (is.logical(new)) new + 0 else new)
   }
   known <- if (is.logical(fitted)) c("FALSE", "TRUE") else levels(as.factor(fitted))

@@ -236,6 +236,7 @@ test_that("bad input names its cause", {
   expect_refusal(allometry(snout ~ skull, skulls, ifelse(crushed, "yes", "")), "data", "blank")
   expect_refusal(allometry(snout ~ skull, skulls, c(TRUE, FALSE)), "argument", "each row")
   expect_refusal(allometry(snout ~ skull, skulls, shift = TRUE), "argument", "both")
+  expect_equal(nrow(predict(fit, skulls[0, ], "confidence")), 0)
   expect_refusal(resample(fit, 1e12), "argument", "times")
 })
 

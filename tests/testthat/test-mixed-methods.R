@@ -29,6 +29,7 @@ test_that("new data are read by the fitted levels and bases", {
     c(TRUE, FALSE)
   )
   expect_length(predict(scaled, new[0, ]), 0)
+  expect_refusal(predict(fit, transform(new, age = c(2, Inf))), "data", "Row 2 is Inf")
   expect_refusal(
     predict(scaled, transform(new, period = "modern")),
     "new_level",

@@ -73,6 +73,7 @@ test_that("a covariate is allowed for, and averaged over where it is unknown", {
   as_numbers <- as.data.frame(lapply(skulls, function(x) as.double(as.character(x))))
   expect_equal(coef(sex_model(male ~ ., as_numbers, "probit", ~age, female = 0)), coef(aged))
   one <- skulls[2, ]
+  expect_refusal(predict(aged, transform(one, age = 1e300)), "data", "`age` is infinite or extreme")
   likelihood <- function(male, age) {
     cuts <- function(shift) {
       mapply(
