@@ -191,7 +191,7 @@ formula.dimorphia_mixed <- function(x, fixed.only = FALSE, random.only = FALSE, 
     formula[[3L]] <- x$fixed[[3L]]
   } else if (random.only) {
     bars <- lapply(separate_bars(formula[[3L]], environment())$bars, function(bar) call("(", bar))
-    formula[[3L]] <- Reduce(function(left, right) call("+", left, right), bars)
+    formula[[3L]] <- sum_of(bars)
   }
   formula
 }

@@ -221,3 +221,9 @@ match_fitted <- function(new, fitted, name, call) {
   }
   factor(as.character(new), known)
 }
+
+#' @param terms List of expressions.
+#' @noRd
+sum_of <- function(terms) {
+  Reduce(function(sum, term) call("+", sum, term), terms)
+}

@@ -29,7 +29,8 @@
 #'
 #' @param x Formula such as `sex ~ arc + concavity`, or `sex ~ .`.
 #' @param data Data frame. Scores are ordered factors, or whole numbers with `method = "probit"`, or text
-#'   with `levels`. Beside ordered scores, a plain number is a covariate. Rows with no sex, no score or a
+#'   with `levels`. A number that is fractional or has over 12 values is a covariate.
+#'   Rows with no sex, no score or a
 #'   missing covariate are dropped, with a message.
 #' @param method String: `"probit"` or `"logistic"`. `NULL` means probit, for ordinal scores.
 #' @param covariates One-sided formula such as `~ age`, or `NULL`.

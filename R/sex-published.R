@@ -91,7 +91,7 @@ published_sex_model <- function(
       format_version = format_version,
       method = "probit",
       formula = eval(
-        call("~", quote(sex), Reduce(function(sum, term) call("+", sum, term), expressions)),
+        call("~", quote(sex), sum_of(expressions)),
         baseenv()
       ),
       traits = expressions,

@@ -16,36 +16,17 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
   traits <- traits[!names(traits) %in% all.vars(covariates)]
   columns <- lapply(traits, evaluate_column, data, env, call)
   is_plain <- vapply(columns, is.numeric, TRUE) & !names(columns) %in% names(levels)
-  if (is.null(method) && all(is_plain) && is.null(levels)) {
-    abort(
-      c(
-        "{.var {names(traits)}} {?is a plain number/are plain numbers}.",
-        i = "For ordinal scores, add {.code method = \"probit\"}."
-      ),
-      "argument",
-      call
-    )
-  }
+  is_covariate <- covariates_among(columns, is_plain, method, levels, call)
   method <- method %||% "probit"
-  if (!all(is_plain)) {
-    covariates <- Reduce(
-      function(sum, term) call("+", sum, term),
-      traits[is_plain],
-      covariates[[2L]] %||% 1
-    )
-    covariates <- eval(call("~", covariates), env)
-    traits <- traits[!is_plain]
-  }
+  right <- sum_of(traits)
+  covariates <- eval(call("~", sum_of(c(covariates[[2L]] %||% 1, traits[is_covariate]))), env)
+  traits <- traits[!is_covariate]
   given <- scales_for(levels, names(traits), "levels", call)
   scale <- function(name, given) {
     if (method == "probit" || !is.null(given) || !is_plain[[name]]) {
       score_scale(columns[[name]], name, given, "levels", call)
     }
   }
-  right <- Reduce(
-    function(sum, term) call("+", sum, term),
-    lapply(names(columns), function(name) traits[[name]] %||% as.name(name))
-  )
   model <- list(
     format_version = format_version,
     method = method,
@@ -55,7 +36,7 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
     data = data
   )
   values <- trait_values(model, data, call)
-  frame <- covariate_frame(covariates %||% ~1, data, call)
+  frame <- covariate_frame(covariates, data, call)
   rows <- usable_rows(list(
     "no sex" = is.na(sex),
     "nothing recorded" = rowSums(!is.na(values)) == 0L,
@@ -75,6 +56,44 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
   )
   model$covariates$x <- NULL
   model
+}
+
+#' Which terms of a formula are covariates: the numbers that can't be scores
+#' @param columns Named list of the terms' values.
+#' @param is_plain Logical vector: those that are numbers with no scale given.
+#' @inheritParams sex_reference
+#' @noRd
+covariates_among <- function(columns, is_plain, method, levels, call) {
+  could_be_scores <- function(x) {
+    !is.numeric(x) || (length(unique(x)) <= 12L && all(x == round(x), na.rm = TRUE))
+  }
+  is_covariate <- is_plain & !vapply(columns, could_be_scores, TRUE)
+  if (identical(method, "logistic")) {
+    return(is_covariate & !all(is_plain))
+  }
+  if (all(is_covariate)) {
+    abort(
+      "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.",
+      "data",
+      call
+    )
+  }
+  doubtful <- names(columns)[is_plain & !is_covariate]
+  if (
+    length(doubtful) > 0L &&
+      is.null(method) &&
+      !(all(is_plain) && is.atomic(levels) && length(levels) > 0L)
+  ) {
+    abort(
+      c(
+        "It is not clear whether the numbers in {.var {doubtful}} are ordinal scores.",
+        i = "If they are, add {.code method = \"probit\"}. If not, name them in {.arg covariates}."
+      ),
+      "argument",
+      call
+    )
+  }
+  is_covariate
 }
 
 #' The terms on the right of a formula, as a named list of expressions

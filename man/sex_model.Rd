@@ -25,7 +25,8 @@ sex_model(x, ...)
 \item{...}{Must be empty.}
 
 \item{data}{Data frame. Scores are ordered factors, or whole numbers with \code{method = "probit"}, or text
-with \code{levels}. Beside ordered scores, a plain number is a covariate. Rows with no sex, no score or a
+with \code{levels}. A number that is fractional or has over 12 values is a covariate.
+Rows with no sex, no score or a
 missing covariate are dropped, with a message.}
 
 \item{method}{String: \code{"probit"} or \code{"logistic"}. \code{NULL} means probit, for ordinal scores.}

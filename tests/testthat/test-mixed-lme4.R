@@ -232,3 +232,22 @@ test_that("either package's functions take the other's fits", {
   expect_equal(ours@theta, theirs@theta, tolerance = 1e-4)
   expect_null(ours@optinfo$conv$lme4$messages)
 })
+
+test_that("with lme4 attached before or after, the accessors take both packages' fits", {
+  for (packages in list(c("lme4", "dimorphia"), c("dimorphia", "lme4"))) {
+    code <- bquote({
+      for (package in .(packages)) {
+        suppressMessages(library(package, character.only = TRUE))
+      }
+      for (fitter in c(dimorphia::lmer, lme4::lmer)) {
+        fit <- fitter(Reaction ~ Days + (1 | Subject), sleepstudy)
+        parts <- c(fixef(fit), ranef(fit)$Subject[1, 1], VarCorr(fit)$Subject, getME(fit, "theta"))
+        cat(parts, ngrps(fit), isSingular(fit), sigma(refit(fit, sleepstudy$Reaction)), "\n")
+      }
+    })
+    script <- withr::local_tempfile(lines = deparse(code))
+    withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "")
+    found <- read.table(text = system2(file.path(R.home("bin"), "Rscript"), script, stdout = TRUE))
+    expect_alike(found[1, ], found[2, ])
+  }
+})

@@ -72,6 +72,15 @@ test_that("a covariate is allowed for, and averaged over where it is unknown", {
   expect_near(coef(aged), unlist(peer$coefficients), 1e-5)
   as_numbers <- as.data.frame(lapply(skulls, function(x) as.double(as.character(x))))
   expect_equal(coef(sex_model(male ~ ., as_numbers, "probit", ~age, female = 0)), coef(aged))
+  expect_equal(coef(sex_model(male ~ ., as_numbers, "probit", female = 0)), coef(aged))
+  partly <- transform(skulls, orbit = as.integer(orbit))
+  expect_refusal(sex_model(male ~ ., partly, female = 0), "argument", "`orbit` are ordinal")
+  expect_refusal(sex_model(male ~ age, skulls, female = 0), "data", "needs ordinal scores")
+  logged <- sex_model(male ~ nuchal + log(age), skulls, female = 0)
+  expect_equal(
+    dimnames(coef(update(logged, . ~ . + orbit))),
+    list(c("nuchal", "orbit"), c("male", "log(age)"))
+  )
   one <- skulls[2, ]
   expect_refusal(predict(aged, transform(one, age = 1e300)), "data", "`age` is infinite or extreme")
   likelihood <- function(male, age) {
