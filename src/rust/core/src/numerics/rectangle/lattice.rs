@@ -29,7 +29,7 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    pub const FULL: Self = Self { absolute: 1e-5, relative: 7e-5 };
+    pub const FULL: Self = Self { absolute: 1e-5, relative: 1e-4 };
     /// For figures that are averaged over many cases or resamples.
     pub const ROUGH: Self = Self { absolute: 1.0, relative: 2e-2 };
 
