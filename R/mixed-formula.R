@@ -51,7 +51,8 @@ separate_bars <- function(term, call) {
     left <- separate_bars(term[[2L]], call)
     right <- separate_bars(term[[3L]], call)
     sides <- c(left$fixed, right$fixed)
-    fixed <- if (length(sides) == 2L || head == "-") as.call(c(term[[1L]], sides)) else sides[[1L]]
+    is_binary <- length(sides) == 2L || head == "-"
+    fixed <- if (is_binary) as.call(c(term[[1L]], sides)) else left$fixed %||% right$fixed
     return(list(fixed = fixed, bars = c(left$bars, right$bars)))
   }
   if (!is_bar[[1L]] || sum(is_bar) > 1L) {

@@ -78,7 +78,7 @@ probit_parameters <- function(model, link = atanh) {
 core_probit <- function(model, rows, trainable) {
   sample <- probit_sample(model, rows)
   plan <- ordinal_plan(sample)
-  # The specimens that a fold holds out may help its search to start, but have no say in where it ends.
+  # Every fold takes its starting point, and the units of its weak prior, from the whole sample.
   settings <- if (trainable) probit_settings(plan, probit_sample(model, model$reference))
   list(
     model = core_ordinal(plan, sample),
