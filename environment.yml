@@ -17,6 +17,7 @@ dependencies:
   - r-bayesplot
   - r-boot
   - r-car
+  - r-diptest
   - r-emmeans
   - r-estimability
   - r-jsonlite
@@ -25,8 +26,10 @@ dependencies:
   - r-lme4
   - r-lmertest
   - r-loo
+  - r-palmerpenguins
   - r-posterior
   - r-rmarkdown
+  - r-shapes
   - r-testthat
   - r-withr
   # Development. roxygen2 is pinned because its version shows in man/, which is checked for drift.

@@ -62,6 +62,8 @@ limits <- list(
   traits = 50,
   levels = 50,
   ordinal = 3000,
+  landmarks = 20000,
+  coordinates = 1e8,
   chains = 100,
   threads = 1024,
   draws = 1e6,

@@ -6,17 +6,21 @@ mod allometry;
 mod classify;
 mod convert;
 mod growth;
+mod landmarks;
 mod mixed;
 mod ordinal;
 mod regression;
 mod run;
+mod shape;
 
 extendr_module! {
     mod dimorphia;
     use allometry;
     use classify;
     use growth;
+    use landmarks;
     use mixed;
     use ordinal;
     use regression;
+    use shape;
 }

@@ -11,11 +11,13 @@ mod error;
 pub mod formula;
 pub mod growth;
 mod job;
+pub mod landmarks;
 pub mod mcmc;
 pub mod mixed;
 pub mod numerics;
 pub mod ordinal;
 pub mod regression;
+pub mod shape;
 
 pub use error::{Error, Result};
 pub use job::{Control, Job};

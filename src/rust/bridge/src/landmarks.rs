@@ -1,0 +1,7 @@
+//! Entry points for landmark files.
+
+use extendr_api::prelude::*;
+
+extendr_module! {
+    mod landmarks;
+}
