@@ -64,6 +64,8 @@ limits <- list(
   ordinal = 3000,
   landmarks = 20000,
   coordinates = 1e8,
+  spline = 5000,
+  components = 5000,
   chains = 100,
   threads = 1024,
   draws = 1e6,
@@ -99,3 +101,16 @@ generics::augment
 #' @examples
 #' plot(length ~ age, alligators)
 "alligators"
+
+#' Simulated skulls
+#'
+#' The side views of 50 female and 75 male skulls, simulated with the layout of Gonzalez et al. (2009): 12
+#' landmarks, and 25 semilandmarks on the glabella, the frontal and zygomatic processes, the malar and the
+#' mastoid. The males are about 5% larger, and their glabella and mastoid stand out a little more.
+#'
+#' @format Landmarks in millimetres, as from [read_landmarks()], with their `"curves"`, and each skull's `sex`
+#'   in `"specimens"`.
+#' @examples
+#' skulls
+#' plot(skulls)
+"skulls"

@@ -23,3 +23,8 @@ core_rectangles <- function(request, context) .Call(wrap__core_rectangles, reque
 core_fit_nls <- function(request, context) .Call(wrap__core_fit_nls, request, context)
 core_summarise <- function(request, context) .Call(wrap__core_summarise, request, context)
 core_predict <- function(request, context) .Call(wrap__core_predict, request, context)
+core_align_shapes <- function(request, context) .Call(wrap__core_align_shapes, request, context)
+core_place_shapes <- function(request, context) .Call(wrap__core_place_shapes, request, context)
+core_shape_anova <- function(request, context) .Call(wrap__core_shape_anova, request, context)
+core_shape_pca <- function(request, context) .Call(wrap__core_shape_pca, request, context)
+core_warp <- function(request, context) .Call(wrap__core_warp, request, context)

@@ -1,5 +1,6 @@
 //! Vector maths, linear algebra, optimisation and small statistics, shared by every family.
 
+pub mod components;
 pub mod cone;
 pub mod dense;
 pub mod differences;

@@ -1,0 +1,201 @@
+#' The change from one shape to another
+#'
+#' Compares the means of two groups, the two ends of a principal component, or any two configurations.
+#' `plot()` draws the change as a thin-plate-spline grid, as wireframes, or as arrows. A change in 3D is shown
+#' in three projections, and each grid is the plane through the centre.
+#'
+#' @param x Shapes from [align_shapes()], components from [shape_pca()], or a matrix of landmarks.
+#' @param groups Vector of two values, with one for each specimen, or a column of the landmarks'
+#'   `"specimens"`. The change runs from the first level to the second: from female to male.
+#' @param component Whole number.
+#' @param scores Two numbers: the scores to compare, in standard deviations.
+#' @param to Matrix of landmarks, which is aligned with `x`.
+#' @param object The result.
+#' @param type String: `"grid"`, `"wireframe"` or `"displacement"`.
+#' @param magnify Number to multiply the change by. By default, a round number that makes it visible.
+#'   The plot says which.
+#' @param links Matrix with a row for each pair of landmarks to join. By default, the landmarks' `"links"`
+#'   and their curves. A wireframe with neither joins the nearest landmarks into a tree.
+#' @param ... Must be empty, beyond what `plot()` passes to `autoplot()`.
+#' @return A list of the shapes `from` and `to`, the Procrustes `distance` between them, and the
+#'   `bending_energy` of the spline, whose kernel is \eqn{r^2 \log r^2} in 2D and \eqn{-r} in 3D. `glance()`
+#'   gives those two, and `tidy()` each landmark's displacement.
+#' @examples
+#' shapes <- align_shapes(skulls)
+#' sexes <- shape_change(shapes, sex)
+#' sexes
+#' plot(sexes)
+#' plot(shape_change(shape_pca(shapes), component = 1), type = "wireframe")
+#' @export
+shape_change <- function(x, ...) {
+  UseMethod("shape_change")
+}
+
+#' @rdname shape_change
+#' @export
+shape_change.dimorphia_shapes <- function(x, groups, ...) {
+  check_no_dots(...)
+  call <- environment()
+  groups <- specimen_groups(rlang::enquo(groups), "groups", x, call)
+  if (nlevels(groups) != 2L) {
+    abort(
+      "{.arg groups} must have two values, not {nlevels(groups)}. Make any others {.code NA}.",
+      "argument"
+    )
+  }
+  rows <- grouped_specimens(groups, 1L, x, call)
+  new_shape_change(group_means(shape_columns(x)[, rows], groups[rows]), levels(groups), x, call)
+}
+
+#' @rdname shape_change
+#' @export
+shape_change.dimorphia_shape_pca <- function(x, component = 1, scores = c(-2, 2), ...) {
+  check_no_dots(...)
+  component <- check_count(component, "component", 1, length(x$variance))
+  if (
+    length(check_numbers(scores, "scores")) != 2L ||
+      scores[[1L]] == scores[[2L]] ||
+      any(abs(scores) > 100)
+  ) {
+    abort("{.arg scores} must be two different numbers of standard deviations.", "argument")
+  }
+  ends <- x$centre + outer(x$loadings[, component], scores * sqrt(x$variance[[component]]))
+  labels <- sprintf("PC%d at %+g sd", component, scores)
+  new_shape_change(ends[seq_along(x$shapes$consensus), ], labels, x$shapes, environment())
+}
+
+#' @rdname shape_change
+#' @export
+shape_change.default <- function(x, to, ...) {
+  check_no_dots(...)
+  if (!is.matrix(x) || missing(to) || !identical(dim(x), dim(to))) {
+    abort(
+      "{.arg x} must be shapes, their components, or a matrix of landmarks of the same size as {.arg to}.",
+      "argument"
+    )
+  }
+  both <- align_shapes(list(from = x, to = to))
+  new_shape_change(shape_columns(both), c("the first shape", "the second"), both, environment())
+}
+
+#' @param ends Matrix of two columns of coordinates.
+#' @param labels Two strings.
+#' @param shapes Shapes from `align_shapes()`.
+#' @param call Environment or call to name in errors.
+#' @noRd
+new_shape_change <- function(ends, labels, shapes, call) {
+  check_limit(nrow(shapes$coords), "spline", "landmarks in a thin-plate spline", call)
+  from <- replace(shapes$consensus, TRUE, ends[, 1L])
+  to <- replace(shapes$consensus, TRUE, ends[, 2L])
+  structure(
+    list(
+      from = from,
+      to = to,
+      labels = labels,
+      distance = sqrt(sum((to - from)^2)),
+      bending_energy = warp_points(from, to, NULL, call)$bending_energy,
+      links = known_links(shapes$landmarks, shapes$settings$curves),
+      view = usual_view(shapes),
+      format_version = format_version
+    ),
+    class = "dimorphia_shape_change"
+  )
+}
+
+#' Where the thin-plate spline between two configurations takes some points
+#' @param from,to Matrices of landmarks.
+#' @param points Matrix, or `NULL`.
+#' @inheritParams new_shape_change
+#' @noRd
+warp_points <- function(from, to, points, call) {
+  request <- list(dimensions = ncol(from), from = rbind(from, points), to = to)
+  run_core(core_warp, request, threads = 1L, explain = shape_errors, call = call)
+}
+
+#' @export
+print.dimorphia_shape_change <- function(x, ...) {
+  moved <- tidy(x)
+  say(paste0(
+    "From ",
+    x$labels[[1L]],
+    " to ",
+    x$labels[[2L]],
+    ", the Procrustes distance is ",
+    format_size(x$distance),
+    " and the bending energy ",
+    format_size(x$bending_energy),
+    ". The landmarks that move most are ",
+    first_few(utils::head(moved$landmark[order(-moved$length)], 3L)),
+    "."
+  ))
+  invisible(x)
+}
+
+#' @export
+summary.dimorphia_shape_change <- function(object, ...) {
+  tidy(object, ...)
+}
+
+#' @rdname shape_change
+#' @export
+tidy.dimorphia_shape_change <- function(x, ...) {
+  check_no_dots(...)
+  moves <- `dimnames<-`(x$to - x$from, list(NULL, c("x", "y", "z")[seq_len(ncol(x$to))]))
+  data.frame(
+    landmark = rownames(x$to) %||% seq_len(nrow(moves)),
+    moves,
+    length = sqrt(rowSums(moves^2))
+  )
+}
+
+#' @rdname shape_change
+#' @export
+glance.dimorphia_shape_change <- function(x, ...) {
+  check_no_dots(...)
+  list2DF(x[c("distance", "bending_energy")])
+}
+
+#' @rdname shape_change
+#' @export
+plot.dimorphia_shape_change <- function(x, ...) {
+  draw(ggplot2::autoplot(x, ...))
+}
+
+#' @rdname shape_change
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_shape_change <- function(
+  object,
+  type = c("grid", "wireframe", "displacement"),
+  magnify = NULL,
+  links = object$links,
+  ...
+) {
+  check_no_dots(...)
+  call <- environment()
+  type <- check_choice(type, "type", c("grid", "wireframe", "displacement"))
+  steps <- c(1, 2, 3, 5, 10, 20, 50)
+  magnify <- check_number(
+    magnify %||% max(1, steps[steps * object$distance <= 0.12]),
+    "magnify",
+    0,
+    1e6
+  )
+  from <- object$from %*% object$view
+  to <- from + magnify * (object$to - object$from) %*% object$view
+  links <- index_rows(links, "links", nrow(from), call) %||%
+    if (type == "wireframe") spanning_links(from)
+  layers <- switch(
+    type,
+    grid = c(grid_layer(from, to, call), outline_layers(to, links, plot_colours[[2L]])),
+    wireframe = wireframe_layers(list(from, to), links, object$labels),
+    displacement = c(outline_layers(from, links, "grey55"), arrow_layer(from, to))
+  )
+  subtitle <- paste0(
+    "From ",
+    object$labels[[1L]],
+    " to ",
+    object$labels[[2L]],
+    if (magnify != 1) paste0(", magnified ", magnify, " times")
+  )
+  shape_plot(layers, ncol(from)) + ggplot2::labs(subtitle = subtitle)
+}

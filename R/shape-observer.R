@@ -1,0 +1,150 @@
+#' Observer error
+#'
+#' `intraclass_correlation()` gives the six correlations of Shrout and Fleiss (1979) for any measurement.
+#' `observer_error()` gives them for the first relative warps of specimens that were each digitised several
+#' times and aligned together, as Gonzalez et al. (2009) did.
+#'
+#' | `type` | The raters are | A rater's bias |
+#' |---|---|---|
+#' | `ICC1` | Different for each specimen | Counts as error |
+#' | `ICC2` | The same for each, and stand for others | Counts as error |
+#' | `ICC3` | The same for each, and the only ones of interest | Is ignored |
+#'
+#' These are the reliabilities of one rating. `ICC1k`, `ICC2k` and `ICC3k` are those of the mean of all. To
+#' ask whether observers agree, read `ICC2`.
+#'
+#' @param ratings Numeric matrix or data frame with a row for each specimen, and a column for each rater or
+#'   session. Rows with gaps are dropped, with a message.
+#' @param shapes Shapes from [align_shapes()], with a configuration for each specimen from each observer.
+#' @param specimen,observer Vectors with a value for each configuration, or columns of the landmarks'
+#'   `"specimens"`. One observer's sessions can stand for observers.
+#' @param components Whole number of relative warps.
+#' @param level Number: the confidence level.
+#' @return A data frame with a row for each `type`: its `estimate`, its interval from `lower` to `upper`, and
+#'   the F `statistic`, `df1`, `df2` and `p_value` of the test that it is zero. `observer_error()` has these
+#'   rows for each `component`.
+#' @references Shrout, P. E. and Fleiss, J. L. (1979). Intraclass correlations: uses in assessing rater
+#'   reliability. *Psychological Bulletin* 86, 420-428.
+#' @examples
+#' intraclass_correlation(cbind(first = c(41, 45, 48, 39, 44), second = c(42, 45, 47, 40, 46)))
+#'
+#' # Thirty simulated skulls, digitised twice with an error of 0.2 mm.
+#' twice <- skulls[, , c(1:30, 1:30)] + rnorm(37 * 2 * 60, sd = 0.2)
+#' observer_error(align_shapes(twice), rep(1:30, 2), rep(1:2, each = 30))
+#' @export
+intraclass_correlation <- function(ratings, level = 0.95) {
+  call <- environment()
+  if (missing(ratings) || (!is.matrix(ratings) && !is.data.frame(ratings))) {
+    abort(
+      "{.arg ratings} must be a matrix or a data frame, with a column for each rater.",
+      "argument"
+    )
+  }
+  ratings <- as.data.frame(ratings)
+  names(ratings) <- make.unique(fill_names(names(ratings), ncol(ratings)))
+  columns <- lapply(
+    lapply(stats::setNames(nm = names(ratings)), as.name),
+    read_numbers,
+    ratings,
+    emptyenv(),
+    call = call
+  )
+  check_magnitudes(columns, call)
+  shrout_fleiss(do.call(cbind, unname(columns)), level, call)
+}
+
+#' @rdname intraclass_correlation
+#' @export
+observer_error <- function(shapes, specimen, observer, components = 2, level = 0.95) {
+  call <- environment()
+  check_shapes(shapes)
+  specimen <- factor(specimen_values(rlang::enquo(specimen), "specimen", shapes, call))
+  observer <- factor(specimen_values(rlang::enquo(observer), "observer", shapes, call))
+  cells <- cbind(specimen, observer)
+  bad <- is.na(rowSums(cells)) | duplicated(cells)
+  if (any(bad)) {
+    abort(
+      c(
+        "Each configuration needs a specimen and an observer, and no two can share both.",
+        x = "See {first_few(dimnames(shapes$coords)[[3]][bad], quote = TRUE)}.",
+        i = "Give one observer's sessions labels of their own."
+      ),
+      "data"
+    )
+  }
+  scores <- shape_pca(shapes)$scores
+  places <- matrix(NA_integer_, nlevels(specimen), nlevels(observer))
+  places[cells] <- seq_along(specimen)
+  is_whole <- stats::complete.cases(places)
+  if (!all(is_whole)) {
+    report_dropped(levels(specimen)[!is_whole], "an observer missing")
+  }
+  one <- function(component) {
+    ratings <- matrix(scores[c(places[is_whole, ]), component], sum(is_whole))
+    cbind(component = colnames(scores)[[component]], shrout_fleiss(ratings, level, call))
+  }
+  do.call(rbind, lapply(seq_len(check_count(components, "components", 1, ncol(scores))), one))
+}
+
+#' @param ratings Numeric matrix.
+#' @inheritParams intraclass_correlation
+#' @param call Environment or call to name in errors.
+#' @noRd
+shrout_fleiss <- function(ratings, level, call) {
+  upper_tail <- interval_tails(level, call)[[2L]]
+  if (NCOL(ratings) >= 2L) {
+    ratings <- ratings[
+      usable_rows(list("missing values" = is.na(rowSums(ratings)))),
+      ,
+      drop = FALSE
+    ]
+  }
+  n <- NROW(ratings)
+  k <- NCOL(ratings)
+  if (n < 2L || k < 2L) {
+    abort(
+      "Agreement needs two or more specimens, each rated by the same two or more raters.",
+      "data",
+      call
+    )
+  }
+  ratings <- ratings - mean(ratings)
+  within <- ratings - rowMeans(ratings)
+  between <- k * stats::var(rowMeans(ratings))
+  raters <- n * stats::var(colMeans(within))
+  if (between <= 1e-24 * sum(ratings^2)) {
+    abort(
+      "The specimens' mean ratings do not differ, so there is nothing to agree on.",
+      "data",
+      call
+    )
+  }
+  df2 <- c(n, n - 1, n - 1) * (k - 1)
+  errors <- c(sum(within^2), rep(sum(sweep(within, 2L, colMeans(within))^2), 2L)) / df2
+
+  # What each type counts as the scatter of a rating, beside the specimens' own.
+  rest <- (k - 1) * errors + c(0, k * (raters - errors[[2L]]) / n, 0)
+  single <- function(scale) (between * scale - errors) / (between * scale + rest)
+  # Satterthwaite's degrees of freedom, for the type that mixes two mean squares.
+  agreement <- single(1)[[2L]]
+  parts <- c(k * agreement * raters, (n * (1 + (k - 1) * agreement) - k * agreement) * errors[[2L]])
+  df <- replace(
+    df2,
+    2L,
+    if (any(parts != 0)) sum(parts)^2 / sum(parts^2 / c(k - 1, df2[[2L]])) else df2[[2L]]
+  )
+  df <- pmax(df, 0.05)
+  with_means <- function(value) {
+    c(value, ifelse(value > -1 / (k - 1), k * value / (1 + (k - 1) * value), -Inf))
+  }
+  data.frame(
+    type = paste0("ICC", 1:3, rep(c("", "k"), each = 3L)),
+    estimate = with_means(single(1)),
+    lower = with_means(single(1 / stats::qf(upper_tail, n - 1, df))),
+    upper = with_means(single(stats::qf(upper_tail, df, n - 1))),
+    statistic = between / errors,
+    df1 = n - 1,
+    df2 = df2,
+    p_value = stats::pf(between / errors, n - 1, df2, lower.tail = FALSE)
+  )
+}

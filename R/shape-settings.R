@@ -1,0 +1,138 @@
+#' Check which landmarks slide, and which are paired
+#' @param x Landmarks.
+#' @param curves,surfaces,slide,pairs,midline Any values: see [align_shapes()].
+#' @param call Environment or call to name in errors.
+#' @return A list of the same, as integers.
+#' @noRd
+shape_settings <- function(x, curves, surfaces, slide, pairs, midline, call) {
+  count <- nrow(x)
+  curves <- curve_rows(curves, count, call)
+  surfaces <- unique(landmark_numbers(surfaces, "surfaces", count, call))
+  if (length(surfaces) > 0L && ncol(x) == 2L) {
+    abort("{.arg surfaces} needs landmarks in 3D. In 2D, use {.arg curves}.", "argument", call)
+  }
+  refuse_repeats(
+    c(curves[, "slide"], surfaces),
+    "A semilandmark can slide on only one curve or surface.",
+    call
+  )
+
+  if (is.null(pairs) && !is.null(midline)) {
+    abort("{.arg midline} is used only with {.arg pairs}.", "argument", call)
+  }
+  if (!is.null(pairs) && NCOL(pairs) != 2L) {
+    abort("{.arg pairs} must have two columns: the left landmarks and the right.", "argument", call)
+  }
+  pairs <- matrix(landmark_numbers(pairs, "pairs", count, call), ncol = 2L)
+  midline <- landmark_numbers(midline %||% setdiff(seq_len(count), pairs), "midline", count, call)
+  refuse_repeats(c(pairs, midline), "A landmark can be in only one pair, or on the midline.", call)
+  list(
+    curves = curves,
+    surfaces = surfaces,
+    slide = check_choice(slide, "slide", c("bending", "distance"), call),
+    pairs = pairs,
+    midline = midline
+  )
+}
+
+#' @param numbers Any value: a vector, matrix or data frame of landmarks' numbers, or `NULL`.
+#' @param name String: the argument's name.
+#' @param count Whole number of landmarks.
+#' @inheritParams shape_settings
+#' @noRd
+landmark_numbers <- function(numbers, name, count, call) {
+  numbers <- unlist(numbers, use.names = FALSE)
+  bad <- if (is.numeric(numbers)) numbers[!numbers %in% seq_len(count)] else numbers
+  if (length(bad) > 0L) {
+    abort(
+      "{.arg {name}} must hold the numbers of landmarks, from 1 to {count}, not {describe(bad[1])}.",
+      "argument",
+      call
+    )
+  }
+  as.integer(numbers)
+}
+
+#' @param numbers Integer vector of landmarks.
+#' @param rule String.
+#' @inheritParams shape_settings
+#' @noRd
+refuse_repeats <- function(numbers, rule, call) {
+  if (anyDuplicated(numbers) > 0L) {
+    abort(
+      c(rule, x = "See landmark {first_few(unique(numbers[duplicated(numbers)]))}."),
+      "argument",
+      call
+    )
+  }
+}
+
+#' The curves as rows of `before`, `slide` and `after`
+#' @inheritParams landmark_numbers
+#' @inheritParams shape_settings
+#' @noRd
+curve_rows <- function(curves, count, call) {
+  columns <- c("before", "slide", "after")
+  if (is.list(curves) && !is.data.frame(curves)) {
+    if (any(lengths(curves) < 3L)) {
+      abort("Each of the {.arg curves} needs three or more points.", "argument", call)
+    }
+    triples <- function(points) {
+      stats::embed(landmark_numbers(points, "curves", count, call), 3L)[, 3:1]
+    }
+    curves <- do.call(rbind, lapply(curves, triples))
+  }
+  named <- match(columns, tidy_label(colnames(curves)))
+  if (!anyNA(named)) {
+    curves <- curves[, named, drop = FALSE]
+  }
+  if (!is.null(curves) && NCOL(curves) != 3L) {
+    abort(
+      c(
+        "{.arg curves} must have three columns, {.var {columns}}, or be a list of each curve's points.",
+        i = if (is.data.frame(curves) && ncol(curves) == 1L) {
+          "The file may use another separator: try {.fn read.csv2}."
+        }
+      ),
+      "argument",
+      call
+    )
+  }
+  rows <- matrix(
+    landmark_numbers(curves, "curves", count, call),
+    ncol = 3L,
+    dimnames = list(NULL, columns)
+  )
+  if (anyDuplicated(rows[, "slide"]) > 0L) {
+    rows <- unique(rows)
+  }
+  pointless <- rows[rows[, "before"] == rows[, "after"], "slide"]
+  if (length(pointless) > 0L) {
+    abort(
+      "Landmark {first_few(pointless)} has no tangent: the points before and after are the same.",
+      "argument",
+      call
+    )
+  }
+  rows
+}
+
+#' The settings as the core reads them, counting from 0
+#' @param settings List from `shape_settings()`.
+#' @inheritParams shape_settings
+#' @noRd
+core_settings <- function(settings, x) {
+  partners <- integer()
+  if (nrow(settings$pairs) > 0L) {
+    partners <- rep(nrow(x) + 1L, nrow(x))
+    partners[c(settings$pairs, settings$midline)] <- c(settings$pairs[, 2:1], settings$midline)
+  }
+  list(
+    landmarks = nrow(x),
+    dimensions = ncol(x),
+    curves = c(t(settings$curves)) - 1L,
+    surfaces = settings$surfaces - 1L,
+    slide = settings$slide,
+    partners = partners - 1L
+  )
+}

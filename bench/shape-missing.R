@@ -1,0 +1,39 @@
+# How often shape_anova() finds a difference between sexes that do not differ, when eight landmarks are
+# estimated in 30 of 50 females and in none of 75 males. Run it through `make calibration`.
+
+library(dimorphia)
+source("bench/shape-samples.R")
+options(dimorphia.threads = 1L)
+set.seed(2009)
+
+runs <- as.integer(c(commandArgs(trailingOnly = TRUE), 2000L)[[1L]])
+people <- data.frame(sex = rep(c("F", "M"), c(50L, 75L)))
+gaps <- list(
+  none = NULL,
+  mastoid = c(11:12, 32:37),
+  glabella = c(1:2, 13:18),
+  scattered = c(2, 5, 9, 15, 20, 25, 30, 35)
+)
+cells <- expand.grid(
+  missing = names(gaps),
+  slide = c("none", "bending", "distance"),
+  stringsAsFactors = FALSE
+)
+
+is_rejected <- function(missing, slide, x) {
+  x[gaps[[missing]], , 1:30] <- NA
+  shapes <- if (slide == "none") align_shapes(x) else align_shapes(x, skull_curves, slide = slide)
+  shape_anova(shapes, ~sex, people, permutations = 199)$p_value[[1L]] <= 0.05
+}
+one_run <- function() {
+  x <- simulate_skulls(125L)
+  suppressWarnings(suppressMessages(mapply(
+    is_rejected,
+    cells$missing,
+    cells$slide,
+    MoreArgs = list(x)
+  )))
+}
+cells$false_positives <- rowMeans(replicate(runs, one_run()))
+print(cells)
+write.csv(cells, "bench/results/shape-missing.csv", row.names = FALSE)
