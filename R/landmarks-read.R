@@ -1,0 +1,162 @@
+#' Read landmarks from a digitiser's files
+#'
+#' Reads TPS, NTS and DTA, Morphologika, and the fcsv and JSON markups of 3D Slicer. A file's format is
+#' known by what it holds, whatever it is called. For a spreadsheet, see [as_landmarks()].
+#'
+#' @section TPS:
+#' Keywords may be in any case, and numbers may have decimal commas. Coordinates are multiplied by
+#' `SCALE=`. A scale that is empty, or that only some specimens have, is an error.
+#'
+#' The points of `CURVES=` and `OUTLINES=` follow the landmarks, and the `"curves"` attribute says how
+#' they slide. The two ends of a curve stay fixed, unless it is closed: an outline, or a curve that ends
+#' exactly where it began. `IMAGE=`, `COMMENT=`, `VARIABLES=` and any other keyword go to the
+#' `"specimens"` attribute. Chain codes and radii are passed over, with a message.
+#'
+#' `-1 -1` is a missing landmark if no other coordinate in its file is negative. If another is, it is
+#' read as a point, with a warning: set `missing` to settle it.
+#'
+#' @section NTS and DTA:
+#' Each row is a specimen, except that a matrix of two or three columns is a single one. The header's
+#' code for missing values is honoured. Without `DIM=`, the dimensions come from column labels such as
+#' `x1`, from the number of columns, or from each point having a line to itself. If none of these
+#' tells, set `dimensions`.
+#'
+#' @section Morphologika:
+#' Labels and groups go to the `"specimens"` attribute, and the wireframe to `"links"`.
+#'
+#' @section 3D Slicer:
+#' Each file is a specimen. Its point lists and curves are joined in their order, and a point that was
+#' skipped or never placed is missing. Slicer saves in one of two systems, RAS and LPS, which differ in
+#' the signs of x and y. The `"system"` attribute records which the result is in.
+#'
+#' @section Many files:
+#' All must have the same landmarks, curves and units. A file that states its scale or units is not
+#' joined to one that does not, unless `scale = FALSE`.
+#'
+#' @param path Character vector of files or folders. A folder stands for its `.tps`, `.nts`, `.dta`,
+#'   `.fcsv` and `.json` files, or for its `.txt` files if it has none of those.
+#' @param names String: name the specimens by their `"id"`, `"image"` or `"file"`. One with no ID takes
+#'   the name of its image, or of its file if it is alone there, or else its number. A repeated name gets
+#'   a suffix, with a message.
+#' @param scale Flag: apply each specimen's scale, and insist on one unit? With `FALSE`, coordinates
+#'   stay as they stand, and sizes may not be comparable.
+#' @param curves Flag: read the points of curves and outlines?
+#' @param missing Number that marks a missing landmark when every coordinate equals it; `NA` to take all
+#'   numbers as coordinates; or `NULL` to follow the format. The text `NA` is always missing.
+#' @param dimensions 2 or 3, for an NTS file that does not say.
+#' @param system `"RAS"` or `"LPS"`, for Slicer's files. By default they keep their own, or are brought
+#'   to LPS if they differ.
+#' @param encoding String, such as `"windows-1252"`. A byte-order mark overrides it.
+#' @inherit as_landmarks return
+#' @seealso [write_landmarks()]
+#' @examples
+#' path <- tempfile(fileext = ".tps")
+#' writeLines(c(
+#'   "LM=3", "10 20", "30 21", "25 40", "ID=left", "SCALE=0.1",
+#'   "LM=3", "11 19", "-1 -1", "24 42", "ID=right", "SCALE=0.1"
+#' ), path)
+#' x <- read_landmarks(path)
+#' x
+#' x[, , "right"]
+#' @export
+read_landmarks <- function(
+  path,
+  names = c("id", "image", "file"),
+  scale = TRUE,
+  curves = TRUE,
+  missing = NULL,
+  dimensions = NULL,
+  system = NULL,
+  encoding = "UTF-8"
+) {
+  call <- environment()
+  paths <- landmark_files(if (!base::missing(path)) path, call)
+  names <- check_choice(names, "names", c("id", "image", "file"))
+  if (!is.null(system)) {
+    system <- check_choice(system, "system", c("RAS", "LPS"))
+  }
+  request <- reading_request(scale, curves, missing, dimensions, encoding, call)
+  files <- lapply(paths, read_bytes, call)
+  parse <- function(request, context) core_read_landmarks(request, context, files)
+  read <- run_core(parse, request, threads = 1L, label = "Reading")
+  if (!is.null(read$fault)) {
+    abort_landmark_fault(read$fault, paths, encoding, call)
+  }
+  assemble_landmarks(read, paths, names, scale, system, call)
+}
+
+#' @inheritParams read_landmarks
+#' @param call Environment or call to name in errors.
+#' @noRd
+reading_request <- function(scale, curves, missing, dimensions, encoding, call) {
+  if (!rlang::is_string(encoding)) {
+    abort("{.arg encoding} must be a string, not {describe(encoding)}.", "argument", call)
+  }
+  has_code <- !is.null(missing) && !(is.atomic(missing) && isTRUE(is.na(missing)))
+  list(
+    encoding = enc2utf8(encoding),
+    dimensions = if (!is.null(dimensions)) check_count(dimensions, "dimensions", 2, 3, call),
+    curves = check_flag(curves, "curves", call),
+    scale = check_flag(scale, "scale", call),
+    missing = if (has_code) check_number(missing, "missing", call = call),
+    customary = is.null(missing),
+    most_landmarks = as.integer(limits$landmarks),
+    most_coordinates = as.integer(limits$coordinates)
+  )
+}
+
+#' The files that some paths stand for
+#' @inheritParams read_landmarks
+#' @param call Environment or call to name in errors.
+#' @noRd
+landmark_files <- function(path, call) {
+  if (!is.character(path) || length(path) == 0L || anyNA(path)) {
+    abort("{.arg path} must name files or folders, not {describe(path)}.", "argument", call)
+  }
+  absent <- !file.exists(path)
+  if (any(absent)) {
+    abort("Can't find {first_few(path[absent], quote = TRUE)}.", "file", call)
+  }
+  paths <- as.list(path)
+  is_folder <- dir.exists(path)
+  paths[is_folder] <- lapply(path[is_folder], function(folder) {
+    all <- list.files(folder, full.names = TRUE)
+    all <- all[!dir.exists(all)]
+    endings <- c("[.](tps|nts|dta|fcsv|json)$", "[.]txt$")
+    found <- Find(length, lapply(endings, grep, all, ignore.case = TRUE, useBytes = TRUE))
+    if (is.null(found)) {
+      abort("The folder {.file {folder}} has no landmark files.", "file", call)
+    }
+    # The order must not depend on the locale.
+    all[found][order(as_text(all[found]), method = "radix")]
+  })
+  paths <- unlist(paths, use.names = FALSE)
+  # No format needs more than this for coordinates within the limit.
+  if (sum(file.size(paths), na.rm = TRUE) > 32 * limits$coordinates) {
+    abort("The files are over the limit of {32 * limits$coordinates / 1e9} GB.", "limit", call)
+  }
+  paths
+}
+
+#' Strings as valid UTF-8, whatever bytes they hold
+#' @param x Character vector.
+#' @noRd
+as_text <- function(x) {
+  iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte")
+}
+
+#' @param path String.
+#' @param call Environment or call to name in errors.
+#' @noRd
+read_bytes <- function(path, call) {
+  refuse <- function(problem) {
+    abort(c("Can't read {.file {path}}.", x = "{conditionMessage(problem)}"), "file", call)
+  }
+  # The full path keeps a file called "stdin" or "clipboard" a file.
+  bytes <- tryCatch(
+    readBin(normalizePath(path), "raw", file.size(path)),
+    warning = identity,
+    error = identity
+  )
+  if (is.raw(bytes)) bytes else refuse(bytes)
+}
