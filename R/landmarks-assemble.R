@@ -9,6 +9,7 @@ assemble_landmarks <- function(read, paths, names, scale, system, call) {
   specimens <- c(read$specimens, list(file = rep(seq_along(paths), files$specimens)))
   fields <- field_columns(read$fields, read$shape[[3L]], call)
   notes <- read_notes(files, read$shape[[1L]])
+  files$units <- ifelse(is.na(files$units), note_values(notes, "units"), files$units)
   given <- specimen_names(specimens, fields[["image"]], files, names, call)
   if (scale) {
     check_units(specimens, given, files, call)

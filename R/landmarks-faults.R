@@ -77,7 +77,7 @@ landmark_faults <- local({
     value_count = c(x = "The header promises {expected} numbers, but there are only {found}."),
     surplus = c(x = "The header promises {expected} numbers, but {text} goes beyond them."),
     label_count = c(x = "{text} needs {expected} names or labels, but has {found}."),
-    section = c(x = "Morphologika's section {text} is absent."),
+    section = c(x = "Morphologika's section {text} is absent or empty."),
     repeated_section = c(
       x = "{text} appears twice.",
       i = "Keep files apart, and read them together."

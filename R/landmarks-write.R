@@ -1,12 +1,13 @@
 #' Write landmarks to a TPS file
 #'
 #' [read_landmarks()] gives back exactly the same coordinates, specimen names, curves, links and system
-#' of axes. `geomorph::readland.tps(path, specID = "ID")` gives the same coordinates and names.
+#' of axes. `geomorph::readland.tps(path, specID = "ID")` gives the same names, and the same
+#' coordinates but for R's rounding of their last binary digit.
 #'
 #' The file is UTF-8, and a missing landmark is written as `NA`. Every point stands under `LM=`, so that
 #' no program drops or reorders any. What TPS has no keyword for, such as how points slide, goes in one
-#' `COMMENT=` line. Coordinates that had a scale or a unit get `SCALE=1`. Of the `"specimens"` attribute,
-#' only the images are written: save the rest with [write.csv()].
+#' `COMMENT=` line. Coordinates that had a scale get `SCALE=1`. Of the `"specimens"` attribute,
+#' only the images and Slicer's units are written: save the rest with [write.csv()].
 #'
 #' @param x Landmarks: anything that [as_landmarks()] takes.
 #' @param path String: the file, which is replaced if it exists.
@@ -78,13 +79,13 @@ tps_keywords <- function(x, call) {
       "images"
     )
   }
-  has_units <- !anyNA(specimens[["scale"]] %||% specimens[["units"]] %||% NA)
+  is_scaled <- !anyNA(specimens[["scale"]] %||% NA)
   paste0(
     "ID=",
     names,
     "\n",
     ifelse(is.na(images) | unsafe, "", paste0("IMAGE=", images, "\n")),
-    if (has_units) "SCALE=1\n",
+    if (is_scaled) "SCALE=1\n",
     c(write_note(x), character(length(names) - 1L))
   )
 }
@@ -95,15 +96,17 @@ tps_keywords <- function(x, call) {
 write_note <- function(x) {
   rows <- function(name) if (!is.null(attr(x, name))) paste(t(attr(x, name)), collapse = " ")
   first <- x[, 1L, ]
+  units <- unique(as.character(attr(x, "specimens")[["units"]]))
   entries <- c(
     curves = rows("curves"),
     links = rows("links"),
-    system = attr(x, "system"),
+    system = intersect(attr(x, "system"), c("RAS", "LPS")),
+    units = if (length(units) == 1L && grepl("^[a-z]+$", units)) units,
     # Such a point would pass for a code.
     missing = if (any(first == x[, 2L, ] & first %in% c(-1, -999, -9999, 9999))) "NA",
     names = if (anyDuplicated(dimnames(x)[[3L]]) > 0L) "repeat"
   )
-  if (is.null(entries)) {
+  if (length(entries) == 0L) {
     return("")
   }
   entries <- c(landmarks = nrow(x), entries)

@@ -7,7 +7,7 @@ test_that("real files give the values that stand in them, or an error at the rig
   skip_if_not(dir.exists(folder), "DIMORPHIA_DATA does not point to the real data")
   read <- function(name) suppressMessages(read_landmarks(file.path(folder, name)))
   expected <- jsonlite::read_json(file.path(folder, "expected_coordinates.json"))
-  expected <- expected[endsWith(names(expected), ".csv") == FALSE]
+  expected <- expected[!endsWith(names(expected), ".csv")]
   for (name in setdiff(names(expected), c("curves_unequal.tps", "lm_count_differs.tps"))) {
     x <- expect_no_warning(read(name))
     values <- lapply(unlist(unlist(expected[[name]], FALSE), FALSE), function(value) value %||% NA)
@@ -256,6 +256,7 @@ test_that("a fault is placed by its specimen and line", {
   refused(c("LM3=1", "1 2"), "two coordinates")
   refused(landmark_samples$nts[-6], "specimen 2 \\(\"b\"\\), line 5.*12 numbers.*only 9")
   refused(c(landmark_samples$nts, "1"), "line 7.*beyond")
+  refused(rep(landmark_samples$nts, 2), "line 8.*beyond")
   refused(landmark_samples$morphologika[-20], "specimen 1 .*line 21")
   refused(landmark_samples$morphologika[-17], "rawpoints")
   refused(replace(landmark_samples$morphologika, 27, "1 1 4"), "line 27")

@@ -41,6 +41,16 @@ test_that("a scale is not applied twice, nor claimed where there was none", {
   )
 })
 
+test_that("Slicer's units and system are remembered, so that later reads do not mix them", {
+  original <- landmark_file(landmark_samples$json, name = "a.json")
+  copy <- withr::local_tempfile()
+  write_landmarks(read_landmarks(original, system = "RAS"), copy)
+  both <- suppressMessages(read_landmarks(c(original, copy)))
+  expect_identical(both[,, 1], both[,, 2])
+  write_landmarks(read_landmark_text(sub("mm", "um", landmark_samples$json)), copy)
+  expect_landmark_fault(read_landmarks(c(original, copy)), "units", "scale")
+})
+
 test_that("the file is plain TPS", {
   path <- withr::local_tempfile()
   write_landmarks(list(a = rbind(c(0.1, -2, 3), NA)), path)

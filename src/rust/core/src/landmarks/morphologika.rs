@@ -70,6 +70,7 @@ pub fn parse(mut lines: Lines, request: &Request) -> Parsed<Sample> {
             return Err(line.fault("repeated_section"));
         }
     }
+    sections.retain(|_, section| section.lines().next().is_some());
     let needed = |name| sections.get(name).ok_or_else(|| Fault::new("section").quoting(name));
     let (count, landmarks) = (needed("individuals")?.count()?, needed("landmarks")?.count()?);
     let dimensions = needed("dimensions")?.count()?;

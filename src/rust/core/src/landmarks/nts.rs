@@ -170,8 +170,13 @@ impl<'a> Header<'a> {
                 matrix.row_labels.extend(words.next().map(own));
             }
         }
-        if let Some(word) = words.next().filter(|word| !word.is_comment()) {
-            return Err(word.fault("surplus").counts(total, 0));
+        let mut comment = None;
+        for word in words {
+            if word.is_comment() {
+                comment = Some(word.number);
+            } else if comment != Some(word.number) {
+                return Err(word.fault("surplus").counts(total, 0));
+            }
         }
         let width = widths.first().map(|first| first.1);
         matrix.width = width.filter(|width| widths.iter().all(|other| other.1 == *width));

@@ -108,7 +108,7 @@ struct Markup {
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
 struct ControlPoint {
-    label: String,
+    label: Option<String>,
     position: Value,
     position_status: Option<String>,
 }
@@ -120,7 +120,7 @@ impl ControlPoint {
             return Ok(UNPLACED);
         }
         Deserialize::deserialize(&self.position)
-            .map_err(|_| Fault::new("position").quoting(&self.label))
+            .map_err(|_| Fault::new("position").quoting(self.label.as_deref().unwrap_or("")))
     }
 }
 
@@ -154,7 +154,7 @@ pub fn parse_json(text: &str, request: &Request) -> Parsed<Sample> {
             let [x, y, z] =
                 point.position().map_err(|fault| fault.counts(0, sample.labels.len() + 1))?;
             sample.points.extend([sign * x, sign * y, z]);
-            sample.labels.push(point.label);
+            sample.labels.push(point.label.unwrap_or_default());
         }
     }
     Ok(Sample { landmarks: sample.labels.len(), ..sample })
