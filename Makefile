@@ -5,7 +5,7 @@ CARGO_FLAGS = --manifest-path src/rust/Cargo.toml --workspace --locked
 WITH_R = sh tools/with-r.sh use
 WITH_TOOLS = sh tools/with-r.sh develop
 
-.PHONY: demo test install lint document check calibration bench clean
+.PHONY: demo test install lint document dist check calibration bench clean
 
 demo: install
 	$(WITH_R) Rscript tools/demo.R
@@ -27,7 +27,10 @@ lint: install
 document:
 	$(WITH_TOOLS) Rscript tools/document.R
 
-check:
+dist:
+	$(WITH_TOOLS) sh tools/dist.sh
+
+check: dist
 	$(WITH_TOOLS) sh tools/check.sh
 
 calibration: install
@@ -42,4 +45,4 @@ bench:
 	OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench Rscript bench/ordinal.R
 
 clean:
-	rm -rf .build demo.png
+	rm -rf .build demo.png dimorphia_*.tar.gz
