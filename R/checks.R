@@ -137,6 +137,13 @@ is_number <- function(x) {
   is.numeric(x) && length(x) == 1L && is.finite(x)
 }
 
+#' Whether a switch that other packages take as a flag or a number is on
+#' @param x Any value.
+#' @noRd
+is_on <- function(x) {
+  isTRUE(x) || (is_number(x) && x > 0)
+}
+
 #' A value as an error message shows it
 #' @param x Any value.
 #' @noRd

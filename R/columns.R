@@ -219,7 +219,7 @@ evaluate_given <- function(quosure, data, call) {
   if (is.function(values)) {
     abort_unknown_column(rlang::as_label(quosure), data, call)
   }
-  if (is.character(values) && length(values) != nrow(data) && length(values) <= ncol(data)) {
+  if (is.character(values) && length(values) != nrow(data) && length(values) %in% seq_along(data)) {
     return(lapply(values, function(name) evaluate_column(as.name(name), data, emptyenv(), call)))
   }
   if (is.matrix(values)) {

@@ -109,10 +109,14 @@ drop1.dimorphia_mixed <- function(
 ) {
   check_no_dots(...)
   test <- match_choice(test, "test", c("none", "Chisq", "LRT"))
+  k <- check_number(k, "k")
   labels <- attr(object$fixed, "term.labels")
   if (missing(scope)) {
     scope <- stats::drop.scope(object$fixed)
   } else if (!is.character(scope)) {
+    if (!inherits(scope, "formula")) {
+      abort("{.arg scope} must be a formula or the names of terms, not {describe(scope)}.", "argument")
+    }
     wanted <- stats::update.formula(formula(object, fixed.only = TRUE), scope)
     scope <- grep(
       "|",
@@ -128,7 +132,7 @@ drop1.dimorphia_mixed <- function(
   }
   frame <- environment()
   without <- function(label) {
-    if (trace) {
+    if (is_on(trace)) {
       inform(paste("Trying without", label), "trace")
     }
     terms <- stats::terms(stats::reformulate(c(

@@ -115,6 +115,9 @@ spread_parameters <- function(fit) {
 #' @noRd
 choose_focuses <- function(parm, focuses, fit, call = parent.frame()) {
   is_fixed <- seq_along(focuses) > length(focuses) - length(fit$beta)
+  if (length(parm) == 0L) {
+    abort("No parameter is chosen.", "argument", call)
+  }
   one <- function(name) {
     switch(
       as.character(name),

@@ -40,7 +40,7 @@ NULL
 fixef.dimorphia_mixed <- function(object, add.dropped = FALSE, ...) {
   check_no_dots(...)
   dropped <- attr(object$x, "col.dropped")
-  if (!add.dropped || is.null(dropped)) {
+  if (!check_flag(add.dropped, "add.dropped") || is.null(dropped)) {
     return(object$beta)
   }
   all <- c(object$beta, dropped * NA)
@@ -95,7 +95,7 @@ ranef.dimorphia_mixed <- function(
       names(spread) <- vapply(effects[own], function(term) colnames(term)[[1L]], "")
     }
     spread <- if (length(spread) == 1L) spread[[1L]] else spread
-    if (drop && ncol(values) == 1L) {
+    if (check_flag(drop, "drop") && ncol(values) == 1L) {
       return(structure(values[, 1L], postVar = as.vector(spread)))
     }
     structure(as.data.frame(values), postVar = spread)

@@ -158,7 +158,7 @@ fit_mixed <- function(call, method, arguments) {
   )
   check_groups(model, control, arguments)
   fit <- estimate_mixed(model, read_start(arguments$start, model, arguments), control, arguments)
-  if (isTRUE(arguments$verbose > 0)) {
+  if (is_on(arguments$verbose)) {
     inform(sprintf("Reached a criterion of %.4f in %d steps.", fit$criterion, fit$steps), "steps")
   }
   fit

@@ -42,7 +42,7 @@ predict.dimorphia_mixed <- function(
     newdata,
     used,
     check_flag(allow.new.levels, "allow.new.levels"),
-    !random.only
+    !check_flag(random.only, "random.only")
   )
   eta <- linear_predictor(object, rows, used)
   family <- family(object)

@@ -188,7 +188,7 @@ print.dimorphia_mixed_summary <- function(
       tst.ind = 3L + has_df
     )
   }
-  if (correlation %||% (count <= 12L)) {
+  if (check_flag(correlation %||% (count <= 12L), "correlation")) {
     print_correlations(x$vcov)
   }
   print_notes(x)

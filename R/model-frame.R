@@ -12,6 +12,9 @@ name_of <- function(expression) {
 #' @param call Environment or call to name in errors.
 #' @noRd
 design_matrix <- function(terms, frame, contrasts, call) {
+  if (!is.null(contrasts) && !is.list(contrasts)) {
+    abort("{.arg contrasts} must be a named list, not {describe(contrasts)}.", "argument", call)
+  }
   uses <- attr(terms, "factors")
   count <- .row_names_info(frame, 2L)
   if (length(uses) == 0L) {

@@ -201,6 +201,9 @@ prediction_sample <- function(
   if (is.null(subjectID)) {
     return(sample)
   }
+  if (length(subjectID) == 0L) {
+    abort("{.arg subjectID} names no subject.", "argument", call)
+  }
   rows <- match(as.character(subjectID), sample$ids)
   if (anyNA(rows)) {
     abort(

@@ -2,23 +2,10 @@
 
 library(dimorphia)
 source("bench/timing.R")
+source("bench/samples.R")
 options(dimorphia.threads = 1, cli.progress_show_after = Inf)
 set.seed(4)
 
-simulate_scores <- function(n, traits) {
-  data <- data.frame(male = 0:1, age = runif(n, 18, 90))
-  latent <- 0.8 * matrix(rnorm(n * traits), n) + 0.6 * rnorm(n) + 1.2 * data$male + 0.006 * data$age
-  cbind(
-    data,
-    lapply(
-      as.data.frame(latent),
-      cut,
-      c(-Inf, -0.3, 0.6, 1.3, 2.1, Inf),
-      1:5,
-      ordered_result = TRUE
-    )
-  )
-}
 model_of <- function(traits, right) {
   reformulate(c("0", right), str2lang(paste0("MMO2(", toString(traits), ")")))
 }
@@ -26,10 +13,7 @@ time_mvord <- function(formula, data) {
   if (!requireNamespace("mvord", quietly = TRUE)) {
     return(NA)
   }
-  # mvord looks for its helpers on the search path.
-  suppressMessages(attachNamespace("mvord"))
-  on.exit(detach("package:mvord"))
-  seconds(getExportedValue("mvord", "mvord")(formula, data))
+  with_mvord(seconds(getExportedValue("mvord", "mvord")(formula, data)))
 }
 time_lavaan <- function(traits, right, data, ...) {
   pairs <- apply(combn(traits, 2), 2, paste, collapse = " ~~ ")

@@ -2,7 +2,7 @@
 # estimated in 30 of 50 females and in none of 75 males. Run it through `make calibration`.
 
 library(dimorphia)
-source("bench/shape-samples.R")
+source("bench/samples.R")
 options(dimorphia.threads = 1L)
 set.seed(2009)
 

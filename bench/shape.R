@@ -2,7 +2,7 @@
 
 library(dimorphia)
 source("bench/timing.R")
-source("bench/shape-samples.R")
+source("bench/samples.R")
 options(dimorphia.threads = 1L, rgl.useNULL = TRUE)
 set.seed(5)
 has_peer <- requireNamespace("geomorph", quietly = TRUE)

@@ -1,6 +1,6 @@
 # The median seconds of some code, over enough batches to outlast the clock's grain. A run of over five
 # seconds is timed once.
-seconds <- function(code) {
+seconds <- function(code, batch = 0.15) {
   code <- substitute(code)
   env <- parent.frame()
   timed <- function(times) {
@@ -18,7 +18,7 @@ seconds <- function(code) {
     return(first)
   }
   second <- timed(1)
-  if (second > 1) min(first, second) else median(replicate(3, timed(ceiling(0.15 / second))))
+  if (second > 1) min(first, second) else median(replicate(3, timed(ceiling(batch / second))))
 }
 
 # The peak memory of a new R process that runs some code, in MB. It needs Linux.
@@ -26,4 +26,11 @@ peak_memory <- function(code) {
   report <- "cat(gsub('[^0-9]', '', grep('VmHWM', readLines('/proc/self/status'), value = TRUE)))"
   arguments <- c("-e", shQuote(paste0("invisible({", code, "})")), "-e", shQuote(report))
   as.double(system2(file.path(R.home("bin"), "Rscript"), arguments, stdout = TRUE)) / 1024
+}
+
+# mvord looks for its helpers on the search path.
+with_mvord <- function(code) {
+  suppressMessages(attachNamespace("mvord"))
+  on.exit(detach("package:mvord"))
+  code
 }

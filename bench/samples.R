@@ -1,4 +1,4 @@
-# Simulated samples for the benchmarks and studies of shape.
+# Simulated samples for the benchmarks and studies.
 
 random_rotation <- function(dimensions) {
   turn <- qr.Q(qr(matrix(rnorm(dimensions^2), dimensions)))
@@ -44,4 +44,20 @@ simulate_skulls <- function(specimens) {
     deformed(base)
   }
   replicate(specimens, one())
+}
+
+# Ordinal traits of five scores, which sex and age shift.
+simulate_scores <- function(n, traits) {
+  data <- data.frame(male = 0:1, age = runif(n, 18, 90))
+  latent <- 0.8 * matrix(rnorm(n * traits), n) + 0.6 * rnorm(n) + 1.2 * data$male + 0.006 * data$age
+  cbind(
+    data,
+    lapply(
+      as.data.frame(latent),
+      cut,
+      c(-Inf, -0.3, 0.6, 1.3, 2.1, Inf),
+      1:5,
+      ordered_result = TRUE
+    )
+  )
 }

@@ -1,0 +1,200 @@
+# The jobs of surface.R. A family's inputs are made afresh for each size `n`, and all are simulated.
+
+job <- function(name, ours, peer = NULL, peer_name = NULL) {
+  list(name = name, ours = substitute(ours), peer = substitute(peer), peer_name = peer_name)
+}
+
+# These only build settings, or read what a fit already holds.
+not_computing <- c(
+  grep("^(prior_|cor_|cov_|is[A-Z]|mv(probit|logit))|[cC]ontrol$", getNamespaceExports("dimorphia"), value = TRUE),
+  c(".makeCC", "REMLcrit", "constraints", "fixef", "getME", "glance", "names_constraints", "negative.binomial"),
+  c("ngrps", "published_sex_model", "terry_model", "thresholds")
+)
+
+simulate_panel <- function(n) {
+  rows <- data.frame(subject = factor(sample(n / 10, n, TRUE)), x = rnorm(n), z = rnorm(n))
+  eta <- with(rows, 0.5 * x + rnorm(n / 10)[subject] + 0.5 * rnorm(n / 10)[subject] * x)
+  cbind(rows, y = eta + rnorm(n), passed = rbinom(n, 1, plogis(eta)), count = rnbinom(n, 3, mu = exp(eta / 2)))
+}
+
+families <- list(
+  growth = list(
+    sizes = c(30, 100, 1000),
+    inputs = alist(
+      data = simulate_growth(n),
+      fit = growth_dimorphism(size ~ age, data),
+      priors = list(a = prior_lognormal(0, 2), b = prior_normal(0.5, 1)),
+      curve = bayes_nls(size ~ a * age^b, data, priors),
+      draws = posterior::as_draws(fit)
+    ),
+    jobs = list(
+      job("growth_dimorphism", growth_dimorphism(size ~ age, data)),
+      job("growth_dimorphism, split", growth_dimorphism(size ~ age, data, method = "split")),
+      job(
+        "growth_dimorphism, least squares",
+        growth_dimorphism(size ~ age, data, sex = sex, method = "least_squares"),
+        lapply(split(data, data$sex), function(rows) try(nls(size ~ SSasymp(age, top, birth, rate), rows), TRUE)),
+        "nls"
+      ),
+      job("bayes_nls", bayes_nls(size ~ a * age^b, data, priors)),
+      job("summary", summary(fit), posterior::summarise_draws(draws), "posterior"),
+      job("dimorphism, sex_ratio", list(dimorphism(fit), sex_ratio(fit))),
+      job("confint", confint(fit)),
+      job("predict", predict(fit, data)),
+      job("predict, sex", predict(fit, data, type = "sex")),
+      job("augment", augment(fit)),
+      job("simulate, 100", simulate(fit, 100)),
+      job("log_likelihood", log_likelihood(curve)),
+      job("plot_dimorphism", plot_dimorphism(fit)),
+      job("simulate_growth", simulate_growth(n)),
+      job("growth_power, 8 samples", growth_power(n = n, effect = 1, samples = 8))
+    )
+  ),
+  mixed = list(
+    sizes = c(200, 2000, 20000),
+    peer = "lme4",
+    inputs = alist(
+      data = simulate_panel(n),
+      slopes = y ~ x + z + (x | subject),
+      fit = lmer(slopes, data),
+      small = lmer(y ~ x + (1 | subject), data),
+      theirs = lme4::lmer(slopes, data),
+      their_small = lme4::lmer(y ~ x + (1 | subject), data),
+      tested = lmerTest::lmer(y ~ x + z + (x | subject), data)
+    ),
+    jobs = list(
+      job("lmer", lmer(slopes, data), lme4::lmer(slopes, data)),
+      job(
+        "glmer",
+        glmer(passed ~ x + (1 | subject), data, binomial),
+        glmmTMB::glmmTMB(passed ~ x + (1 | subject), data, binomial),
+        "glmmTMB"
+      ),
+      job(
+        "glmer.nb",
+        glmer.nb(count ~ x + (1 | subject), data),
+        glmmTMB::glmmTMB(count ~ x + (1 | subject), data, glmmTMB::nbinom2),
+        "glmmTMB"
+      ),
+      job("summary", summary(fit), summary(tested), "lmerTest"),
+      job("anova", anova(small, fit), anova(their_small, theirs)),
+      job("drop1", drop1(fit), drop1(theirs)),
+      job("confint", confint(small), confint(their_small)),
+      job("predict", predict(fit, data), predict(theirs, data)),
+      job("predict, se.fit", predict(fit, data, se.fit = TRUE), predict(theirs, data, se.fit = TRUE)),
+      job("simulate, 100", simulate(fit, 100), simulate(theirs, 100)),
+      job("ranef", ranef(fit), lme4::ranef(theirs)),
+      job("VarCorr, rePCA", list(VarCorr(fit), rePCA(fit)), list(lme4::VarCorr(theirs), lme4::rePCA(theirs))),
+      job("hatvalues", hatvalues(fit), hatvalues(theirs)),
+      job("tidy", tidy(fit), broom.mixed::tidy(tested), "broom.mixed"),
+      job("refit", refit(fit, rev(data$y) + data$y), lme4::refit(theirs, rev(data$y) + data$y)),
+      job("refitML", refitML(fit), lme4::refitML(theirs)),
+      job("bootMer, 50", bootMer(fit, fixef, 50), lme4::bootMer(theirs, fixef, 50))
+    )
+  ),
+  allometry = list(
+    sizes = c(15, 50, 500),
+    inputs = alist(
+      data = cbind(simulate_allometry(n, n %/% 3), sex = rep_len(c("F", "M"), n), specimen = seq_len(n)),
+      fit = allometry(snout ~ skull, data, crushed),
+      grouped = allometry(snout ~ skull, data, crushed, group = sex),
+      lenient = lme4::lmerControl(check.nobs.vs.nlev = "ignore", check.nobs.vs.nRE = "ignore")
+    ),
+    jobs = list(
+      job(
+        "allometry",
+        allometry(snout ~ skull, data, crushed),
+        lme4::lmer(log10(snout) ~ log10(skull) + (0 + as.double(crushed) | specimen), data, control = lenient),
+        "lme4"
+      ),
+      job("summary", summary(fit)),
+      job("confint", confint(fit, level = 0.9)),
+      job("predict", predict(fit, data, interval = "prediction")),
+      job("simulate, 100", simulate(fit, 100)),
+      job("resample", resample(fit)),
+      job("test_isometry", test_isometry(fit, 1)),
+      job("test_distortion", test_distortion(fit)),
+      job("compare_groups", compare_groups(grouped)),
+      job("simulate_allometry", simulate_allometry(n)),
+      job("allometry_study, 200", allometry_study(n, n %/% 3, 200))
+    )
+  ),
+  ordinal = list(
+    sizes = c(100, 500, 5000),
+    peer = "mvord",
+    peer_sizes = c(100, 500),
+    inputs = alist(
+      data = cbind(simulate_scores(n, 3), id = seq_len(n)),
+      scores = MMO2(V1, V2, V3) ~ 0 + male + age,
+      fit = mvord(scores, data),
+      small = mvord(MMO2(V1, V2, V3) ~ 0 + male, data),
+      theirs = with_mvord(mvord::mvord(scores, data)),
+      lower = matrix(rnorm(n * 4), n),
+      correlation = 0.5 + diag(0.5, 4)
+    ),
+    jobs = list(
+      job("mvord", mvord(scores, data), with_mvord(mvord::mvord(scores, data))),
+      job("summary", capture.output(summary(fit)), capture.output(summary(theirs))),
+      job("confint", confint(fit)),
+      job("anova", anova(small, fit)),
+      job("predict", predict(fit, type = "prob"), predict(theirs, type = "prob")),
+      job("marginal_predict", marginal_predict(fit), mvord::marginal_predict(theirs)),
+      job("joint_probabilities", joint_probabilities(fit, 1:3), mvord::joint_probabilities(theirs, 1:3)),
+      job("error_structure", error_structure(fit), mvord::error_structure(theirs)),
+      job("pseudo_R_squared", pseudo_R_squared(fit), with_mvord(mvord::pseudo_R_squared(theirs))),
+      job("polycor", polycor(data$V1, data$V2), with_mvord(mvord::polycor(data$V1, data$V2))),
+      job("simulate, 100", simulate(fit, 100)),
+      job(
+        "rectangle_probability",
+        rectangle_probability(lower, lower + 2, correlation),
+        apply(lower, 1L, function(from) mnormt::sadmvn(from, from + 2, double(4), correlation)),
+        "mnormt"
+      )
+    )
+  ),
+  shape = list(
+    sizes = c(20, 125, 1250),
+    peer = "geomorph",
+    inputs = alist(
+      x = as_landmarks(simulate_skulls(n)),
+      plain = unclass(x),
+      gappy = replace(plain, slice.index(x, 1L) > 34L & slice.index(x, 3L) %% 4L == 0L, NA),
+      table = as.data.frame(geomorph::two.d.array(plain, sep = ".")),
+      path = tempfile(fileext = ".tps"),
+      written = {
+        write_landmarks(x, path)
+        path
+      },
+      shapes = align_shapes(x, skull_curves),
+      data = data.frame(sex = factor(rep_len(c("F", "M"), n))),
+      theirs = geomorph::geomorph.data.frame(coords = shapes$coords, size = shapes$size, sex = data$sex),
+      flat = as.matrix(shapes),
+      ratings = matrix(rnorm(n) + rnorm(3 * n), n)
+    ),
+    jobs = list(
+      job("write_landmarks", write_landmarks(x, path), geomorph::writeland.tps(plain, path)),
+      job("read_landmarks", read_landmarks(written), capture.output(y <- geomorph::readland.tps(written, "ID"))),
+      job("as_landmarks", as_landmarks(table, dimensions = 2), geomorph::arrayspecs(table, 37, 2)),
+      job("align_shapes", align_shapes(x), geomorph::gpagen(plain, print.progress = FALSE)),
+      job("align_shapes, sliding", align_shapes(x, skull_curves), geomorph::gpagen(plain, skull_curves, print.progress = FALSE)),
+      job("align_shapes, gaps", align_shapes(gappy), geomorph::gpagen(geomorph::estimate.missing(gappy), print.progress = FALSE)),
+      job("predict", predict(shapes, x)),
+      job("summary", summary(shapes)),
+      job("shape_pca", shape_pca(shapes), prcomp(flat), "prcomp"),
+      job(
+        "shape_anova",
+        shape_anova(shapes, ~ log(size) + sex, data),
+        anova(geomorph::procD.lm(coords ~ log(size) + sex, data = theirs, print.progress = FALSE))
+      ),
+      job("correct_size", correct_size(shapes), residuals(lm(flat ~ log(shapes$size))), "lm"),
+      job(
+        "shape_disparity",
+        shape_disparity(shapes, data$sex),
+        geomorph::morphol.disparity(coords ~ sex, ~sex, data = theirs, print.progress = FALSE)
+      ),
+      job("shape_change", shape_change(shapes, data$sex)),
+      job("intraclass_correlation", intraclass_correlation(ratings), psych::ICC(ratings, lmer = FALSE), "psych"),
+      job("observer_error", observer_error(shapes, (seq_len(n) - 1) %/% 5, seq_len(n) %% 5))
+    )
+  )
+)

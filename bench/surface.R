@@ -1,0 +1,93 @@
+# Times every function that computes, at a small, a usual and ten times the usual size, on new inputs,
+# beside the fastest peer that is installed. The jobs are in surface-jobs.R. Run it through `make bench`.
+#
+#   Rscript bench/surface.R [FAMILY...]
+
+library(dimorphia)
+source("bench/timing.R")
+source("bench/samples.R")
+source("bench/surface-jobs.R")
+options(dimorphia.threads = 1L, cli.progress_show_after = Inf, rgl.useNULL = TRUE)
+
+# A peer that takes longer than this is not run at the next size.
+patience <- 2.5
+
+# How far some code raises the process's memory at its peak, in MB. It needs Linux.
+extra_memory <- function(code) {
+  status <- function(field) as.double(gsub("[^0-9]", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+  before <- status("VmRSS")
+  suppressWarnings(suppressMessages(code))
+  (status("VmHWM") - before) / 1024
+}
+
+packages_in <- function(code) {
+  names <- all.names(code)
+  unique(names[which(names == "::") + 1L])
+}
+is_installed <- function(code) {
+  all(vapply(packages_in(code), function(name) nzchar(system.file(package = name)), TRUE))
+}
+
+# The objects that a family's jobs use, each made only if a job asks for it.
+inputs_at <- function(family, n) {
+  inputs <- list2env(list(n = n))
+  for (name in names(family$inputs)) {
+    making <- bquote(suppressWarnings(suppressMessages(.(family$inputs[[name]]))))
+    do.call(delayedAssign, list(name, making, inputs, inputs))
+  }
+  inputs
+}
+timed <- function(code, inputs, threads = 1L) {
+  old <- options(dimorphia.threads = threads)
+  on.exit(options(old))
+  mget(intersect(all.vars(code), names(inputs)), inputs)
+  do.call(seconds, list(code, 0.05), envir = inputs)
+}
+
+time_family <- function(family, name) {
+  peer_seconds <- double(length(family$jobs))
+  at_size <- function(n) {
+    inputs <- inputs_at(family, n)
+    one <- function(job, place) {
+      ours <- timed(job$ours, inputs)
+      needs <- c(job$peer, family$inputs[intersect(all.vars(job$peer), names(inputs))])
+      can_race <- !is.null(job$peer) && all(vapply(needs, is_installed, TRUE)) && isTRUE(peer_seconds[[place]] < patience)
+      is_wanted <- is.null(family$peer_sizes) || n %in% family$peer_sizes
+      peer_seconds[[place]] <<- if (can_race && is_wanted) timed(job$peer, inputs) else NA
+      data.frame(
+        family = name,
+        job = job$name,
+        n,
+        seconds = ours,
+        peer = job$peer_name %||% family$peer %||% NA,
+        peer_seconds = peer_seconds[[place]],
+        ratio = peer_seconds[[place]] / ours,
+        megabytes = extra_memory(eval(job$ours, inputs)),
+        two_threads = if (n == max(family$sizes)) ours / timed(job$ours, inputs, 2L) else NA
+      )
+    }
+    do.call(rbind, Map(one, family$jobs, seq_along(family$jobs)))
+  }
+  table <- do.call(rbind, lapply(family$sizes, at_size))
+  table <- table[order(match(table$job, table$job)), ]
+  print(table[-1L], digits = 2L, row.names = FALSE)
+  table
+}
+
+called <- unlist(lapply(families, function(family) lapply(family$jobs, function(job) all.names(job$ours))))
+untimed <- setdiff(getNamespaceExports("dimorphia"), c(called, not_computing))
+if (length(untimed) > 0L) {
+  warning("No job times ", toString(untimed), call. = FALSE, immediate. = TRUE)
+}
+
+options(width = 150L)
+chosen <- commandArgs(trailingOnly = TRUE)
+wanted <- if (length(chosen) > 0L) families[chosen] else families
+results <- do.call(rbind, Map(time_family, wanted, names(wanted)))
+if (length(chosen) == 0L) {
+  is_measured <- vapply(results, is.double, TRUE)
+  results[is_measured] <- lapply(results[is_measured], signif, 3L)
+  write.csv(results, "bench/results/surface.csv", row.names = FALSE)
+}
