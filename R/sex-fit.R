@@ -4,6 +4,35 @@
 #' can sex others, [sex_ratio()][sex_ratio.dimorphia_sex_model] can count them, and [cross_validate()] can
 #' say how often it will be right.
 #'
+#' @section Which method:
+#' Ordered factors get the probit model, and numbers the linear discriminant. Where the numbers are all
+#' whole and small, as scores are, `method` must say which they are. Every method copes with gaps, in the
+#' reference and in new specimens.
+#'
+#' @section Discriminants:
+#' `"lda"` takes each sex's measurements to be normal with one covariance, and `"qda"` gives each sex its
+#' own. On complete data they give the probabilities of [MASS::lda()] and [MASS::qda()] at the same prior.
+#' Specimens with gaps join the reference by EM, which assumes that a gap does not depend on the missing
+#' value, and a new specimen is sexed from the margin of whatever it has.
+#'
+#' With under two degrees of freedom for each of a specimen's measurements, the correlations are shrunk
+#' towards zero by the share that should sex new specimens best, and the odds are scaled to stay
+#' calibrated. A sex that is as scarce as that loses its own covariance first.
+#'
+#' @section The network:
+#' `"network"` has one hidden layer of tanh units, and is trained by Levenberg-Marquardt. By default it
+#' maximises a likelihood under priors whose strengths are learnt from the data (MacKay 1992). The inputs
+#' also reach the output directly, and the hidden units are kept only if the evidence favours a curved
+#' boundary. It needs no tuning, and uses no random numbers of R's.
+#'
+#' `protocol = "paper"` is that of Kandemir Çavaş et al. (2018): 20 units, squared error, a random split of
+#' 70% for training, 15% for validation and 15% for testing, and a stop after six epochs in which the
+#' validation error has not improved. It overfits, and its probabilities are too bold.
+#'
+#' For the network, and for logistic regression on a reference with gaps in its measurements, a gap is filled
+#' by its within-sex regression on the specimen's other measurements. A network with hidden units averages
+#' its answer over what a new specimen's gaps might hold.
+#'
 #' @section The probit model:
 #' This is the model of Konigsberg and Frankenberg (2019). Behind each trait lies a normal variable, which
 #' sex and any covariates shift, and a score is where it falls among the trait's thresholds. The traits are
@@ -19,34 +48,53 @@
 #' Covariates such as age are taken to be unrelated to sex, so they are not evidence in themselves.
 #'
 #' @section Logistic regression:
-#' `method = "logistic"` regresses sex on the scores, numbered from 1, and on any covariates. It is the
-#' method that the paper argues against, and is here for comparison. Each pattern of missing scores gets an
-#' equation of its own, from the reference specimens that have those traits. Under separation a weak prior
-#' keeps it finite.
+#' `method = "logistic"` regresses sex on measurements, or on scores numbered from 1 and any covariates.
+#' Each pattern of missing scores gets an equation of its own, from the reference specimens that have those
+#' traits, and so does each pattern of measurements if the reference is complete. Under separation a weak
+#' prior keeps it finite.
 #'
 #' `select = "bic"` keeps the traits with the least BIC on the complete specimens. It tries every subset of
 #' up to eight traits, and beyond that adds and drops one at a time, from none and from all.
 #'
 #' @param x Formula such as `sex ~ arc + concavity`, or `sex ~ .`.
-#' @param data Data frame. Scores are ordered factors, or whole numbers with `method = "probit"`, or text
-#'   with `levels`. A number that is fractional or has over 12 values is a covariate.
-#'   Rows with no sex, no score or a
-#'   missing covariate are dropped, with a message.
-#' @param method String: `"probit"` or `"logistic"`. `NULL` means probit, for ordinal scores.
-#' @param covariates One-sided formula such as `~ age`, or `NULL`.
+#' @param data Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
+#'   `method = "probit"`, or text with `levels`. Beside scores, a number that is fractional or has over 12
+#'   values is a covariate. Rows with no sex, no trait or a missing covariate are dropped, with a message.
+#' @param method String: `"probit"`, `"lda"`, `"qda"`, `"logistic"` or `"network"`. `NULL` lets the data say.
+#' @param covariates One-sided formula such as `~ age`, or `NULL`. It is for `"probit"` and `"logistic"`.
 #' @param levels Vector of the scores from lowest to highest, or a named list with one for each trait that
 #'   needs it, or `NULL`.
 #' @param female The one value that means female, if sex is not coded as F and M or as female and male.
 #' @param select String: `"none"`, or for logistic regression `"bic"`.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @param shrinkage Number from 0 to 1: the share by which a discriminant's correlations are drawn towards
+#'   zero. `NULL` shrinks them only if need be, and 0 only if they are singular.
+#' @param protocol String, for the network: `"bayesian"`, which `NULL` means, or `"paper"`.
+#' @param hidden Whole number of hidden units. `NULL` means 20 for the paper's protocol, and otherwise 8, or
+#'   as few as 3 with many measurements.
 #' @param ... Must be empty.
-#' @return A list of class `dimorphia_sex_model`. A probit model has `thresholds`, `coefficients` and
-#'   `correlation`. A logistic one has `coefficients`, and with selection each subset's BIC in `selection`.
-#'   See `?"sex-methods"`.
+#' @return A list of class `dimorphia_sex_model`, with its `coefficients`: see `?"sex-methods"`.
+#' * A probit model has `thresholds` and `correlation`.
+#' * A logistic one with selection has each subset's BIC in `selection`.
+#' * A model of measurements has each sex's `means`, its covariance in `within`, and the `shrinkage` used.
+#' * A linear discriminant has its `equation` and `expected_accuracy`.
+#' * The default network has `effective_weights` and `p_curved`, the weight of evidence for hidden units.
+#' * The paper's has each specimen's `outputs`, and each part's R and mean squared error in `performance`.
 #' @references Konigsberg, L. W. and Frankenberg, S. R. (2019). Multivariate ordinal probit analysis in the
 #'   skeletal assessment of sex. *American Journal of Physical Anthropology*.
+#'
+#'   Kandemir Çavaş, Ç., Kumlutaş, Y., Candan, K. and Ilgaz, Ç. (2018). Sexual dimorphism prediction of
+#'   *Darevskia bithynica* from northwestern Anatolia, Turkey by using artificial neural network.
+#'   *Hacettepe Journal of Biology and Chemistry* 46(4).
+#'
+#'   MacKay, D. J. C. (1992). The evidence framework applied to classification networks. *Neural Computation*.
 #' @seealso [published_sex_model()], which needs no reference sample.
 #' @examples
+#' model <- sex_model(sex ~ FL + RW + CL + CW + BD, MASS::crabs)
+#' model
+#' predict(model, data.frame(FL = c(14.1, NA), RW = c(12.9, 11), CL = 30.2, CW = NA, BD = NA))
+#' cross_validate(update(model, method = "qda"))
+#'
 #' pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
 #' model <- sex_model(sex ~ VA + SPC + MA, pubes)
 #' model
@@ -73,22 +121,60 @@ sex_model.formula <- function(
   female = NULL,
   select = c("none", "bic"),
   threads = NULL,
+  shrinkage = NULL,
+  protocol = NULL,
+  hidden = NULL,
   ...
 ) {
   check_no_dots(...)
   call <- environment()
-  chosen <- if (!is.null(method)) check_choice(method, "method", c("probit", "logistic"))
+  chosen <- if (!is.null(method)) check_choice(method, "method", sex_methods)
   model <- sex_reference(x, data, chosen, covariates, levels, female, call)
   model$call <- `[[<-`(match.call(), 1L, quote(sex_model))
   model$select <- check_choice(select, "select", c("none", "bic"))
-  model <- structure(model, class = c(paste0("dimorphia_", model$method), "dimorphia_sex_model"))
-  model <- if (model$method == "probit") {
-    fit_probit(model, threads, call)
-  } else {
-    fit_logistic(model, call)
+  model$settings <- sex_settings(model, shrinkage, protocol, hidden, call)
+  report_notes(fit_sexes(model, threads, call), call)
+}
+
+#' The settings that only some methods have
+#' @inheritParams fit_sexes
+#' @param shrinkage,protocol,hidden Any values: see [sex_model()].
+#' @noRd
+sex_settings <- function(model, shrinkage, protocol, hidden, call) {
+  owners <- c(
+    select = "logistic",
+    shrinkage = "discriminant",
+    protocol = "network",
+    hidden = "network"
+  )
+  is_given <- c(model$select != "none", lengths(list(shrinkage, protocol, hidden)) > 0L)
+  is_owned <- inherits(model, paste0("dimorphia_", owners), which = TRUE) > 0L
+  for (name in names(owners)[is_given & !is_owned]) {
+    owner <- c(
+      logistic = "logistic regression",
+      discriminant = "a discriminant",
+      network = "the network"
+    )
+    abort(
+      "{.arg {name}} is for {owner[[owners[[name]]]]}, and the method is {.val {model$method}}.",
+      "argument",
+      call
+    )
   }
+  if (inherits(model, "dimorphia_network")) {
+    network_settings(protocol, hidden, model$reference$values, call)
+  } else if (!is.null(shrinkage)) {
+    list(shrinkage = check_share(shrinkage, "shrinkage", call))
+  }
+}
+
+#' Signal a model's notes, and give it back
+#' @inheritParams fit_sexes
+#' @noRd
+report_notes <- function(model, call) {
   for (cause in names(model$notes)) {
-    act(if (cause == "convergence") "warning" else "message", model$notes[[cause]], cause, call)
+    action <- if (cause %in% c("convergence", "units")) "warning" else "message"
+    act(action, model$notes[[cause]], cause, call)
   }
   model
 }
@@ -105,31 +191,6 @@ update.dimorphia_sex_model <- function(object, formula., ...) {
   )
 }
 
-#' A model with its rows, as the core reads them
-#' @param model A sex model.
-#' @param new List from `new_specimens_of()`, or `NULL`.
-#' @param with_reference Flag: include the reference sample?
-#' @noRd
-core_study <- function(model, new = NULL, with_reference = TRUE) {
-  reference <- if (with_reference || model$method == "logistic") model$reference
-  stack <- function(part) do.call(rbind, c(reference[part], new[part]))
-  rows <- list(
-    values = stack("values"),
-    covariates = stack("covariates"),
-    male = c(reference$male, logical(length(new$specimens)))
-  )
-  method <- if (model$method == "probit") {
-    core_probit(model, rows, !is.null(reference))
-  } else {
-    core_logistic(model, rows)
-  }
-  list(
-    method = stats::setNames(list(method), model$method),
-    male = as.logical(reference$male),
-    specimens = as.integer(new$specimens)
-  )
-}
-
 sex_errors <- list(
   one_sex = c(
     "The reference specimens that have all the traits needed are of one sex, or there are none.",
@@ -138,7 +199,7 @@ sex_errors <- list(
 )
 
 #' Refuse what only a model with a reference sample can do
-#' @inheritParams core_study
+#' @param model Any value.
 #' @param action String: the function's name.
 #' @param call Environment or call to name in errors.
 #' @noRd

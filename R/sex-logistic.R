@@ -1,29 +1,41 @@
-#' @param model A logistic sex model.
-#' @param rows List of `values` and `covariates`.
-#' @noRd
-core_logistic <- function(model, rows) {
-  values <- cbind(rows$values, rows$covariates)
-  list(
-    values = t(replace(values, is.na(values), Inf)),
-    columns = ncol(values),
-    selectable = if (model$select == "bic") ncol(rows$values) else 0L
-  )
+#' @export
+core_study.dimorphia_logistic <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
+  reference <- model$reference
+  values <- rbind(cbind(reference$values, reference$covariates), cbind(new$values, new$covariates))
+  logistic <- c(list(table = core_table(values)), core_learner(model)$logistic)
+  new_study(list(logistic = logistic), reference, new)
 }
 
-#' @inheritParams core_logistic
-#' @param call Environment or call to name in errors.
-#' @noRd
-fit_logistic <- function(model, call) {
-  reference <- model$reference
-  columns <- colnames(cbind(reference$values, reference$covariates))
-  check_magnitudes(as.data.frame(reference$values), call)
-  tried <- run_core(
-    core_regress_sex,
-    core_study(model),
-    threads = 1L,
-    explain = sex_errors,
-    call = call
+#' @export
+core_learner.dimorphia_logistic <- function(model) {
+  list(logistic = list(selectable = if (model$select == "bic") length(model$traits) else 0L))
+}
+
+#' @export
+fit_sexes.dimorphia_logistic <- function(model, threads, call) {
+  values <- model$reference$values
+  check_magnitudes(as.data.frame(values), call)
+  study <- core_study(model)
+  tried <- run_core(core_regress_sex, study, threads = 1L, explain = sex_errors, call = call)
+  model <- keep_estimates(model, list(regressions = tried))
+  gappy <- sum(
+    rowSums(is.na(values[, colnames(values) %in% names(model$coefficients), drop = FALSE])) > 0L
   )
+  if (gappy > 0L) {
+    gaps <- paste(
+      "The equation for complete specimens leaves out",
+      gappy,
+      "with gaps, which serve only those for fewer traits."
+    )
+    model$notes <- c(gaps = gaps, model$notes)
+  }
+  model
+}
+
+#' @export
+keep_estimates.dimorphia_logistic <- function(model, found) {
+  columns <- c(colnames(model$reference$values), colnames(model$reference$covariates))
+  tried <- found$regressions
   found <- tried[[length(tried)]]
   terms <- c("(Intercept)", columns[found$columns])
   model$coefficients <- stats::setNames(found$coefficients, terms)
@@ -39,21 +51,8 @@ fit_logistic <- function(model, call) {
     selection <- data.frame(traits = traits, BIC = vapply(tried, `[[`, 1, "bic"))[-length(tried), ]
     model$selection <- `rownames<-`(selection[order(selection$BIC), ], NULL)
   }
-  gappy <- sum(
-    !stats::complete.cases(cbind(
-      0,
-      reference$values[, intersect(terms, colnames(reference$values)), drop = FALSE]
-    ))
-  )
   aliased <- terms[diag(model$covariance) == 0]
   model$notes <- c(
-    gaps = if (gappy > 0L) {
-      paste(
-        "The equation for complete specimens leaves out",
-        gappy,
-        "with gaps, which serve only those for fewer traits."
-      )
-    },
     aliased = if (length(aliased) > 0L) {
       paste0("Left out, for repeating other traits: ", first_few(paste0("`", aliased, "`")), ".")
     },
@@ -62,4 +61,25 @@ fit_logistic <- function(model, call) {
     }
   )
   model
+}
+
+#' @export
+sex_title.dimorphia_logistic <- function(model) {
+  traits <- intersect(names(model$coefficients), names(model$traits))
+  paste0(
+    "Logistic regression of sex from ",
+    if (length(traits) > 0L) first_few(traits) else "no trait",
+    if (model$select == "bic") ", chosen by BIC"
+  )
+}
+
+#' @export
+print_estimates.dimorphia_logistic <- function(model) {
+  writeLines("The log odds of being female, at the reference sample's own sex ratio:")
+  print(signif(model$coefficients, 4L))
+}
+
+#' @export
+summary_tables.dimorphia_logistic <- function(model) {
+  c(NextMethod(), list(selection = utils::head(model$selection, 8L)))
 }

@@ -8,39 +8,43 @@
 #' @param nsim Whole number of samples.
 #' @param seed Whole number, or `NULL` to use R's generator as it stands.
 #' @param females,males Whole numbers in each sample, or `NULL` for as many as the reference has.
-#' @param type String: `"traits"` for how often a probit model expects each score in each sex, beside the
-#'   reference sample's shares, or `"probabilities"` for that sample's probabilities of being female.
+#' @param type String, or `NULL` for the model's default:
+#' * `"traits"`: for a probit model, and its default, how often it expects each score in each sex, beside the reference
+#'   sample's shares. For measurements, each one's values in each sex.
+#' * `"scores"`, for measurements, and their default: the reference sample's discriminant scores or log odds.
+#' * `"regression"`, for a network, and the default under the paper's protocol: outputs against targets.
+#' * `"probabilities"`: the reference sample's probabilities of being female.
 #' @param ... Must be empty, beyond what `plot()` passes to `autoplot()`.
-#' @return `coef()` gives a probit model's latent shifts, with a row for each trait, or a logistic model's
-#'   equation for the log odds of being female. `simulate()` gives a data frame of `sex` and the scores, with
-#'   any covariates drawn from the reference, and a column `sample` if there are several.
+#' @return `coef()` gives a probit model's latent shifts, with a row for each trait; a network's weights,
+#'   for scaled inputs; or the equation for the log odds of being female. Those odds are at the reference
+#'   sample's sex ratio for logistic regression, and at even priors for a discriminant.
+#'
+#'   `tidy()` and `confint()` give large-sample intervals. The coefficients of a network, or of a quadratic
+#'   or shrunken discriminant, have none, and there the intervals are for each sex's means.
+#'
+#'   For measurements, `summary()` has the `descriptives` of each sex; `wilks`, the test of equal means by
+#'   Wilks' lambda and F; and `bartlett`, the test of equal covariances in Box's form. The tests use the
+#'   complete specimens, and are `NULL` if those are too few. A linear discriminant adds its `equation`, whose
+#'   scores have a within-sex sd of 1 and rise towards the males, and its `sectioning_point`.
+#'
+#'   `simulate()` gives a data frame of `sex` and the traits, with a column `sample` if there are several.
+#'   Covariates are drawn from the reference. Logistic regression and the network have no model of the
+#'   traits, so they draw whole reference specimens, in proportion to their probability of each sex.
 #' @examples
-#' pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
-#' model <- sex_model(sex ~ ., pubes)
+#' model <- sex_model(sex ~ RW + CL + CW, MASS::crabs)
 #' summary(model)
+#' confint(model)
 #' plot(model)
+#'
+#' pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
+#' plot(sex_model(sex ~ ., pubes))
 #' @name sex-methods
 NULL
 
 #' @export
 print.dimorphia_sex_model <- function(x, ...) {
   say(sex_headline(x))
-  if (x$method == "probit") {
-    thresholds <- vapply(
-      x$thresholds,
-      function(cuts) paste(sprintf("%6.3f", cuts), collapse = " "),
-      ""
-    )
-    writeLines("Each trait's latent shifts, in residual sds, and its thresholds:")
-    print(data.frame(
-      signif(x$coefficients, 4L),
-      thresholds = format(thresholds),
-      check.names = FALSE
-    ))
-  } else {
-    writeLines("The log odds of being female, at the reference sample's own sex ratio:")
-    print(signif(x$coefficients, 4L))
-  }
+  print_estimates(x)
   print_notes(list(fitMsgs = x$notes, dropped = NROW(x$data) - length(x$reference$rows)))
   invisible(x)
 }
@@ -48,18 +52,9 @@ print.dimorphia_sex_model <- function(x, ...) {
 #' @param model A sex model.
 #' @noRd
 sex_headline <- function(model) {
-  name <- c(probit = "Ordinal probit model", logistic = "Logistic regression")[[model$method]]
   covariates <- attr(model$covariates$terms, "term.labels")
-  traits <- if (model$method == "logistic") {
-    intersect(names(model$coefficients), names(model$traits))
-  } else {
-    names(model$traits)
-  }
   title <- paste0(
-    name,
-    " of sex from ",
-    if (length(traits) > 0L) first_few(traits) else "no trait",
-    if (identical(model$select, "bic")) ", chosen by BIC",
+    sex_title(model),
     if (length(covariates) > 0L) paste(", allowing for", first_few(covariates)),
     "."
   )
@@ -67,13 +62,17 @@ sex_headline <- function(model) {
     return(paste(title, "It is built from published figures."))
   }
   male <- model$reference$male
+  values <- model$reference$values
+  gappy <- if (inherits(model, "dimorphia_measured")) sum(!stats::complete.cases(values)) else 0L
   paste0(
     title,
     " It was fitted to ",
     format_count(sum(!male)),
     " females and ",
     format_count(sum(male)),
-    " males. For its accuracy, use cross_validate()."
+    " males",
+    if (gappy > 0L) paste0(", ", format_count(gappy), " of them with gaps"),
+    ". For its accuracy, use cross_validate()."
   )
 }
 
@@ -81,25 +80,46 @@ sex_headline <- function(model) {
 #' @export
 summary.dimorphia_sex_model <- function(object, ...) {
   check_no_dots(...)
-  table <- tidy(object)
-  parts <- list(model = object, coefficients = table[table$component == "coefficient", -1L])
-  structure(parts, class = "dimorphia_sex_summary")
+  structure(c(list(model = object), summary_tables(object)), class = "dimorphia_sex_summary")
 }
+
+#' @export
+summary_tables.dimorphia_sex_model <- function(model) {
+  table <- tidy(model)
+  list(coefficients = table[table$component == "coefficient", -1L])
+}
+
+summary_titles <- c(
+  descriptives = "The measurements of each sex",
+  wilks = "Wilks' test of equal means, on the complete specimens",
+  bartlett = "Bartlett's test of equal covariances, on the complete specimens",
+  coefficients = "Coefficients",
+  correlation = "Residual correlations",
+  selection = "The best subsets"
+)
 
 #' @export
 print.dimorphia_sex_summary <- function(x, ...) {
   print(x$model)
-  tables <- list(
-    Coefficients = if (!is.null(x$model$reference)) x$coefficients,
-    "Residual correlations" = x$model$correlation,
-    "The best subsets" = utils::head(x$model$selection, 8L)
-  )
-  for (title in names(Filter(length, tables))) {
-    writeLines(c("", paste0(title, ":")))
-    if (is.matrix(tables[[title]])) {
-      print(round(tables[[title]], 3L))
-    } else {
-      print(tables[[title]], digits = 4L, row.names = FALSE)
+  titles <- summary_titles
+  if (inherits(x$model, "dimorphia_discriminant")) {
+    titles[["coefficients"]] <- "Coefficients of the log odds of being female, at even priors"
+  }
+  if (all(is.na(x$coefficients$std.error))) {
+    titles <- titles[names(titles) != "coefficients"]
+  }
+  for (name in intersect(names(titles), names(x))) {
+    table <- x[[name]]
+    heading <- c("", paste0(titles[[name]], ":"))
+    if (is.matrix(table)) {
+      writeLines(heading)
+      print(round(table, 3L))
+    } else if (!is.null(table)) {
+      writeLines(heading)
+      table$p_value <- if (!is.null(table$p_value)) format_p(table$p_value, "")
+      print(table, digits = 4L, row.names = FALSE)
+    } else if (name %in% c("wilks", "bartlett")) {
+      writeLines(c(heading, "They are too few, or their measurements repeat each other."))
     }
   }
   invisible(x)
@@ -121,28 +141,21 @@ nobs.dimorphia_sex_model <- function(object, ...) {
 #' @export
 tidy.dimorphia_sex_model <- function(x, conf.level = 0.95, ...) {
   check_no_dots(...)
-  if (x$method == "logistic") {
-    return(tidy_ordinal(x$coefficients, x$covariance, list(parts = "coefficient"), conf.level))
-  }
-  traits <- names(x$levels)
-  empty <- list(
-    values = matrix(0, 0L, length(traits)),
-    covariates = x$reference$covariates[0L, , drop = FALSE],
-    male = logical()
-  )
-  plan <- ordinal_plan(probit_sample(x, empty))
-  estimates <- stats::setNames(probit_parameters(x, identity), plan$names)
-  names(estimates)[plan$parts == "coefficient"] <- paste(
-    rep(colnames(x$coefficients), each = length(traits)),
-    traits
-  )
-  tidy_ordinal(estimates, x$covariance %||% diag(NA_real_, length(estimates)), plan, conf.level)
+  tidy_estimates(x, conf.level)
+}
+
+#' @export
+tidy_estimates.dimorphia_sex_model <- function(model, level) {
+  wald_table(model$coefficients, sqrt(diag(model$covariance)), level)
 }
 
 #' @rdname sex-methods
 #' @export
 confint.dimorphia_sex_model <- function(object, parm, level = 0.95, ...) {
   table <- tidy(check_reference(object, "confint"), level, ...)
+  if (missing(parm) && "mean" %in% table$component) {
+    table <- table[table$component == "mean", ]
+  }
   limits <- matrix(
     c(table$conf.low, table$conf.high),
     ncol = 2L,
@@ -175,55 +188,49 @@ plot.dimorphia_sex_model <- function(x, ...) {
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_sex_model <- function(object, type = NULL, ...) {
   check_no_dots(...)
-  types <- c(if (object$method == "probit") "traits", "probabilities")
-  figure <- if (check_choice(type %||% types, "type", types) == "traits") {
-    traits_plot(object)
-  } else {
-    data <- data.frame(predict(object)["p_female"], sex = c("F", "M")[1L + object$reference$male])
-    ggplot2::ggplot(data, ggplot2::aes(.data$p_female, fill = .data$sex)) +
-      ggplot2::geom_histogram(breaks = seq(0, 1, 0.05)) +
-      ggplot2::labs(x = "Probability of being female, in the reference sample", y = "Specimens")
-  }
-  figure + group_scale(2L, "Sex", "fill") + plot_theme()
+  plots <- sex_plots(object)
+  type <- check_choice(type %||% names(plots), "type", names(plots))
+  plots[[type]](object) +
+    group_scale(2L, "Sex", if (type == "regression") "colour" else "fill") +
+    plot_theme()
 }
 
-#' @inheritParams probit_sample
-#' @noRd
-traits_plot <- function(model) {
-  reference <- model$reference
-  male <- reference$male %||% c(FALSE, TRUE)
-  cuts <- probit_latent(model, male, reference$covariates)$cuts
-  one <- function(j, is_male) {
-    scale <- model$levels[[j]]
-    codes <- reference$values[male == is_male, j]
-    data.frame(
-      trait = factor(names(model$levels)[[j]], names(model$levels)),
-      key = paste(j, seq_along(scale)),
-      score = scale,
-      sex = if (is_male) "M" else "F",
-      expected = diff(c(0, colMeans(stats::pnorm(cuts[[j]][male == is_male, , drop = FALSE])), 1)),
-      found = if (is.null(codes)) NA_real_ else tabulate(codes, length(scale)) / sum(!is.na(codes))
-    )
+#' @rdname sex-methods
+#' @export
+simulate.dimorphia_sex_model <- function(
+  object,
+  nsim = 1,
+  seed = NULL,
+  females = NULL,
+  males = NULL,
+  ...
+) {
+  check_no_dots(...)
+  reference <- object$reference
+  if (is.null(reference) && (is.null(females) || is.null(males))) {
+    abort("Say how many {.arg females} and {.arg males} to simulate.", "argument")
   }
-  data <- do.call(rbind, Map(one, rep(seq_along(cuts), each = 2L), c(FALSE, TRUE)))
-  data$key <- factor(data$key, unique(data$key))
-  dodge <- ggplot2::position_dodge(0.8)
-  ggplot2::ggplot(data, ggplot2::aes(.data$key, .data$expected, fill = .data$sex)) +
-    ggplot2::geom_col(position = dodge, width = 0.8) +
-    ggplot2::geom_point(
-      ggplot2::aes(y = .data$found),
-      position = dodge,
-      size = 1.2,
-      na.rm = TRUE,
-      show.legend = FALSE
-    ) +
-    ggplot2::scale_x_discrete(labels = stats::setNames(data$score, data$key)) +
-    ggplot2::facet_wrap("trait", scales = "free_x") +
-    ggplot2::labs(
-      x = "Score",
-      y = "Share of the sex",
-      subtitle = if (!is.null(reference)) {
-        "The bars are the model, and the points the reference sample"
-      }
-    )
+  counts <- c(
+    check_count(females %||% sum(!reference$male), "females", 0, limits$rows),
+    check_count(males %||% sum(reference$male), "males", 0, limits$rows)
+  )
+  check_limit(check_count(nsim, "nsim", 1, limits$samples) * as.double(sum(counts)), "rows", "rows")
+  male <- rep(rep(c(FALSE, TRUE), counts), nsim)
+  check_limit(as.double(length(male)) * length(object$traits), "matrix", "numbers")
+  list2DF(c(
+    if (nsim > 1L) list(sample = rep(seq_len(nsim), each = sum(counts))),
+    list(sex = factor(male, c(FALSE, TRUE), c("F", "M"))),
+    with_seed(seed, draw_traits(object, male))
+  ))
+}
+
+#' @export
+draw_traits.dimorphia_sex_model <- function(model, male) {
+  reference <- model$reference
+  p_female <- predict(model, prior_female = mean(!reference$male))$p_female
+  donors <- integer(length(male))
+  donors[!male] <- sample.int(length(p_female), sum(!male), TRUE, p_female)
+  donors[male] <- sample.int(length(p_female), sum(male), TRUE, 1 - p_female)
+  variables <- c(unlist(lapply(model$traits, all.vars)), all.vars(model$covariates$terms))
+  lapply(model$data[intersect(variables, names(model$data))], `[`, reference$rows[donors])
 }

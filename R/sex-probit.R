@@ -22,17 +22,8 @@ probit_settings <- function(plan, sample) {
   ordinal_settings(plan, sample, least_eigenvalue = 0.02, barriers = 1)
 }
 
-#' @inheritParams probit_sample
-#' @inheritParams run_core
-#' @noRd
-fit_probit <- function(model, threads, call) {
-  if (model$select != "none") {
-    abort(
-      "{.arg select} is for logistic regression. The probit model weighs every trait.",
-      "argument",
-      call
-    )
-  }
+#' @export
+fit_sexes.dimorphia_probit <- function(model, threads, call) {
   sample <- probit_sample(model, model$reference)
   plan <- ordinal_plan(sample)
   found <- estimate_ordinal(
@@ -72,19 +63,43 @@ probit_parameters <- function(model, link = atanh) {
   )
 }
 
-#' @inheritParams probit_sample
-#' @param trainable Flag: do the rows begin with the reference sample?
-#' @noRd
-core_probit <- function(model, rows, trainable) {
+#' @export
+core_study.dimorphia_probit <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
+  reference <- if (is_refitted) model$reference
+  rows <- list(
+    values = rbind(reference$values, new$values),
+    covariates = do.call(rbind, c(reference["covariates"], new["covariates"])),
+    male = c(reference$male, logical(length(new$specimens)))
+  )
   sample <- probit_sample(model, rows)
   plan <- ordinal_plan(sample)
-  # Every fold takes its starting point, and the units of its weak prior, from the whole sample.
-  settings <- if (trainable) probit_settings(plan, probit_sample(model, model$reference))
-  list(
+  probit <- list(
     model = core_ordinal(plan, sample),
     parameters = probit_parameters(model),
-    settings = settings
+    # Every fold takes its starting point, and the units of its weak prior, from the whole sample.
+    settings = if (is_refitted) probit_settings(plan, probit_sample(model, reference))
   )
+  new_study(list(probit = probit), reference, new)
+}
+
+# A specimen with an unknown covariate is tried with this many of the reference sample's values.
+covariate_guesses <- 15L
+
+#' @export
+read_specimens.dimorphia_probit <- function(model, newdata, call) {
+  new <- NextMethod()
+  if (anyNA(new$covariates)) {
+    known <- model$reference$covariates
+    ranks <- ceiling(stats::ppoints(covariate_guesses) * nrow(known))
+    guesses <- known[do.call(order, unname(as.data.frame(known)))[ranks], , drop = FALSE]
+    copies <- ifelse(is.na(rowSums(new$covariates)), covariate_guesses, 1L)
+    new$specimens <- rep(new$specimens, copies)
+    new$values <- new$values[new$specimens, , drop = FALSE]
+    covariates <- new$covariates[new$specimens, , drop = FALSE]
+    covariates[is.na(covariates)] <- guesses[sequence(copies), , drop = FALSE][is.na(covariates)]
+    new$covariates <- covariates
+  }
+  new
 }
 
 #' The latent values of some females and males, with the covariates of reference specimens
@@ -98,42 +113,96 @@ probit_latent <- function(model, male, covariates) {
   latent_values(ordinal_plan(sample), sample, probit_parameters(model))
 }
 
-#' @rdname sex-methods
 #' @export
-simulate.dimorphia_probit <- function(
-  object,
-  nsim = 1,
-  seed = NULL,
-  females = NULL,
-  males = NULL,
-  ...
-) {
-  check_no_dots(...)
-  reference <- object$reference
-  if (is.null(reference) && (is.null(females) || is.null(males))) {
-    abort("Say how many {.arg females} and {.arg males} to simulate.", "argument")
+draw_traits.dimorphia_probit <- function(model, male) {
+  reference <- model$reference
+  variables <- intersect(all.vars(model$covariates$terms), names(model$data))
+  donors <- if (length(variables) > 0L) {
+    sample.int(length(reference$male), length(male), replace = TRUE)
   }
-  counts <- c(
-    check_count(females %||% sum(!reference$male), "females", 0, limits$rows),
-    check_count(males %||% sum(reference$male), "males", 0, limits$rows)
+  covariates <- if (length(variables) > 0L) reference$covariates[donors, , drop = FALSE]
+  c(
+    scores_table(draw_scores(probit_latent(model, male, covariates), NULL), model["levels"]),
+    lapply(model$data[variables], `[`, reference$rows[donors])
   )
-  check_limit(check_count(nsim, "nsim", 1, limits$samples) * as.double(sum(counts)), "rows", "rows")
-  male <- rep(rep(c(FALSE, TRUE), counts), nsim)
-  variables <- intersect(all.vars(object$covariates$terms), names(object$data))
-  with_seed(seed, {
-    donors <- if (length(variables) > 0L) {
-      sample.int(length(reference$male), length(male), replace = TRUE)
-    }
-    latent <- probit_latent(
-      object,
-      male,
-      if (length(variables) > 0L) reference$covariates[donors, , drop = FALSE]
+}
+
+#' @export
+sex_title.dimorphia_probit <- function(model) {
+  paste("Ordinal probit model of sex from", first_few(names(model$traits)))
+}
+
+#' @export
+print_estimates.dimorphia_probit <- function(model) {
+  cuts <- vapply(model$thresholds, function(cuts) paste(sprintf("%6.3f", cuts), collapse = " "), "")
+  writeLines("Each trait's latent shifts, in residual sds, and its thresholds:")
+  print(data.frame(signif(model$coefficients, 4L), thresholds = format(cuts), check.names = FALSE))
+}
+
+#' @export
+summary_tables.dimorphia_probit <- function(model) {
+  c(NextMethod(), list(correlation = model$correlation))
+}
+
+#' @export
+tidy_estimates.dimorphia_probit <- function(model, level) {
+  traits <- names(model$levels)
+  empty <- list(
+    values = matrix(0, 0L, length(traits)),
+    covariates = model$reference$covariates[0L, , drop = FALSE],
+    male = logical()
+  )
+  plan <- ordinal_plan(probit_sample(model, empty))
+  estimates <- stats::setNames(probit_parameters(model, identity), plan$names)
+  names(estimates)[plan$parts == "coefficient"] <- paste(
+    rep(colnames(model$coefficients), each = length(traits)),
+    traits
+  )
+  tidy_ordinal(estimates, model$covariance %||% diag(NA_real_, length(estimates)), plan, level)
+}
+
+#' @export
+sex_plots.dimorphia_probit <- function(model) {
+  c(list(traits = traits_plot), NextMethod())
+}
+
+#' @inheritParams probit_sample
+#' @noRd
+traits_plot <- function(model) {
+  reference <- model$reference
+  male <- reference$male %||% c(FALSE, TRUE)
+  cuts <- probit_latent(model, male, reference$covariates)$cuts
+  one <- function(j, is_male) {
+    scale <- model$levels[[j]]
+    codes <- reference$values[male == is_male, j]
+    data.frame(
+      trait = factor(names(model$levels)[[j]], names(model$levels)),
+      key = paste(j, seq_along(scale)),
+      score = scale,
+      sex = if (is_male) "M" else "F",
+      expected = diff(c(0, colMeans(stats::pnorm(cuts[[j]][male == is_male, , drop = FALSE])), 1)),
+      found = if (is.null(codes)) NA_real_ else tabulate(codes, length(scale)) / sum(!is.na(codes))
     )
-    list2DF(c(
-      if (nsim > 1L) list(sample = rep(seq_len(nsim), each = sum(counts))),
-      list(sex = factor(male, c(FALSE, TRUE), c("F", "M"))),
-      scores_table(draw_scores(latent, NULL), object["levels"]),
-      lapply(object$data[variables], `[`, reference$rows[donors])
-    ))
-  })
+  }
+  data <- do.call(rbind, Map(one, rep(seq_along(cuts), each = 2L), c(FALSE, TRUE)))
+  data$key <- factor(data$key, unique(data$key))
+  dodge <- ggplot2::position_dodge(0.8)
+  ggplot2::ggplot(data, ggplot2::aes(.data$key, .data$expected, fill = .data$sex)) +
+    ggplot2::geom_col(position = dodge, width = 0.8) +
+    ggplot2::geom_point(
+      ggplot2::aes(y = .data$found),
+      position = dodge,
+      size = 1.2,
+      na.rm = TRUE,
+      show.legend = FALSE
+    ) +
+    ggplot2::scale_x_discrete(labels = stats::setNames(data$score, data$key)) +
+    ggplot2::facet_wrap("trait", scales = "free_x") +
+    ggplot2::labs(
+      x = "Score",
+      y = "Share of the sex",
+      subtitle = if (!is.null(reference)) {
+        "The bars are the model, and the points the reference sample"
+      }
+    )
 }

@@ -9,7 +9,9 @@
 #' uncertainty. `"normed_likelihood"` is the interval of Konigsberg and Frankenberg (2019). It takes the
 #' model as exact, and so is too short when the traits are weak, but it is all that a published model allows.
 #'
-#' Both assume that each sex scores in the assemblage as it does in the reference.
+#' Both assume that each sex scores in the assemblage as it does in the reference. Measurements that do not
+#' resemble the reference give a warning, since a small-bodied population passes for a female one.
+#' Recentring is no remedy here: it assumes a sex ratio, and would give that back.
 #'
 #' @param model A model from [sex_model()] or [published_sex_model()].
 #' @param newdata Data frame of specimens of unknown sex.
@@ -17,7 +19,8 @@
 #' @param interval String: `"bootstrap"` or `"normed_likelihood"`. `NULL` means the first, if the model has
 #'   a reference sample.
 #' @param times Whole number of bootstrap samples.
-#' @inheritParams predict.dimorphia_sex_model
+#' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @param ... Must be empty.
 #' @return A data frame of `estimate`, `lower` and `upper`, whose one row is named `"female"`. Its attribute
 #'   `"cases"` has the specimens' predictions under that proportion.
 #' @examples
@@ -36,6 +39,9 @@ sex_ratio.dimorphia_sex_model <- function(
   threads = NULL,
   ...
 ) {
+  if ("recentre" %in% ...names()) {
+    abort("Recentring assumes a sex ratio, so it can't be used to estimate one.", "argument")
+  }
   check_no_dots(...)
   choices <- c("bootstrap", "normed_likelihood")
   interval <- check_choice(
@@ -47,8 +53,10 @@ sex_ratio.dimorphia_sex_model <- function(
   if (is_resampled && is.null(model$reference)) {
     abort("The bootstrap needs a reference sample, and a published model has none.", "argument")
   }
-  check_data(newdata, "newdata")
-  new <- new_specimens_of(model, newdata)
+  if (missing(newdata) || is.null(newdata)) {
+    abort("{.arg newdata} must give the specimens of unknown sex.", "argument")
+  }
+  new <- read_specimens(model, newdata, environment())
   request <- list(
     study = core_study(model, new, is_resampled),
     level = check_number(level, "level", 0, 1),
@@ -62,24 +70,26 @@ sex_ratio.dimorphia_sex_model <- function(
     "Resampling",
     sex_errors
   )
-  log_ratios <- found[-(1:4)]
-  if (all(abs(log_ratios) < 1e-12)) {
+  if (all(abs(found$prediction$log_ratios) < 1e-12)) {
     abort("No specimen has a trait that bears on its sex.", "data")
   }
-  if (found[[4L]] > 0) {
+  if (found$failed > 0L) {
     warn(
-      "{found[[4]]} of the {times} bootstrap samples could not be fitted, and are left out of the interval.",
+      "{found$failed} of the {times} bootstrap samples could not be fitted, and are left out of the interval.",
       "failed"
     )
   }
+  advice <- c(i = "A difference between populations can pass for a skewed sex ratio.")
+  is_unlike <- check_resemblance(found$prediction, new, advice)
   structure(
     data.frame(
-      estimate = found[[1L]],
-      lower = found[[2L]],
-      upper = found[[3L]],
+      estimate = found$interval[[1L]],
+      lower = found$interval[[2L]],
+      upper = found$interval[[3L]],
       row.names = "female"
     ),
-    cases = sex_table(log_ratios, new, found[[1L]]),
+    cases = sex_table(found$prediction, new, found$interval[[1L]], 0.5, is_unlike),
+    is_doubtful = is_unlike || "other units" %in% new$flag,
     interval = interval,
     level = level,
     class = c("dimorphia_sex_ratio", "data.frame")
@@ -108,6 +118,9 @@ print.dimorphia_sex_ratio <- function(x, ...) {
       "includes the uncertainty of the reference sample."
     } else {
       "takes the model as exact, so it may be too short."
+    },
+    if (isTRUE(attr(x, "is_doubtful"))) {
+      " These specimens do not resemble the reference sample, so the proportion may be far out."
     }
   ))
   NextMethod()

@@ -15,92 +15,77 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
   traits <- formula_traits(formula, data[!names(data) %in% all.vars(covariates)], call)
   traits <- traits[!names(traits) %in% all.vars(covariates)]
   columns <- lapply(traits, evaluate_column, data, env, call)
-  is_plain <- vapply(columns, is.numeric, TRUE) & !names(columns) %in% names(levels)
-  is_covariate <- covariates_among(columns, is_plain, method, levels, call)
-  method <- method %||% "probit"
-  right <- sum_of(traits)
-  covariates <- eval(call("~", sum_of(c(covariates[[2L]] %||% 1, traits[is_covariate]))), env)
-  traits <- traits[!is_covariate]
-  given <- scales_for(levels, names(traits), "levels", call)
-  scale <- function(name, given) {
-    if (method == "probit" || !is.null(given) || !is_plain[[name]]) {
-      score_scale(columns[[name]], name, given, "levels", call)
-    }
-  }
+  choice <- choose_method(columns, method, levels, !is.null(covariates), call)
+  is_covariate <- choice$is_covariate
   model <- list(
     format_version = format_version,
-    method = method,
-    formula = `[[<-`(formula, 3L, right),
-    traits = traits,
-    levels = Map(scale, names(traits), given),
+    method = choice$method,
+    formula = `[[<-`(formula, 3L, sum_of(traits)),
+    traits = traits[!is_covariate],
+    levels = trait_scales(columns[!is_covariate], choice, levels, call),
     data = data
   )
   values <- trait_values(model, data, call)
-  frame <- covariate_frame(covariates, data, call)
+  frame <- if (!choice$is_measured) {
+    terms <- sum_of(c(covariates[[2L]] %||% 1, traits[is_covariate]))
+    covariate_frame(eval(call("~", terms), env), data, call)
+  }
   rows <- usable_rows(list(
     "no sex" = is.na(sex),
     "nothing recorded" = rowSums(!is.na(values)) == 0L,
-    "missing covariates" = !is_complete(frame)
+    "missing covariates" = if (is.null(frame)) FALSE else !is_complete(frame)
   ))
+  values <- values[rows, , drop = FALSE]
   male <- sex[rows] == "M"
-  check_sexes(values[rows, , drop = FALSE], male, call)
-  model$covariates <- fit_covariates(frame, rows, FALSE, NULL, call)
-  if (!is.null(model$covariates$offset)) {
-    abort("{.arg covariates} can't have an offset.", "unsupported", call)
-  }
+  check_sexes(values, male, call)
   model$reference <- list(
-    values = values[rows, , drop = FALSE],
-    covariates = `rownames<-`(model$covariates$x, NULL),
+    values = values,
+    covariates = values[, 0L, drop = FALSE],
     male = male,
     rows = rows
   )
-  model$covariates$x <- NULL
-  model
+  if (!is.null(frame)) {
+    model$covariates <- fit_covariates(frame, rows, FALSE, NULL, call)
+    if (!is.null(model$covariates$offset)) {
+      abort("{.arg covariates} can't have an offset.", "unsupported", call)
+    }
+    model$reference$covariates <- `rownames<-`(model$covariates$x, NULL)
+    model$covariates$x <- NULL
+  }
+  kinds <- c(
+    if (choice$is_measured) "measured",
+    choice$method,
+    if (choice$method %in% c("lda", "qda")) "discriminant"
+  )
+  structure(model, class = paste0("dimorphia_", c(kinds, "sex_model")))
 }
 
-#' Which terms of a formula are covariates: the numbers that can't be scores
-#' @param columns Named list of the terms' values.
-#' @param is_plain Logical vector: those that are numbers with no scale given.
+#' Each trait's scale, or `NULL` for a plain number
+#' @param columns Named list of the traits' values.
+#' @param choice List from `choose_method()`.
 #' @inheritParams sex_reference
 #' @noRd
-covariates_among <- function(columns, is_plain, method, levels, call) {
-  could_be_scores <- function(x) {
-    !is.numeric(x) || (length(unique(x)) <= 12L && all(x == round(x), na.rm = TRUE))
+trait_scales <- function(columns, choice, levels, call) {
+  if (choice$is_measured) {
+    return(lapply(columns, function(column) NULL))
   }
-  is_covariate <- is_plain & !vapply(columns, could_be_scores, TRUE)
-  if (identical(method, "logistic")) {
-    return(is_covariate & !all(is_plain))
+  check_limit(length(columns), "traits", "traits", call)
+  scale <- function(name, given) {
+    if (choice$method == "probit" || !is.null(given) || !choice$is_plain[[name]]) {
+      score_scale(columns[[name]], name, given, "levels", call)
+    }
   }
-  if (all(is_covariate)) {
-    abort(
-      "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.",
-      "data",
-      call
-    )
-  }
-  doubtful <- names(columns)[is_plain & !is_covariate]
-  if (
-    length(doubtful) > 0L &&
-      is.null(method) &&
-      !(all(is_plain) && is.atomic(levels) && length(levels) > 0L)
-  ) {
-    abort(
-      c(
-        "It is not clear whether the numbers in {.var {doubtful}} are ordinal scores.",
-        i = "If they are, add {.code method = \"probit\"}. If not, name them in {.arg covariates}."
-      ),
-      "argument",
-      call
-    )
-  }
-  is_covariate
+  Map(scale, names(columns), scales_for(levels, names(columns), "levels", call))
 }
 
 #' The terms on the right of a formula, as a named list of expressions
 #' @inheritParams sex_reference
 #' @noRd
 formula_traits <- function(formula, data, call) {
-  check_limit(length(all.names(formula)), "formula", "names and operations", call)
+  check_limit(length(all.names(formula)), "columns", "names and operations", call)
+  if ("." %in% all.vars(formula)) {
+    check_limit(ncol(data) - length(all.vars(formula)), "measurements", "traits", call)
+  }
   terms <- stats::terms(formula, data = data)
   if (
     length(attr(terms, "order")) == 0L ||
@@ -110,7 +95,7 @@ formula_traits <- function(formula, data, call) {
     abort("The right side of the formula must be a sum of one or more traits.", "formula", call)
   }
   traits <- as.list(attr(terms, "variables"))[-1L][rowSums(attr(terms, "factors")) > 0L]
-  check_limit(length(traits), "traits", "traits", call)
+  check_limit(length(traits), "measurements", "traits", call)
   stats::setNames(traits, vapply(traits, name_of, ""))
 }
 
@@ -136,7 +121,7 @@ trait_values <- function(model, data, call) {
   }
   values <- Map(one, model$traits, model$levels, names(model$traits))
   matrix(
-    as.double(unlist(values)),
+    as.double(unlist(values, use.names = FALSE)),
     nrow(data),
     length(values),
     dimnames = list(NULL, names(values))
@@ -170,32 +155,35 @@ check_sexes <- function(values, male, call) {
       call
     )
   }
-  for (name in colnames(values)) {
-    recorded <- !is.na(values[, name])
-    if (length(unique(values[recorded, name])) < 2L) {
+  for (j in seq_len(ncol(values))) {
+    name <- colnames(values)[[j]]
+    recorded <- !is.na(values[, j])
+    if (!any(recorded)) {
+      abort(c("{.var {name}} has no values.", i = "Leave it out."), "data", call)
+    }
+    if (min(values[recorded, j]) == max(values[recorded, j])) {
       abort(c("{.var {name}} does not vary.", i = "Leave it out."), "data", call)
     }
-    if (length(unique(male[recorded])) < 2L) {
+    if (all(male[recorded]) || !any(male[recorded])) {
       abort(c("{.var {name}} was recorded in one sex only.", i = "Leave it out."), "one_sex", call)
     }
   }
 }
 
-# A specimen with an unknown covariate is tried with this many of the reference sample's values.
-covariate_guesses <- 15L
-
-#' Read specimens of unknown sex
-#' @param newdata Any value.
-#' @inheritParams trait_values
-#' @return A list of `values` and `covariates`, with the `specimens` that their rows belong to, and each
-#'   specimen's `labels` and count of `observed` traits.
-#' @noRd
-new_specimens_of <- function(model, newdata, call = parent.frame()) {
+#' @export
+read_specimens.dimorphia_sex_model <- function(model, newdata, call) {
+  if (is.null(newdata)) {
+    reference <- check_reference(model, "predict", call)$reference
+    new <- specimens_to_sex(reference$values, reference$covariates, reference$rows)
+    return(c(new, is_reference = TRUE))
+  }
   if (!is.data.frame(newdata) && rlang::is_named(newdata)) {
     newdata <- as.data.frame(as.list(newdata), optional = TRUE)
   }
   check_data(newdata, "newdata", call)
+  # A name that was not a column of the reference sample is a constant.
   needed <- unlist(lapply(model$traits, all.vars))
+  needed <- intersect(needed, names(model$data) %||% needed)
   absent <- setdiff(
     c(needed, intersect(all.vars(model$covariates$terms), names(model$data))),
     names(newdata)
@@ -221,26 +209,18 @@ new_specimens_of <- function(model, newdata, call = parent.frame()) {
   } else {
     replay_covariates(model$covariates, newdata, call)$x
   }
-  specimens <- seq_len(nrow(values))
-  if (model$method == "probit" && anyNA(covariates)) {
-    known <- model$reference$covariates
-    guesses <- known[
-      do.call(order, unname(as.data.frame(known)))[ceiling(
-        stats::ppoints(covariate_guesses) * nrow(known)
-      )],
-      ,
-      drop = FALSE
-    ]
-    copies <- ifelse(is.na(rowSums(covariates)), covariate_guesses, 1L)
-    specimens <- rep(specimens, copies)
-    covariates <- covariates[specimens, , drop = FALSE]
-    covariates[is.na(covariates)] <- guesses[sequence(copies), , drop = FALSE][is.na(covariates)]
-  }
+  specimens_to_sex(values, covariates, attr(newdata, "row.names"))
+}
+
+#' @param values,covariates Matrices with a row for each specimen.
+#' @param labels Vector: what to call each.
+#' @noRd
+specimens_to_sex <- function(values, covariates, labels) {
   list(
-    values = values[specimens, , drop = FALSE],
+    values = values,
     covariates = covariates,
-    specimens = specimens,
-    labels = attr(newdata, "row.names"),
+    specimens = seq_len(nrow(values)),
+    labels = labels,
     observed = as.integer(rowSums(!is.na(values)))
   )
 }

@@ -1,7 +1,7 @@
 #' How often a sex model is right
 #'
 #' Classifies reference specimens by models that were fitted without them. Everything is done again for
-#' each of those, the selection of traits included.
+#' each of those: the selection of traits, the filling of gaps, shrinkage, scaling and regularisation.
 #'
 #' | `scheme` | Holds out |
 #' |---|---|
@@ -14,22 +14,32 @@
 #' reference itself. The weight that it finds for the error rate is used for every measure.
 #'
 #' @param model A model from [sex_model()].
-#' @param scheme String: see above. `NULL` means `"group"` if there are `groups`, or else `"loo"` for up to
-#'   1,000 specimens and `"kfold"` for more.
+#' @param scheme String: see above. `NULL` means `"group"` if there are `groups`, or else `"loo"` where
+#'   that is quick and `"kfold"` where it is not. It is quick for any unshrunken discriminant of complete
+#'   specimens. Otherwise it is taken for up to 1,000 specimens: 500 if measurements have gaps, and 200 for a
+#'   network or for over 100 measurements.
 #' @param folds,repeats,times Whole numbers.
 #' @param groups Column of the model's data, or a vector with an element for each of its rows, or `NULL`.
 #' @param prior_female Number between 0 and 1: the prior that the specimens are classified under.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @param recentre Flag, for measurements: recentre each of the `groups` before it is classified? That
+#'   assumes roughly equal sexes in each, or the share `prior_female`: see
+#'   [predict()][predict.dimorphia_sex_model].
 #' @param x,object The result.
 #' @param ... Must be empty.
 #' @return A list of `accuracy`, `accuracy_female`, `accuracy_male`, `sex_bias` (the second less the third),
-#'   `log_loss` and `brier`, with the held-out `predictions`. `glance()` gives the measures as a row,
+#'   `log_loss` and `brier`, with the held-out `predictions`, and with `groups` each one's accuracy in
+#'   `by_group`. `glance()` gives the measures as a row,
 #'   `tidy()` the predictions, and `plot()` their calibration.
 #' @examples
 #' pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
 #' cross_validate(sex_model(sex ~ ., pubes))
 #' logistic <- sex_model(sex ~ ., pubes, method = "logistic", select = "bic")
 #' plot(cross_validate(logistic, "kfold"))
+#'
+#' crabs <- sex_model(sex ~ FL + RW + CW, MASS::crabs)
+#' cross_validate(crabs, groups = sp)$by_group
+#' cross_validate(crabs, groups = sp, recentre = TRUE)$by_group
 #' @export
 cross_validate <- function(
   model,
@@ -39,101 +49,150 @@ cross_validate <- function(
   groups = NULL,
   times = 50,
   prior_female = 0.5,
-  threads = NULL
+  threads = NULL,
+  recentre = FALSE
 ) {
   reference <- check_reference(model, "cross_validate")$reference
   count <- length(reference$male)
-  groups <- reference_groups(rlang::enquo(groups), model, environment())
+  groups <- if (!missing(groups)) reference_groups(rlang::enquo(groups), model, environment())
   default <- if (!is.null(groups)) {
     "group"
-  } else if (count <= 1000L && missing(folds) && missing(repeats)) {
+  } else if (count <= most_left_out(model) && missing(folds) && missing(repeats)) {
     "loo"
   } else {
     "kfold"
   }
   scheme <- check_choice(scheme %||% default, "scheme", c("loo", "kfold", "group", "632plus"))
-  if (is.null(groups) == (scheme == "group")) {
-    abort("{.code scheme = \"group\"} and {.arg groups} go together.", "argument")
+  plan <- validation_plan(scheme, count, folds, repeats, groups, times, environment())
+  prior <- check_number(prior_female, "prior_female", 0, 1)
+  share <- if (check_flag(recentre, "recentre")) {
+    if (is.null(groups)) {
+      abort("{.arg recentre} needs {.arg groups}: it moves each as a whole.", "argument")
+    }
+    check_recentring(model, tabulate(groups), prior)
   }
-  shift <- stats::qlogis(check_number(prior_female, "prior_female", 0, 1))
-  splits <- switch(
-    scheme,
-    loo = "leave_one_out",
-    kfold = list(
-      folds = list(
-        folds = check_count(folds, "folds", 2, count),
-        repeats = check_count(repeats, "repeats", 1, 1000)
-      )
-    ),
-    group = list(groups = groups),
-    "632plus" = list(bootstrap = check_count(times, "times", 2, 10000))
+  study <- core_study(model, recentre = share)
+  is_quick <- scheme == "loo" && isTRUE(model$has_quick_leave_one_out)
+  found <- run_core(
+    core_validate_sex,
+    list(study = study, scheme = plan$scheme, prior = log(prior / (1 - prior))),
+    if (scheme %in% c("kfold", "632plus")) draw_seed(),
+    threads %||% if (is_quick) 1L,
+    "Validating"
   )
-  check_limit(
-    as.double(count) * switch(scheme, kfold = repeats, "632plus" = times, 1),
-    "numbers",
-    "predictions"
-  )
-  seed <- if (scheme %in% c("kfold", "632plus")) draw_seed()
-  log_odds <- shift +
-    matrix(
-      run_core(
-        core_validate_sex,
-        list(study = core_study(model), scheme = splits),
-        seed,
-        threads,
-        "Validating"
-      ),
-      count
-    )
-  failed <- sum(is.infinite(log_odds))
-  held_out <- which(is.finite(log_odds))
-  if (failed > 0L) {
-    action <- if (length(held_out) == 0L) "stop" else "warning"
-    act(
-      action,
-      paste(
-        failed,
-        "predictions are left out, since the rest of the sample could not be fitted. It may lack a sex."
-      ),
-      "failed",
-      environment()
-    )
+  if (found$failed > 0L) {
+    text <- "predictions are left out, since the rest of the sample could not be fitted. It may lack a sex."
+    action <- if (length(found$specimens) == 0L) "stop" else "warning"
+    act(action, paste(found$failed, text), "failed", environment())
   }
-  log_odds[-held_out] <- NA
-  measures <- validation_measures(log_odds, reference$male)
-  if (scheme == "632plus") {
-    measures <- blend_632plus(
-      measures,
-      shift + log(predict(model, threads = threads)$likelihood_ratio),
-      reference$male
-    )
-  }
-  specimens <- row(log_odds)[held_out]
-  predictions <- data.frame(
-    row = reference$rows[specimens],
-    round = col(log_odds)[held_out],
-    sex = c("F", "M")[1L + reference$male[specimens]],
-    p_female = stats::plogis(log_odds[held_out])
-  )
-  description <- switch(
-    scheme,
-    loo = "leave-one-out cross-validation",
-    kfold = paste0(folds, "-fold cross-validation, repeated ", repeats, " times"),
-    group = paste("leaving out each of", max(groups), "groups"),
-    "632plus" = paste("the .632+ bootstrap, with", times, "samples")
-  )
-  about <- list(
-    predictions = predictions,
-    scheme = scheme,
-    description = description,
-    nobs = count,
-    failed = failed,
-    format_version = format_version
-  )
-  structure(c(as.list(measures), about), class = "dimorphia_validation")
+  description <- paste0(plan$description, if (recentre) " and recentring it")
+  new_validation(found, reference, scheme, description, groups)
 }
 
-#' Each reference specimen's group, from 1, or `NULL`
+#' @export
+most_left_out.dimorphia_sex_model <- function(model) {
+  1000L
+}
+
+#' The core's `Scheme`, and its description
+#' @param count Whole number of specimens.
+#' @param groups Factor from `reference_groups()`, or `NULL`.
+#' @inheritParams cross_validate
+#' @param call Environment or call to name in errors.
+#' @noRd
+validation_plan <- function(scheme, count, folds, repeats, groups, times, call) {
+  if (is.null(groups) == (scheme == "group")) {
+    abort("{.code scheme = \"group\"} and {.arg groups} go together.", "argument", call)
+  }
+  check_rounds <- function(rounds, name, least, most) {
+    rounds <- check_count(rounds, name, least, most, call)
+    check_limit(as.double(count) * rounds, "numbers", "predictions", call)
+    rounds
+  }
+  switch(
+    scheme,
+    loo = list(scheme = "leave_one_out", description = "leave-one-out cross-validation"),
+    kfold = list(
+      scheme = list(
+        folds = list(
+          folds = check_count(folds, "folds", 2, count, call),
+          repeats = check_rounds(repeats, "repeats", 1, 1000)
+        )
+      ),
+      description = paste0(
+        folds,
+        "-fold cross-validation",
+        if (repeats > 1) paste(", repeated", repeats, "times")
+      )
+    ),
+    group = list(
+      scheme = list(groups = as.integer(groups)),
+      description = paste("leaving out each of", nlevels(groups), "groups")
+    ),
+    "632plus" = list(
+      scheme = list(bootstrap = check_rounds(times, "times", 2, 10000)),
+      description = paste("the .632+ bootstrap, with", times, "samples")
+    )
+  )
+}
+
+#' @param found List: the core's `Validation`.
+#' @param reference List with the reference sample's `rows` and `male`.
+#' @param scheme,description Strings.
+#' @inheritParams validation_plan
+#' @noRd
+new_validation <- function(found, reference, scheme, description, groups) {
+  measures <- replace(found$measures, is.nan(found$measures), NA)
+  specimens <- found$specimens
+  predictions <- list(
+    row = reference$rows[specimens],
+    round = found$rounds,
+    sex = c("F", "M")[1L + reference$male][specimens],
+    p_female = found$p_female
+  )
+  predictions$group <- groups[specimens]
+  attributes(predictions) <- list(
+    names = names(predictions),
+    row.names = .set_row_names(length(specimens)),
+    class = "data.frame"
+  )
+  validation <- list(
+    accuracy = measures[[1L]],
+    accuracy_female = measures[[2L]],
+    accuracy_male = measures[[3L]],
+    sex_bias = measures[[2L]] - measures[[3L]],
+    log_loss = measures[[4L]],
+    brier = measures[[5L]],
+    predictions = predictions,
+    by_group = if (!is.null(groups)) accuracy_by_group(predictions),
+    scheme = scheme,
+    description = description,
+    nobs = length(reference$male),
+    failed = found$failed,
+    format_version = format_version
+  )
+  `class<-`(validation, "dimorphia_validation")
+}
+
+#' @param predictions Data frame of `group`, `sex` and `p_female`.
+#' @noRd
+accuracy_by_group <- function(predictions) {
+  is_female <- predictions$sex == "F"
+  right <- (1 + sign(predictions$p_female - 0.5) * (2 * is_female - 1)) / 2
+  by_group <- function(values, rows, summary, none) {
+    as.vector(tapply(values[rows], predictions$group[rows], summary, default = none))
+  }
+  data.frame(
+    group = levels(predictions$group),
+    females = by_group(is_female, TRUE, sum, 0L),
+    males = by_group(!is_female, TRUE, sum, 0L),
+    accuracy = by_group(right, TRUE, mean, NA),
+    accuracy_female = by_group(right, is_female, mean, NA),
+    accuracy_male = by_group(right, !is_female, mean, NA)
+  )
+}
+
+#' Each reference specimen's group as a factor, or `NULL`
 #' @param groups Quosure.
 #' @inheritParams cross_validate
 #' @param call Environment or call to name in errors.
@@ -151,47 +210,7 @@ reference_groups <- function(groups, model, call) {
       call
     )
   }
-  match(values, unique(values))
-}
-
-#' The measures of some predictions, in which each specimen counts once
-#' @param log_odds Matrix of the log odds of being female, with a row for each specimen. It may have gaps.
-#' @param male Logical vector.
-#' @noRd
-validation_measures <- function(log_odds, male) {
-  for_truth <- cbind(log_odds) * ifelse(male, -1, 1)
-  average <- function(values, rows = TRUE) mean(rowMeans(values, na.rm = TRUE)[rows], na.rm = TRUE)
-  # A toss-up is half right.
-  correct <- (sign(for_truth) + 1) / 2
-  c(
-    accuracy = average(correct),
-    accuracy_female = average(correct, !male),
-    accuracy_male = average(correct, male),
-    sex_bias = average(correct, !male) - average(correct, male),
-    log_loss = average(-stats::plogis(for_truth, log.p = TRUE)),
-    brier = average(stats::plogis(-for_truth)^2)
-  )
-}
-
-#' Blend the held-out measures with the apparent ones, the more towards the first the more the model overfits
-#' @param held_out Numeric vector from `validation_measures()`.
-#' @param log_odds Numeric vector: the model's own, for its reference sample.
-#' @inheritParams validation_measures
-#' @noRd
-blend_632plus <- function(held_out, log_odds, male) {
-  apparent <- validation_measures(log_odds, male)
-  called_female <- mean((sign(log_odds) + 1) / 2)
-  chance <- mean(!male) * called_female + mean(male) * (1 - called_female)
-  capped <- max(held_out[["accuracy"]], chance)
-  overfit <- if (apparent[["accuracy"]] > capped) {
-    (apparent[["accuracy"]] - capped) / (apparent[["accuracy"]] - chance)
-  } else {
-    0
-  }
-  weight <- 0.632 / (1 - 0.368 * overfit)
-  blend <- (1 - weight) * apparent + weight * held_out
-  blend[["accuracy"]] <- blend[["accuracy"]] + (weight - 0.632) * (capped - held_out[["accuracy"]])
-  blend
+  factor(values, unique(values))
 }
 
 #' @export

@@ -1,9 +1,13 @@
 //! Entry points for sex estimation.
 
-use dimorphia_core::classify::{Regression, predict, regress, sex_ratio, validate};
+use dimorphia_core::classify::{
+    Count, Estimates, Prediction, Record, Regression, Trained, Validation, estimate, predict,
+    regress, sex_ratio, validate,
+};
+use dimorphia_core::numerics::dense::flatten;
 use extendr_api::prelude::*;
 
-use crate::convert::{ToR, from_one};
+use crate::convert::{ToR, column, from_one};
 use crate::run::run;
 
 #[extendr]
@@ -14,6 +18,11 @@ fn core_predict_sex(request: Robj, context: List) -> List {
 #[extendr]
 fn core_regress_sex(request: Robj, context: List) -> List {
     run(&request, &context, regress)
+}
+
+#[extendr]
+fn core_estimate_sex(request: Robj, context: List) -> List {
+    run(&request, &context, estimate)
 }
 
 #[extendr]
@@ -30,6 +39,7 @@ extendr_module! {
     mod classify;
     fn core_predict_sex;
     fn core_regress_sex;
+    fn core_estimate_sex;
     fn core_validate_sex;
     fn core_sex_ratio;
 }
@@ -43,6 +53,119 @@ impl ToR for Regression {
             bic = self.bic,
             is_separated = self.is_separated
         )
+        .into()
+    }
+}
+
+impl ToR for Prediction {
+    fn to_r(self) -> Robj {
+        let Some(appraisal) = self.appraisal else {
+            return list!(log_ratios = self.log_ratios).into();
+        };
+        let resemblance = appraisal
+            .resemblance
+            .map(|found| list!(distance = found.distance, p_value = found.p_value));
+        list!(
+            log_ratios = self.log_ratios,
+            typicality =
+                column(&appraisal.typicality, |&value| Some(value).filter(|value| !value.is_nan())),
+            expected_accuracy = appraisal.expected_accuracy,
+            resemblance = or_null(resemblance)
+        )
+        .into()
+    }
+}
+
+fn or_null(value: Option<impl Into<Robj>>) -> Robj {
+    value.map_or_else(|| ().into(), Into::into)
+}
+
+impl ToR for Count {
+    fn to_r(self) -> Robj {
+        list!(
+            interval = self.interval.to_vec(),
+            failed = self.failed as i32,
+            prediction = self.prediction.to_r()
+        )
+        .into()
+    }
+}
+
+impl ToR for Validation {
+    fn to_r(self) -> Robj {
+        list!(
+            measures = self.measures.0.to_vec(),
+            specimens = from_one(&self.rows),
+            rounds = from_one(&self.rounds),
+            p_female = self.p_female,
+            failed = self.failed as i32
+        )
+        .into()
+    }
+}
+
+impl ToR for Estimates {
+    fn to_r(self) -> Robj {
+        let Self { moments, rule, has_quick_leave_one_out, regressions, network } = self;
+        let covariances = [0, 1].map(|sex| flatten(rule.spread(sex).covariance.as_ref()));
+        let linear = rule.linear().map(|linear| {
+            list!(
+                slopes = flatten(linear.slopes.as_mat()),
+                at_midpoint = linear.at_midpoint,
+                accuracy = linear.accuracy
+            )
+        });
+        let (trained, record) =
+            network.map(|(trained, record)| (trained.to_r(), record.to_r())).unzip();
+        list!(
+            means = moments.sexes.map(|sex| sex.mean).concat(),
+            converged = moments.converged,
+            covariances = List::from_values(covariances),
+            counts = rule.counts.to_vec(),
+            shrinkage = rule.spread(0).shrinkage,
+            linear = or_null(linear),
+            has_quick_leave_one_out = has_quick_leave_one_out,
+            regressions = List::from_values(regressions.into_iter().map(ToR::to_r)),
+            trained = or_null(trained),
+            record = or_null(record)
+        )
+        .into()
+    }
+}
+
+impl ToR for Trained {
+    fn to_r(self) -> Robj {
+        let Self { centres, scales, layout, weights, corrections } = self;
+        let layout = list!(
+            inputs = layout.inputs as i32,
+            hidden = layout.hidden as i32,
+            direct = layout.direct as i32
+        );
+        list!(
+            centres = centres,
+            scales = scales,
+            layout = layout,
+            weights = weights,
+            corrections = corrections
+        )
+        .into()
+    }
+}
+
+impl ToR for Record {
+    fn to_r(self) -> Robj {
+        match self {
+            Self::Bayesian { effective_weights, curvature } => {
+                list!(effective_weights = effective_weights, curvature = curvature)
+            }
+            Self::Paper { parts, outputs, epochs, best_epoch, stop } => list!(
+                parts = from_one(&parts),
+                outputs = outputs,
+                epochs = epochs as i32,
+                best_epoch = best_epoch as i32,
+                stop = format!("{stop:?}").to_lowercase()
+            ),
+        }
         .into()
     }
 }

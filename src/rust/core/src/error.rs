@@ -34,6 +34,10 @@ pub enum Error {
     Boundary,
     #[error("the rows that can be used are all of one sex")]
     OneSex,
+    #[error("a measurement does not vary within the sexes")]
+    Constant(usize),
+    #[error("a measurement is a combination of earlier ones")]
+    Aliased(usize),
 }
 
 impl Error {
@@ -55,6 +59,8 @@ impl Error {
             Self::LikeFixed(_) => "like_fixed",
             Self::Boundary => "boundary",
             Self::OneSex => "one_sex",
+            Self::Constant(_) => "constant",
+            Self::Aliased(_) => "aliased",
         }
     }
 
@@ -62,6 +68,7 @@ impl Error {
     pub fn culprit(&self) -> Option<usize> {
         match *self {
             Self::EmptyTerm(term) | Self::LikeResidual(term) | Self::LikeFixed(term) => Some(term),
+            Self::Constant(column) | Self::Aliased(column) => Some(column),
             _ => None,
         }
     }

@@ -3,18 +3,21 @@
 //! It has no way round a missing value, so each pattern of gaps gets an equation of its own.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{ColRef, Mat};
 use serde::Deserialize;
 
+use super::deviance::Deviance;
+use super::table::Table;
 use super::{Classifier, Evidence};
 use crate::numerics::cone::Cone;
 use crate::numerics::dense::{Basis, flatten};
 use crate::numerics::distinct::Distinct;
-use crate::numerics::optimise::{Objective, Quadratic, definite_factor};
+use crate::numerics::optimise::definite_factor;
 use crate::numerics::rectangle::Accuracy;
-use crate::numerics::scoring::score;
+use crate::numerics::scoring::{Scored, score};
 use crate::{Error, Job, Result};
 
 /// Under separation, the prior sd of the log odds along each standardised direction of the predictors.
@@ -26,9 +29,7 @@ const EXHAUSTIVE: usize = 8;
 
 #[derive(Deserialize)]
 pub struct Logistic {
-    /// One row after another, with infinity for a missing value.
-    values: Vec<f64>,
-    columns: usize,
+    table: Table,
     /// The first this many columns may be left out by BIC.
     selectable: usize,
 }
@@ -49,38 +50,61 @@ pub struct Regression {
 type Tried = BTreeMap<Vec<bool>, Regression>;
 
 pub struct Prepared<'a> {
-    logistic: &'a Logistic,
+    table: &'a Table,
+    selectable: usize,
     male: &'a [bool],
     alike: Distinct,
+    /// If many samples will be fitted: the whole sample's design for every column, and its solution.
+    shared: Option<OnceLock<Option<(Design, Vec<f64>)>>>,
+}
+
+/// Some kinds of row, in uncorrelated columns. Females' rows are negated, so that a row's product with
+/// the coefficients is the log odds against its own sex.
+struct Design {
+    kinds: Vec<usize>,
+    basis: Basis,
 }
 
 impl Logistic {
     pub fn prepare<'a>(&'a self, male: &'a [bool], new_rows: usize) -> Prepared<'a> {
-        let key = |row: usize, column: usize| match column < self.columns {
-            true => self.values[row * self.columns + column].to_bits(),
-            false => u64::from(male.get(row) == Some(&true)),
+        let key = |row: usize, column: usize| match self.table.row(row).get(column) {
+            Some(value) => value.to_bits(),
+            None => u64::from(male.get(row) == Some(&true)),
         };
-        Prepared {
-            logistic: self,
-            male,
-            alike: Distinct::new(male.len() + new_rows, self.columns + 1, key),
-        }
+        let alike = Distinct::new(male.len() + new_rows, self.table.columns + 1, key);
+        Prepared::new(&self.table, self.selectable, male, alike).warmed()
     }
 }
 
-/// The equation for complete rows, after each that the selection tried on the way to it.
 pub fn regress(study: &super::Study, job: Job) -> Result<Vec<Result<Regression>>> {
     let super::Method::Logistic(logistic) = &study.method else { return Ok(Vec::new()) };
-    let prepared = logistic.prepare(&study.male, 0);
-    let weights = prepared.reference_weights();
-    let (columns, tried) = prepared.select(&weights, job)?;
-    let last = prepared.fit(&prepared.complete(&weights, &columns), &columns, job)?;
-    Ok(tried.into_values().chain([last]).map(Ok).collect())
+    Ok(logistic.prepare(&study.male, 0).regress(job)?.into_iter().map(Ok).collect())
 }
 
-impl Prepared<'_> {
-    fn value(&self, kind: usize, column: usize) -> f64 {
-        self.logistic.values[self.alike.firsts[kind] * self.logistic.columns + column]
+impl<'a> Prepared<'a> {
+    pub fn new(table: &'a Table, selectable: usize, male: &'a [bool], alike: Distinct) -> Self {
+        Self { table, selectable, male, alike, shared: None }
+    }
+
+    /// Lets resamples start from the whole sample's fit, which saves time and changes nothing.
+    pub fn warmed(self) -> Self {
+        Self { shared: Some(OnceLock::new()), ..self }
+    }
+
+    /// The equation for complete rows, after each that the selection tried on the way to it.
+    pub fn regress(&self, job: Job) -> Result<Vec<Regression>> {
+        let weights = self.reference_weights();
+        let (columns, tried) = self.select(&weights, job)?;
+        let last = self.fit(&self.complete(&weights, &columns), &weights, &columns, job)?;
+        Ok(tried.into_values().chain([last]).collect())
+    }
+
+    fn row(&self, kind: usize) -> &[f64] {
+        self.table.row(self.alike.firsts[kind])
+    }
+
+    fn is_male(&self, kind: usize) -> bool {
+        self.male[self.alike.firsts[kind]]
     }
 
     fn reference_weights(&self) -> Vec<f64> {
@@ -88,71 +112,83 @@ impl Prepared<'_> {
     }
 
     /// The kinds that have some weight, and a value in each of these columns.
-    fn complete(&self, weights: &[f64], columns: &[usize]) -> Vec<(usize, f64)> {
-        let is_complete = |kind| columns.iter().all(|&column| self.value(kind, column).is_finite());
-        weights
-            .iter()
-            .copied()
-            .enumerate()
-            .filter(|&(kind, weight)| weight > 0.0 && is_complete(kind))
-            .collect()
+    fn complete(&self, weights: &[f64], columns: &[usize]) -> Vec<usize> {
+        let is_complete = |kind: usize| self.table.has(self.alike.firsts[kind], columns);
+        (0..weights.len()).filter(|&kind| weights[kind] > 0.0 && is_complete(kind)).collect()
     }
 
-    fn fit(&self, rows: &[(usize, f64)], columns: &[usize], job: Job) -> Result<Regression> {
-        let weights: Vec<f64> = rows.iter().map(|row| row.1).collect();
-        let female: Vec<bool> =
-            rows.iter().map(|row| !self.male[self.alike.firsts[row.0]]).collect();
-        let count = |sex: bool| {
-            weights.iter().zip(&female).map(|(w, &is)| w * f64::from(is == sex)).sum::<f64>()
-        };
-        let log_odds = (count(true) / count(false)).ln();
-        if !log_odds.is_finite() {
-            return Err(Error::OneSex);
+    /// The weights of some kinds, and the log odds of being female among them.
+    fn weigh(&self, kinds: &[usize], weights: &[f64]) -> Result<(Vec<f64>, f64)> {
+        let (mut males, mut total) = (0.0, 0.0);
+        for &kind in kinds {
+            males += weights[kind] * f64::from(self.is_male(kind));
+            total += weights[kind];
         }
-        let entry =
-            |i: usize, j: usize| if j == 0 { 1.0 } else { self.value(rows[i].0, columns[j - 1]) };
-        let basis =
-            Basis::new(Mat::from_fn(rows.len(), columns.len() + 1, entry).as_ref(), &weights, 1.0);
+        let log_odds = f64::ln((total - males) / males);
+        let weights = kinds.iter().map(|&kind| weights[kind]).collect();
+        if log_odds.is_finite() { Ok((weights, log_odds)) } else { Err(Error::OneSex) }
+    }
 
-        let mut deviance = Deviance {
-            x: &basis.columns,
-            weights: &weights,
-            female: &female,
-            sd: FAINT_SD,
-            last: None,
+    fn design(&self, kinds: &[usize], weights: &[f64], columns: &[usize]) -> Design {
+        let entry = |i: usize, j: usize| {
+            let sign = [-1.0, 1.0][usize::from(self.is_male(kinds[i]))];
+            if j == 0 { sign } else { sign * self.row(kinds[i])[columns[j - 1]] }
         };
-        let start = vec![0.0; basis.kept.len()];
-        let mut solve = |sd: f64| {
-            deviance.sd = sd;
-            let found = score(&mut deviance, &Cone::new(std::iter::empty()), &start, job)?
-                .ok_or(Error::NoStart)?;
-            let covariance =
-                definite_factor(&found.model.curvature).ok_or(Error::NoConvergence)?.inverse();
-            Ok((found, covariance))
-        };
-        let (mut found, mut covariance) = solve(FAINT_SD)?;
+        let rows = Mat::from_fn(kinds.len(), columns.len() + 1, entry);
+        Design { kinds: kinds.to_vec(), basis: Basis::new(rows.as_ref(), weights, 1.0) }
+    }
+
+    fn fit(
+        &self,
+        kinds: &[usize],
+        weights: &[f64],
+        columns: &[usize],
+        job: Job,
+    ) -> Result<Regression> {
+        let (weights, log_odds) = self.weigh(kinds, weights)?;
+        let design = self.design(kinds, &weights, columns);
+        let start = vec![0.0; design.basis.kept.len()];
+        let (mut found, mut covariance) = design.solve(&weights, &start, FAINT_SD, 1e-10, job)?;
         let bic = 2.0 * found.value + start.len() as f64 * weights.iter().sum::<f64>().ln();
-        let is_separated =
-            (1..start.len()).any(|j| covariance[(j, j)] > 1e-3 * FAINT_SD * FAINT_SD);
+        let is_separated = widest(&covariance) > 1e-3 * FAINT_SD * FAINT_SD;
         if is_separated {
-            (found, covariance) = solve(WEAK_SD)?;
+            (found, covariance) = design.solve(&weights, &start, WEAK_SD, 1e-10, job)?;
         }
+        let back = &design.basis.back;
         Ok(Regression {
             columns: columns.to_vec(),
-            coefficients: (&basis.back * ColRef::from_slice(&found.point))
-                .iter()
-                .copied()
-                .collect(),
-            covariance: flatten((&basis.back * covariance * basis.back.transpose()).as_ref()),
+            coefficients: design.coefficients(&found.point),
+            covariance: flatten((back * covariance * back.transpose()).as_ref()),
             bic,
             is_separated,
             log_odds,
         })
     }
 
+    /// The coefficients for every column and the log odds of the sexes, from the shared design. Near
+    /// separation the answer depends on the design, so there it gives `None`.
+    fn refit(&self, weights: &[f64], job: Job) -> Option<(Vec<f64>, f64)> {
+        let solve = |design: &Design, weights: &[f64], start: &[f64]| {
+            let (found, covariance) = design.solve(weights, start, FAINT_SD, 1e-6, job).ok()?;
+            (widest(&covariance) < 1e3).then_some(found.point)
+        };
+        let whole = || {
+            let (weights, all) =
+                (self.reference_weights(), (0..self.table.columns).collect::<Vec<_>>());
+            let kinds = self.complete(&weights, &all);
+            let (weights, _) = self.weigh(&kinds, &weights).ok()?;
+            let design = self.design(&kinds, &weights, &all);
+            let point = solve(&design, &weights, &vec![0.0; design.basis.kept.len()])?;
+            Some((design, point))
+        };
+        let (design, start) = self.shared.as_ref()?.get_or_init(whole).as_ref()?;
+        let (weights, log_odds) = self.weigh(&design.kinds, weights).ok()?;
+        Some((design.coefficients(&solve(design, &weights, start)?), log_odds))
+    }
+
     /// The columns with the least BIC on the rows that have every column, and each subset tried.
     fn select(&self, weights: &[f64], job: Job) -> Result<(Vec<usize>, Tried)> {
-        let (all, count) = (0..self.logistic.columns, self.logistic.selectable);
+        let (all, count) = (0..self.table.columns, self.selectable);
         let mut tried = BTreeMap::new();
         if count == 0 {
             return Ok((all.collect(), tried));
@@ -163,7 +199,7 @@ impl Prepared<'_> {
         let mut best_of = |subsets: Vec<Vec<bool>>| -> Result<Vec<bool>> {
             for subset in &subsets {
                 if !tried.contains_key(subset) {
-                    tried.insert(subset.clone(), self.fit(&rows, &columns(subset), job)?);
+                    tried.insert(subset.clone(), self.fit(&rows, weights, &columns(subset), job)?);
                 }
             }
             subsets
@@ -206,75 +242,65 @@ impl Classifier for Prepared<'_> {
         _: Accuracy,
         job: Job,
     ) -> Result<Vec<Evidence>> {
+        let is_resample = weights.is_some();
         let weights = weights.map_or_else(|| self.reference_weights(), <[f64]>::to_vec);
         let (selected, _) = self.select(&weights, job)?;
+        let rows: Vec<usize> = kinds.iter().map(|&kind| self.alike.firsts[kind]).collect();
         let mut equations = BTreeMap::new();
-        let of_kind = |&kind: &usize| {
+        self.table.by_pattern(&rows, |pattern| {
             let columns: Vec<usize> =
-                selected.iter().copied().filter(|&j| self.value(kind, j).is_finite()).collect();
+                selected.iter().copied().filter(|j| !pattern.missing.contains(j)).collect();
             if columns.is_empty() {
-                return Ok([0.0; 2]);
+                return Ok(Vec::new());
             }
             if !equations.contains_key(&columns) {
-                equations.insert(
-                    columns.clone(),
-                    self.fit(&self.complete(&weights, &columns), &columns, job)?,
-                );
+                let is_shared = is_resample && columns.len() == self.table.columns;
+                let equation = match is_shared.then(|| self.refit(&weights, job)).flatten() {
+                    Some(equation) => equation,
+                    None => {
+                        let found =
+                            self.fit(&self.complete(&weights, &columns), &weights, &columns, job)?;
+                        (found.coefficients, found.log_odds)
+                    }
+                };
+                equations.insert(columns.clone(), equation);
             }
-            let Regression { coefficients, log_odds, .. } = &equations[&columns];
-            let terms = columns
-                .iter()
-                .zip(&coefficients[1..])
-                .map(|(&j, slope)| slope * self.value(kind, j));
-            Ok([coefficients[0] + terms.sum::<f64>() - log_odds, 0.0])
-        };
-        kinds.iter().map(of_kind).collect()
+            let (coefficients, log_odds) = &equations[&columns];
+            let of_row = |&row: &usize| {
+                let row = self.table.row(row);
+                let terms =
+                    columns.iter().zip(&coefficients[1..]).map(|(&j, slope)| slope * row[j]);
+                [coefficients[0] + terms.sum::<f64>() - log_odds, 0.0]
+            };
+            Ok(pattern.rows.iter().map(of_row).collect())
+        })
     }
 }
 
-/// Half the deviance, with a normal prior on all but the intercept.
-struct Deviance<'a> {
-    x: &'a Mat<f64>,
-    weights: &'a [f64],
-    female: &'a [bool],
-    sd: f64,
-    /// At the point last valued, each row's probability of the sex that it is not.
-    last: Option<Vec<f64>>,
+/// The largest variance of a slope.
+fn widest(covariance: &Mat<f64>) -> f64 {
+    (1..covariance.nrows()).map(|j| covariance[(j, j)]).fold(0.0, f64::max)
 }
 
-impl Objective for Deviance<'_> {
-    fn value(&mut self, point: &[f64]) -> f64 {
-        let mut value = 0.5 * point[1..].iter().map(|slope| (slope / self.sd).powi(2)).sum::<f64>();
-        let log_odds = self.x * ColRef::from_slice(point);
-        let of_row = |i: usize| {
-            let against = if self.female[i] { -log_odds[i] } else { log_odds[i] };
-            let odds = (-against.abs()).exp();
-            value += self.weights[i] * (against.max(0.0) + odds.ln_1p());
-            (if against > 0.0 { 1.0 } else { odds }) / (1.0 + odds)
-        };
-        self.last = Some((0..self.weights.len()).map(of_row).collect());
-        value
+impl Design {
+    /// The posterior mode and its covariance, under a prior with this `sd`.
+    fn solve(
+        &self,
+        weights: &[f64],
+        start: &[f64],
+        sd: f64,
+        tolerance: f64,
+        job: Job,
+    ) -> Result<(Scored, Mat<f64>)> {
+        let mut deviance = Deviance::new(&self.basis.columns, weights, sd, tolerance);
+        let found = score(&mut deviance, &Cone::new(std::iter::empty()), start, job)?
+            .ok_or(Error::NoStart)?;
+        let covariance =
+            definite_factor(&found.model.curvature).ok_or(Error::NoConvergence)?.inverse();
+        Ok((found, covariance))
     }
 
-    fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
-        let (misses, weights) = (self.last.as_ref().ok_or(Error::NoStart)?, self.weights);
-        let pulls = faer::Col::from_fn(misses.len(), |i| {
-            weights[i] * if self.female[i] { -misses[i] } else { misses[i] }
-        });
-        let spreads =
-            faer::Col::from_fn(misses.len(), |i| weights[i] * misses[i] * (1.0 - misses[i]));
-        let mut quadratic = Quadratic {
-            gradient: self.x.transpose() * pulls,
-            curvature: self.x.transpose() * (spreads.as_diagonal() * self.x),
-        };
-        for (j, slope) in point.iter().enumerate().skip(1) {
-            quadratic.gradient[j] += slope / (self.sd * self.sd);
-            quadratic.curvature[(j, j)] += (self.sd * self.sd).recip();
-        }
-        Ok(quadratic)
-    }
-
-    fn tolerance(&self, _: f64) -> f64 {
-        1e-10
+    fn coefficients(&self, point: &[f64]) -> Vec<f64> {
+        (&self.basis.back * ColRef::from_slice(point)).iter().copied().collect()
     }
 }

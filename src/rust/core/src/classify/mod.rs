@@ -3,16 +3,31 @@
 //! A method only has to train on weighted rows, and give others a likelihood under each sex.
 //! Cross-validation and the sex ratio are written once, on top of that.
 
+mod compare;
+mod deviance;
+mod discriminant;
+mod filling;
 mod logistic;
+mod measured;
+mod measures;
+mod moments;
+mod network;
 mod probit;
 mod ratio;
+mod spread;
+mod table;
 mod validate;
+
+use std::ops::Range;
 
 use serde::Deserialize;
 
+pub use compare::Resemblance;
 pub use logistic::{Logistic, Regression, regress};
-pub use ratio::{Counting, sex_ratio};
-pub use validate::{Validating, validate};
+pub use measured::{Estimates, estimate};
+pub use network::{Record, Trained};
+pub use ratio::{Count, Counting, sex_ratio};
+pub use validate::{Validating, Validation, validate};
 
 use crate::numerics::distinct::Distinct;
 use crate::numerics::rectangle::Accuracy;
@@ -25,8 +40,8 @@ type Evidence = [f64; 2];
 trait Classifier: Sync {
     /// Rows that are alike in everything, their sex included.
     fn alike(&self) -> &Distinct;
-    /// The evidence in some kinds of row, after training on a weight for each kind. With no weights, a
-    /// method uses the fit that it was given.
+    /// The evidence in some kinds of row, after training on a weight for each kind in the reference.
+    /// With no weights, a method uses the whole reference, or the fit that it was given.
     fn classify(
         &self,
         weights: Option<&[f64]>,
@@ -34,6 +49,28 @@ trait Classifier: Sync {
         accuracy: Accuracy,
         job: Job,
     ) -> Result<Vec<Evidence>>;
+    /// Each reference row's log-likelihood ratio when it is left out, if that needs no refitting. A row
+    /// given NaN is refitted after all.
+    fn leave_one_out(&self, _: Job) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+    /// How far to trust the whole reference sample's verdict on the new rows, if the method can say.
+    fn appraise(&self, _: Range<usize>, _: Job) -> Result<Option<Appraisal>> {
+        Ok(None)
+    }
+}
+
+pub struct Appraisal {
+    /// NaN for a specimen with nothing measured.
+    pub typicality: Vec<f64>,
+    pub expected_accuracy: Vec<f64>,
+    pub resemblance: Option<Resemblance>,
+}
+
+pub struct Prediction {
+    /// Of female to male, for each new specimen.
+    pub log_ratios: Vec<f64>,
+    pub appraisal: Option<Appraisal>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +78,7 @@ trait Classifier: Sync {
 pub enum Method {
     Probit(probit::Probit),
     Logistic(Logistic),
+    Measured(measured::Measured),
 }
 
 /// A method with its rows: those of the reference sample, and then any new ones.
@@ -60,7 +98,21 @@ impl Study {
             Method::Logistic(logistic) => {
                 Box::new(logistic.prepare(&self.male, self.specimens.len()))
             }
+            Method::Measured(measured) => {
+                Box::new(measured.prepare(&self.male, self.specimens.len()))
+            }
         }
+    }
+
+    fn new_rows(&self) -> Range<usize> {
+        self.male.len()..self.male.len() + self.specimens.len()
+    }
+
+    fn prediction(&self, classifier: &dyn Classifier, job: Job) -> Result<Prediction> {
+        Ok(Prediction {
+            log_ratios: self.log_ratios(classifier, None, Accuracy::FULL, job)?,
+            appraisal: classifier.appraise(self.new_rows(), job)?,
+        })
     }
 
     /// The log-likelihood ratio of female to male for each new specimen.
@@ -71,16 +123,13 @@ impl Study {
         accuracy: Accuracy,
         job: Job,
     ) -> Result<Vec<f64>> {
-        let evidence = classify_rows(
-            classifier,
-            weights,
-            self.male.len()..self.male.len() + self.specimens.len(),
-            accuracy,
-            job,
-        )?;
+        let evidence = classify_rows(classifier, weights, self.new_rows(), accuracy, job)?;
         let mut rest = evidence.as_slice();
         let of_specimen = |rows: &[usize]| {
             let own = rest.split_off(..rows.len()).unwrap_or_default();
+            if let [[female, male]] = own {
+                return female - male;
+            }
             let [female, male] =
                 [0, 1].map(|sex| log_sum_exp(&own.iter().map(|row| row[sex]).collect::<Vec<_>>()));
             female - male
@@ -98,6 +147,9 @@ fn classify_rows(
     job: Job,
 ) -> Result<Vec<Evidence>> {
     let alike = classifier.alike();
+    if alike.firsts.len() == alike.kinds.len() {
+        return classifier.classify(weights, &rows.collect::<Vec<_>>(), accuracy, job);
+    }
     let (mut places, mut kinds) = (vec![usize::MAX; alike.firsts.len()], Vec::new());
     let mut place = |row: usize| {
         let kind = alike.kinds[row];
@@ -113,16 +165,41 @@ fn classify_rows(
     Ok(rows.into_iter().map(|place| evidence[place]).collect())
 }
 
-pub fn predict(study: &Study, job: Job) -> Result<Vec<f64>> {
-    study.log_ratios(study.classifier().as_ref(), None, Accuracy::FULL, job)
+pub fn predict(study: &Study, job: Job) -> Result<Prediction> {
+    study.prediction(study.classifier().as_ref(), job)
+}
+
+/// For rows that seldom repeat, so that it would not pay to look.
+fn all_distinct(count: usize) -> Distinct {
+    Distinct { firsts: (0..count).collect(), kinds: (0..count).collect() }
+}
+
+/// The rows that pass a test. It has no branch, since these tests are as good as random.
+fn those(rows: impl ExactSizeIterator<Item = usize>, passes: impl Fn(usize) -> bool) -> Vec<usize> {
+    let (mut kept, mut count) = (vec![0; rows.len()], 0);
+    for row in rows {
+        kept[count] = row;
+        count += usize::from(passes(row));
+    }
+    kept.truncate(count);
+    kept
+}
+
+/// The females' rows, and the males'.
+fn rows_by_sex(male: &[bool]) -> [Vec<usize>; 2] {
+    [false, true].map(|sex| those(0..male.len(), |row| male[row] == sex))
+}
+
+/// ln(1 + exp(x))
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
 /// The weights of a bootstrap sample that keeps the number of each sex.
 fn bootstrap_weights(male: &[bool], job: Job) -> Vec<f64> {
     use rand::seq::IndexedRandom;
     let (mut rng, mut weights) = (job.rng(), vec![0.0; male.len()]);
-    for sex in [false, true] {
-        let rows: Vec<usize> = (0..male.len()).filter(|&row| male[row] == sex).collect();
+    for rows in rows_by_sex(male) {
         rows.iter().filter_map(|_| rows.choose(&mut rng)).for_each(|&row| weights[row] += 1.0);
     }
     weights

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Study, bootstrap_weights};
+use super::{Prediction, Study, bootstrap_weights};
 use crate::numerics::distinct::Distinct;
 use crate::numerics::rectangle::Accuracy;
 use crate::numerics::stats::{logistic, normalise_log_weights};
@@ -90,13 +90,19 @@ impl Normed {
     }
 }
 
-/// The maximum-likelihood proportion, the ends of the shortest interval, the number of bootstrap
-/// samples that could not be fitted, and then each specimen's log-likelihood ratio.
-pub fn sex_ratio(request: &Counting, job: Job) -> Result<Vec<f64>> {
+pub struct Count {
+    /// The maximum-likelihood proportion, and the ends of the shortest interval.
+    pub interval: [f64; 3],
+    /// The bootstrap samples that could not be fitted.
+    pub failed: usize,
+    pub prediction: Prediction,
+}
+
+pub fn sex_ratio(request: &Counting, job: Job) -> Result<Count> {
     let Counting { study, level, times } = request;
     let classifier = study.classifier();
-    let log_ratios = study.log_ratios(classifier.as_ref(), None, Accuracy::FULL, job.quiet())?;
-    let specimens = Specimens::new(&log_ratios);
+    let prediction = study.prediction(classifier.as_ref(), job.quiet())?;
+    let specimens = Specimens::new(&prediction.log_ratios);
     job.announce(*times);
     let resampled = |time: usize| {
         let weights = bootstrap_weights(&study.male, job.child(time));
@@ -127,5 +133,5 @@ pub fn sex_ratio(request: &Counting, job: Job) -> Result<Vec<f64>> {
     let choices = (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0));
     let [lower, upper] =
         choices.min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unwrap_or([0.0, 1.0]);
-    Ok([vec![specimens.best(), lower, upper, failed as f64], log_ratios].concat())
+    Ok(Count { interval: [specimens.best(), lower, upper], failed, prediction })
 }

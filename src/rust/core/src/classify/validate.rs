@@ -4,7 +4,8 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Study, bootstrap_weights, classify_rows};
+use super::measures::{Measures, Tally};
+use super::{Classifier, Study, bootstrap_weights, classify_rows, those};
 use crate::numerics::rectangle::Accuracy;
 use crate::{Error, Job, Result};
 
@@ -27,6 +28,18 @@ pub enum Scheme {
 pub struct Validating {
     pub study: Study,
     pub scheme: Scheme,
+    /// The prior log odds of being female.
+    pub prior: f64,
+}
+
+pub struct Validation {
+    pub measures: Measures,
+    /// For each prediction, in order of round and row.
+    pub rows: Vec<usize>,
+    pub rounds: Vec<usize>,
+    pub p_female: Vec<f64>,
+    /// The predictions that are lacking, since their training sample could not be fitted.
+    pub failed: usize,
 }
 
 /// The rows to classify in one round. Those to train on are the others, unless it is a bootstrap.
@@ -37,10 +50,10 @@ struct Split {
 
 fn splits(scheme: &Scheme, male: &[bool], kinds: &[usize], job: Job) -> Vec<Split> {
     let by_label = |round: usize, labels: &[usize]| {
-        let mut rows: Vec<usize> = (0..male.len()).collect();
-        rows.sort_by_key(|&row| labels[row]);
-        let groups = rows.chunk_by(|&a, &b| labels[a] == labels[b]);
-        groups.map(|rows| Split { round, held_out: rows.to_vec() }).collect::<Vec<_>>()
+        let mut parts = vec![Vec::new(); labels.iter().max().map_or(0, |most| most + 1)];
+        (0..male.len()).for_each(|row| parts[labels[row]].push(row));
+        let parts = parts.into_iter().filter(|rows| !rows.is_empty());
+        parts.map(|held_out| Split { round, held_out }).collect::<Vec<_>>()
     };
     match scheme {
         // Rows that are alike leave the same sample behind, so one fit serves them all.
@@ -54,8 +67,13 @@ fn splits(scheme: &Scheme, male: &[bool], kinds: &[usize], job: Job) -> Vec<Spli
                 let (mut rows, mut labels): (Vec<usize>, _) =
                     ((0..male.len()).collect(), vec![0; male.len()]);
                 rows.shuffle(&mut job.child(round).rng());
-                rows.sort_by_key(|&row| male[row]);
-                rows.iter().enumerate().for_each(|(place, &row)| labels[row] = place % folds);
+                let sexes =
+                    [false, true].map(|sex| those(rows.iter().copied(), |row| male[row] == sex));
+                sexes
+                    .iter()
+                    .flatten()
+                    .zip((0..*folds).cycle())
+                    .for_each(|(&row, fold)| labels[row] = fold);
                 by_label(round, &labels)
             };
             (0..*repeats).flat_map(deal).collect()
@@ -63,49 +81,102 @@ fn splits(scheme: &Scheme, male: &[bool], kinds: &[usize], job: Job) -> Vec<Spli
     }
 }
 
-/// For each round, each row's log-likelihood ratio of female to male. It is NaN for a row that was not
-/// held out, and infinite for one whose training sample could not be fitted.
-pub fn validate(request: &Validating, job: Job) -> Result<Vec<f64>> {
-    let Validating { study, scheme } = request;
-    let (classifier, count) = (study.classifier(), study.male.len());
-    let splits = splits(scheme, &study.male, &classifier.alike().kinds, job);
-    let mut ratios = vec![f64::NAN; count * splits.last().map_or(0, |split| split.round + 1)];
-    job.announce(splits.len());
-    let one = |Split { round, mut held_out }| {
-        let mut weights = vec![1.0; count];
-        match scheme {
-            Scheme::Bootstrap(_) => {
-                weights = bootstrap_weights(&study.male, job.child(round));
-                held_out = (0..count).filter(|&row| weights[row] == 0.0).collect();
-            }
-            Scheme::LeaveOneOut => weights[held_out[0]] = 0.0,
-            _ => held_out.iter().for_each(|&row| weights[row] = 0.0),
+/// A split's rows, with their log-likelihood ratios of female to male: NaN if it could not be fitted.
+fn hold_out(
+    request: &Validating,
+    classifier: &dyn Classifier,
+    Split { round, mut held_out }: Split,
+    job: Job,
+) -> Result<(Split, Vec<f64>)> {
+    let male = &request.study.male;
+    let mut weights = vec![1.0; male.len()];
+    match request.scheme {
+        Scheme::Bootstrap(_) => {
+            weights = bootstrap_weights(male, job.child(round));
+            held_out = those(0..male.len(), |row| weights[row] == 0.0);
         }
-        let has = |sex: bool| {
-            weights.iter().zip(&study.male).any(|(&weight, &male)| weight > 0.0 && male == sex)
-        };
-        let rows = held_out.iter().copied();
-        let evidence = match has(false) && has(true) {
-            true => classify_rows(
-                classifier.as_ref(),
-                Some(&weights),
-                rows,
-                Accuracy::ROUGH,
-                job.quiet(),
-            ),
-            false => Err(Error::OneSex),
-        };
-        job.advance(1);
-        job.check().map(|()| (round, held_out, evidence))
+        Scheme::LeaveOneOut => weights[held_out[0]] = 0.0,
+        _ => held_out.iter().for_each(|&row| weights[row] = 0.0),
+    }
+    let has =
+        |sex: bool| weights.iter().zip(male).any(|(&weight, &male)| weight > 0.0 && male == sex);
+    let rows = held_out.iter().copied();
+    let evidence = match has(false) && has(true) {
+        true => classify_rows(classifier, Some(&weights), rows, Accuracy::ROUGH, job.quiet()),
+        false => Err(Error::OneSex),
     };
-    for (round, held_out, evidence) in
-        splits.into_par_iter().map(one).collect::<Result<Vec<_>>>()?
-    {
-        for (at, row) in held_out.into_iter().enumerate() {
-            let ratio = evidence.as_ref().map(|evidence| evidence[at][0] - evidence[at][1]);
-            ratios[round * count + row] =
-                ratio.ok().filter(|ratio| ratio.is_finite()).unwrap_or(f64::INFINITY);
+    job.advance(1);
+    job.check()?;
+    let ratios = match evidence {
+        Ok(evidence) => evidence.iter().map(|[female, male]| female - male).collect(),
+        Err(_) => vec![f64::NAN; held_out.len()],
+    };
+    Ok((Split { round, held_out }, ratios))
+}
+
+/// Each round's held-out rows in order, with their log-likelihood ratios.
+fn rounds(
+    request: &Validating,
+    classifier: &dyn Classifier,
+    job: Job,
+) -> Result<Vec<(Split, Vec<f64>)>> {
+    let Validating { study, scheme, .. } = request;
+    let (count, kinds) = (study.male.len(), &classifier.alike().kinds);
+    let quick =
+        if matches!(scheme, Scheme::LeaveOneOut) { classifier.leave_one_out(job)? } else { None };
+    let splits = match &quick {
+        Some(ratios) => {
+            let doubtful = (0..count).filter(|&row| ratios[row].is_nan());
+            doubtful.map(|row| Split { round: 0, held_out: vec![row] }).collect()
+        }
+        None => splits(scheme, &study.male, kinds, job),
+    };
+    job.announce(splits.len());
+    let found = splits.into_par_iter().map(|split| hold_out(request, classifier, split, job));
+    let found = found.collect::<Result<Vec<_>>>()?;
+    if matches!(scheme, Scheme::Bootstrap(_)) {
+        return Ok(found);
+    }
+    let repeats = found.last().map_or(1, |(split, _)| split.round + 1);
+    let mut ratios = vec![quick.unwrap_or_else(|| vec![f64::NAN; count]); repeats];
+    for (Split { round, held_out }, found) in found {
+        held_out.into_iter().zip(found).for_each(|(row, ratio)| ratios[round][row] = ratio);
+    }
+    let whole = |(round, ratios)| (Split { round, held_out: (0..count).collect() }, ratios);
+    Ok(ratios.into_iter().enumerate().map(whole).collect())
+}
+
+pub fn validate(request: &Validating, job: Job) -> Result<Validation> {
+    let Validating { study, scheme, prior } = request;
+    let classifier = study.classifier();
+    let found = rounds(request, classifier.as_ref(), job)?;
+    let (mut tally, count) =
+        (Tally::new(&study.male), found.iter().map(|(_, ratios)| ratios.len()).sum());
+    let (mut rows, mut rounds, mut p_female) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    for (Split { round, held_out }, ratios) in found {
+        job.check()?;
+        for (row, ratio) in held_out.into_iter().zip(ratios).filter(|(_, ratio)| ratio.is_finite())
+        {
+            rows.push(row);
+            rounds.push(round);
+            p_female.push(tally.add(row, ratio + prior));
         }
     }
-    Ok(ratios)
+    let mut measures = tally.measures();
+    if matches!(scheme, Scheme::Bootstrap(_)) {
+        let mut apparent = Tally::new(&study.male);
+        let evidence = classify_rows(
+            classifier.as_ref(),
+            None,
+            0..study.male.len(),
+            Accuracy::FULL,
+            job.quiet(),
+        )?;
+        for (row, [female, male]) in evidence.into_iter().enumerate() {
+            apparent.add(row, female - male + prior);
+        }
+        measures = measures.blend_632plus(&apparent);
+    }
+    Ok(Validation { measures, failed: count - rows.len(), rows, rounds, p_female })
 }

@@ -1,7 +1,8 @@
 //! Levenberg-Marquardt: Newton steps, damped until they go downhill.
 
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::solvers::{Llt, Solve};
-use faer::{Col, Mat, Side};
+use faer::{Accum, Col, Mat, MatRef, Par, Side};
 
 use crate::{Job, Result};
 
@@ -36,6 +37,139 @@ pub struct Minimum {
 const LEAST_DAMPING: f64 = 1e-12;
 const MOST_DAMPING: f64 = 1e12;
 
+/// How much steps are damped, and how that changes after a failure and after a success.
+#[derive(Debug, Clone, Copy)]
+pub struct Damping {
+    pub size: f64,
+    pub rise: f64,
+    pub fall: f64,
+    pub least: f64,
+    pub most: f64,
+}
+
+impl Default for Damping {
+    fn default() -> Self {
+        Self { size: 1e-2, rise: 4.0, fall: 0.125, least: LEAST_DAMPING, most: MOST_DAMPING }
+    }
+}
+
+impl Damping {
+    /// Subtracts `step(damping)` from `start`, with more damping each time, until the objective falls
+    /// below `ceiling`. Gives that point and its value, or `None` if no damping will do.
+    pub fn descend(
+        &mut self,
+        start: &[f64],
+        ceiling: f64,
+        step: impl Fn(f64) -> Option<Col<f64>>,
+        mut objective: impl FnMut(&[f64]) -> f64,
+        job: Job,
+    ) -> Result<Option<(Vec<f64>, f64)>> {
+        while self.size < self.most {
+            job.check()?;
+            if let Some(step) = step(self.size) {
+                let point: Vec<f64> = start.iter().zip(step.iter()).map(|(x, s)| x - s).collect();
+                let value = objective(&point);
+                if value < ceiling {
+                    self.size = (self.size * self.fall).max(self.least);
+                    return Ok(Some((point, value)));
+                }
+            }
+            self.size *= self.rise;
+        }
+        Ok(None)
+    }
+}
+
+/// M M', at half the cost of a general product.
+pub fn row_products(matrix: MatRef<f64>) -> Mat<f64> {
+    let (size, whole) = (matrix.nrows(), BlockStructure::Rectangular);
+    let mut products = Mat::zeros(size, size);
+    let (lower, right) = (BlockStructure::TriangularLower, matrix.transpose());
+    matmul(&mut products, lower, Accum::Replace, matrix, whole, right, whole, 1.0, Par::Seq);
+    for j in 0..size {
+        (0..j).for_each(|i| products[(i, j)] = products[(j, i)]);
+    }
+    products
+}
+
+/// The Jacobian J of a sum of squares. With more parameters than cases its equations are solved in
+/// the space of the cases, since (J'J + c)⁻¹ J' = J' (JJ' + c)⁻¹.
+pub struct Jacobian {
+    slopes: Mat<f64>,
+    /// The smaller of JJ' and J'J.
+    products: Mat<f64>,
+}
+
+/// What J'J + I tells of a fit under a standard normal prior.
+pub struct Influence<'a> {
+    jacobian: &'a Jacobian,
+    factor: Llt<f64>,
+}
+
+impl Jacobian {
+    pub fn new(slopes: Mat<f64>) -> Self {
+        Self { products: row_products(Self::wide(&slopes)), slopes }
+    }
+
+    fn wide(slopes: &Mat<f64>) -> MatRef<'_, f64> {
+        if slopes.nrows() < slopes.ncols() { slopes.as_ref() } else { slopes.transpose() }
+    }
+
+    fn has_fewer_cases(&self) -> bool {
+        self.slopes.nrows() < self.slopes.ncols()
+    }
+
+    fn factor(&self, ridge: f64) -> Option<Llt<f64>> {
+        damped_factor(&self.products, ridge, &vec![1.0; self.products.nrows()])
+    }
+
+    pub fn gradient(&self, residuals: &Col<f64>) -> Col<f64> {
+        self.slopes.transpose() * residuals
+    }
+
+    /// (J'J + ridge)⁻¹ (J' residuals + pull), where `pull` is the slope of any penalty.
+    pub fn step(&self, residuals: &Col<f64>, pull: &Col<f64>, ridge: f64) -> Option<Col<f64>> {
+        let factor = self.factor(ridge)?;
+        Some(if self.has_fewer_cases() {
+            let free = pull / ridge;
+            self.gradient(&factor.solve(residuals - &self.slopes * &free)) + free
+        } else {
+            factor.solve(self.gradient(residuals) + pull)
+        })
+    }
+
+    pub fn influence(&self) -> Option<Influence<'_>> {
+        Some(Influence { jacobian: self, factor: self.factor(1.0)? })
+    }
+}
+
+impl Influence<'_> {
+    pub fn log_determinant(&self) -> f64 {
+        super::dense::log_determinant(self.factor.L())
+    }
+
+    /// How far the data, and not the prior, decide each parameter: from 0 to 1.
+    pub fn of_parameters(&self) -> Vec<f64> {
+        self.shares(!self.jacobian.has_fewer_cases())
+    }
+
+    /// Each case's leverage.
+    pub fn of_cases(&self) -> Vec<f64> {
+        self.shares(self.jacobian.has_fewer_cases())
+    }
+
+    fn shares(&self, is_smaller_side: bool) -> Vec<f64> {
+        let size = self.jacobian.products.nrows();
+        let mut solved = match is_smaller_side {
+            true => Mat::identity(size, size),
+            false => Jacobian::wide(&self.jacobian.slopes).to_owned(),
+        };
+        self.factor.L().solve_lower_triangular_in_place(&mut solved);
+        let squares = solved.col_iter().map(|column| column.squared_norm_l2());
+        squares.map(|square| if is_smaller_side { 1.0 - square } else { square }).collect()
+    }
+}
+
 fn diagonal_sizes(curvature: &Mat<f64>) -> Vec<f64> {
     (0..curvature.nrows()).map(|j| curvature[(j, j)].abs().max(1e-200)).collect()
 }
@@ -64,7 +198,7 @@ pub fn minimise(
 ) -> Result<Option<Minimum>> {
     let mut point = start.to_vec();
     let mut value = objective.value(&point);
-    let mut damping: f64 = 1e-2;
+    let mut damping = Damping::default();
     let mut best = None;
     // Damping in proportion to the curvature makes steps independent of each parameter's units. It
     // remembers earlier curvature, so that a parameter which lands on a flat stretch can come back.
@@ -87,22 +221,10 @@ pub fn minimise(
         if converged {
             break;
         }
-        while damping < MOST_DAMPING {
-            job.check()?;
-            if let Some(factor) = damped_factor(&here.curvature, damping, &scales) {
-                let step = factor.solve(&gradient);
-                point = here.point.iter().zip(step.iter()).map(|(x, step)| x - step).collect();
-                value = objective.value(&point);
-                if value < here.value {
-                    break;
-                }
-            }
-            damping *= 4.0;
-        }
-        if damping >= MOST_DAMPING {
-            break;
-        }
-        damping = (damping / 8.0).max(LEAST_DAMPING);
+        let step = |size| Some(damped_factor(&here.curvature, size, &scales)?.solve(&gradient));
+        let lower = damping.descend(&here.point, here.value, step, |x| objective.value(x), job)?;
+        let Some(lower) = lower else { break };
+        (point, value) = lower;
     }
     Ok(best)
 }
@@ -146,6 +268,30 @@ mod tests {
             assert!(found.converged);
             assert!(
                 (found.point[0] / unit - 1.0).abs() < 1e-7 && (found.point[1] - 1.0).abs() < 1e-7
+            );
+        }
+    }
+
+    #[test]
+    fn steps_and_influences_are_the_same_in_either_space() {
+        use faer::linalg::solvers::DenseSolveCore;
+        for (cases, size) in [(4, 9), (9, 4)] {
+            let slopes =
+                Mat::from_fn(cases, size, |i, j| ((1 + i * i + 3 * i * j + j) as f64).sin());
+            let residuals = Col::from_fn(cases, |i| i as f64 - 1.5);
+            let pull = Col::from_fn(size, |j| (j as f64).cos());
+            let curvature = slopes.transpose() * &slopes + Mat::<f64>::identity(size, size);
+            let inverse = curvature.llt(Side::Lower).unwrap().inverse();
+            let jacobian = Jacobian::new(slopes.clone());
+            let expected = &inverse * (slopes.transpose() * &residuals + &pull);
+            assert!((jacobian.step(&residuals, &pull, 1.0).unwrap() - expected).norm_max() < 1e-12);
+            let (influence, hat) =
+                (jacobian.influence().unwrap(), &slopes * &inverse * slopes.transpose());
+            assert!((influence.log_determinant() - curvature.determinant().ln()).abs() < 1e-12);
+            assert!((0..cases).all(|i| (influence.of_cases()[i] - hat[(i, i)]).abs() < 1e-12));
+            assert!(
+                (0..size)
+                    .all(|j| (influence.of_parameters()[j] + inverse[(j, j)] - 1.0).abs() < 1e-12)
             );
         }
     }

@@ -1,0 +1,139 @@
+sex_methods <- c("probit", "lda", "qda", "logistic", "network")
+
+#' Choose a method, and tell the traits from the covariates
+#' @param columns Named list of the values of the formula's terms.
+#' @param has_covariates Flag: did the user name any?
+#' @inheritParams sex_reference
+#' @return A list of the `method`; `is_measured`, a flag; and for each term, `is_plain` (a number with no
+#'   scale given) and `is_covariate`.
+#' @noRd
+choose_method <- function(columns, method, levels, has_covariates, call) {
+  has_scale <- names(columns) %in% names(levels)
+  is_plain <- !has_scale & vapply(columns, function(x) is.numeric(x) || is_blank(x), TRUE)
+  is_scaled <- is.atomic(levels) && length(levels) > 0L
+  if (any(method %in% c("lda", "qda", "network"))) {
+    check_only_measurements(columns, method, !is.null(levels), has_covariates, call)
+    return(list(method = method, is_measured = TRUE, is_plain = TRUE, is_covariate = FALSE))
+  }
+  for (name in names(columns)[!is_plain & !has_scale & !is_scaled]) {
+    if (is_misread_measurement(columns[[name]])) check_numeric(columns[[name]], name, call)
+  }
+  is_small <- vapply(columns, looks_like_scores, TRUE)
+  has_measurements <- any(is_plain & !is_small) && is.null(levels)
+  if (is.null(method) && has_measurements && !any(vapply(columns, is.ordered, TRUE))) {
+    return(choose_method(columns, "lda", levels, has_covariates, call))
+  }
+  is_covariate <- is_plain & !vapply(columns, could_be_scores, TRUE)
+  if (identical(method, "logistic")) {
+    is_covariate <- is_covariate & !all(is_plain)
+  } else {
+    if (is.null(method) && !(is_scaled && all(is_plain))) {
+      check_not_doubtful(names(columns)[is_plain & is_small & !is_covariate], all(is_plain), call)
+      is_covariate <- is_plain
+    }
+    if (all(is_covariate)) {
+      abort(
+        "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.",
+        "data",
+        call
+      )
+    }
+  }
+  list(
+    method = method %||% "probit",
+    is_measured = identical(method, "logistic") &&
+      all(is_plain, has_measurements, !has_covariates),
+    is_plain = is_plain,
+    is_covariate = is_covariate
+  )
+}
+
+#' @param x Vector: a column.
+#' @noRd
+is_blank <- function(x) {
+  is.logical(x) && all(is.na(x))
+}
+
+#' Whole numbers with few values
+#' @inheritParams is_blank
+#' @noRd
+could_be_scores <- function(x) {
+  !is.numeric(x) || (length(unique(x)) <= 12L && all(x == round(x), na.rm = TRUE))
+}
+
+#' Small whole numbers, apart from any common codes for a missing score
+#' @inheritParams is_blank
+#' @noRd
+looks_like_scores <- function(x) {
+  if (!is.numeric(x)) {
+    return(TRUE)
+  }
+  x <- setdiff(x, c(NA, NaN, -99, 99, 999))
+  all(abs(x) <= 12 & x == round(x))
+}
+
+#' Text whose values are mostly numbers too large or too fine to be scores, as in "12,5" or "c. 40"
+#' @inheritParams is_blank
+#' @noRd
+is_misread_measurement <- function(x) {
+  if (is.ordered(x) || !(is.character(x) || is.factor(x))) {
+    return(FALSE)
+  }
+  values <- setdiff(as.character(unique(x)), c(NA, ""))
+  pattern <- "[0-9][.,][0-9]|1[3-9]|[2-9][0-9]|[0-9]{3}"
+  sum(grepl(pattern, values, useBytes = TRUE)) > 0.5 * length(values)
+}
+
+#' @param doubtful Character vector: the terms whose numbers look like scores.
+#' @param are_all_numbers Flag.
+#' @inheritParams sex_reference
+#' @noRd
+check_not_doubtful <- function(doubtful, are_all_numbers, call) {
+  if (length(doubtful) > 0L) {
+    abort(
+      c(
+        "It is not clear whether the numbers in {.var {doubtful}} are ordinal scores.",
+        i = "If they are, add {.code method = \"probit\"}.",
+        i = if (are_all_numbers) {
+          "If they are measurements, add {.code method = \"lda\"}."
+        } else {
+          "If not, name them in {.arg covariates}."
+        }
+      ),
+      "argument",
+      call
+    )
+  }
+}
+
+#' @param has_levels Flag: were `levels` given?
+#' @inheritParams choose_method
+#' @noRd
+check_only_measurements <- function(columns, method, has_levels, has_covariates, call) {
+  if (has_levels || has_covariates) {
+    abort(
+      c(
+        "{.code method = \"{method}\"} takes measurements alone, with no {.arg levels} or {.arg covariates}.",
+        i = "Use {.code method = \"logistic\"}, or put a numeric covariate among the measurements."
+      ),
+      "argument",
+      call
+    )
+  }
+  for (j in which(vapply(columns, function(x) is.character(x) || is.factor(x), TRUE))) {
+    name <- names(columns)[[j]]
+    values <- setdiff(as.character(unique(columns[[j]])), NA)
+    if (is.ordered(columns[[j]]) || mean(grepl("[0-9]", values, useBytes = TRUE)) < 0.5) {
+      abort(
+        c(
+          "{.var {name}} is not a measurement: it has {first_few(values, quote = TRUE)}.",
+          i = "Leave it out of the formula.",
+          i = "Scores need {.code method = \"probit\"} or {.code \"logistic\"}."
+        ),
+        "data",
+        call
+      )
+    }
+    check_numeric(columns[[j]], name, call)
+  }
+}

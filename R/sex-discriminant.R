@@ -1,0 +1,184 @@
+#' @export
+core_learner.dimorphia_discriminant <- function(model) {
+  model$method
+}
+
+#' @export
+keep_estimates.dimorphia_discriminant <- function(model, found) {
+  linear <- found$linear
+  if (is.null(linear)) {
+    model$coefficients <- quadratic_equation(model$means, model$within)
+  } else {
+    slopes <- stats::setNames(linear$slopes, colnames(model$means))
+    constant <- linear$at_midpoint - sum(slopes * colMeans(model$means))
+    model$coefficients <- c("(Intercept)" = constant, slopes)
+    model$expected_accuracy <- linear$accuracy
+    model$equation <- canonical_equation(model)
+    if (model$shrinkage == 0) {
+      model$covariance <- equation_covariance(model, found$counts)
+    }
+  }
+  model$notes <- c(
+    pooled = if (model$method == "qda" && !is.null(linear)) {
+      paste(
+        "One sex has too few specimens, or too little variation, for a covariance of its own.",
+        "The two are pooled, so the discriminant is linear for complete specimens."
+      )
+    },
+    shrinkage = if (model$shrinkage > 0 && !isTRUE(model$settings$shrinkage > 0)) {
+      paste0(
+        "There are too many measurements for the sample, so their correlations are shrunk by ",
+        format_percent(model$shrinkage),
+        "."
+      )
+    }
+  )
+  model
+}
+
+#' The inverse of a covariance, whatever its columns' units
+#' @param covariance Positive definite matrix.
+#' @noRd
+precision_of <- function(covariance) {
+  chol2inv(chol(covariance))
+}
+
+#' The coefficients of the log odds of being female, when each sex has its own covariance
+#' @param means Matrix with a row for each sex.
+#' @param within List of their covariances.
+#' @noRd
+quadratic_equation <- function(means, within) {
+  traits <- colnames(means)
+  pairs <- which(upper.tri(within$F, diag = TRUE), arr.ind = TRUE)
+  is_square <- pairs[, 1L] == pairs[, 2L]
+  log_density <- function(sex) {
+    precision <- precision_of(within[[sex]])
+    slopes <- drop(precision %*% means[sex, ])
+    constant <- -(sum(slopes * means[sex, ]) + determinant(within[[sex]])$modulus) / 2
+    c(constant, slopes, -precision[pairs] / (1 + is_square))
+  }
+  products <- paste0(traits[pairs[, 1L]], ifelse(is_square, "^2", paste0(":", traits[pairs[, 2L]])))
+  stats::setNames(log_density("F") - log_density("M"), c("(Intercept)", traits, products))
+}
+
+#' The linear discriminant as it is usually published
+#'
+#' Scores have a within-sex sd of 1 and a mean of 0, and rise towards the males.
+#'
+#' @inheritParams fit_sexes
+#' @noRd
+canonical_equation <- function(model) {
+  slopes <- model$coefficients[-1L]
+  scale <- max(sqrt(sum(slopes * model$within$F %*% slopes)), .Machine$double.xmin)
+  weights <- -slopes / scale
+  centroids <- drop(model$means %*% weights)
+  constant <- -stats::weighted.mean(centroids, tabulate(1L + model$reference$male))
+  list(
+    coefficients = weights,
+    constant = constant,
+    centroids = centroids + constant,
+    sectioning_point = model$coefficients[[1L]] / scale + constant
+  )
+}
+
+#' The large-sample covariance of a linear discriminant's coefficients, under normality
+#' @inheritParams fit_sexes
+#' @param counts Two numbers: the females and the males.
+#' @noRd
+equation_covariance <- function(model, counts) {
+  slopes <- model$coefficients[-1L]
+  midpoint <- colMeans(model$means)
+  distance <- sum(slopes * (model$means["F", ] - model$means["M", ]))
+  degrees <- sum(counts) - 2
+  of_slopes <- (sum(1 / counts) * degrees + distance) * precision_of(model$within$F)
+  of_slopes <- (of_slopes + tcrossprod(slopes)) / (degrees - length(slopes) + 1)
+  # About the midpoint, the constant varies only with the error in the midpoint itself.
+  shared <- slopes * diff(1 / counts) / 2
+  centred <- rbind(c(distance * sum(1 / counts) / 4, shared), cbind(shared, of_slopes))
+  centred[1L, ] <- centred[1L, ] - drop(midpoint %*% centred[-1L, , drop = FALSE])
+  centred[, 1L] <- centred[, 1L] - drop(centred[, -1L, drop = FALSE] %*% midpoint)
+  `dimnames<-`(centred, rep(list(names(model$coefficients)), 2L))
+}
+
+#' @export
+sex_title.dimorphia_discriminant <- function(model) {
+  name <- c(lda = "Linear", qda = "Quadratic")[[model$method]]
+  paste(name, "discriminant of sex from", first_few(names(model$traits)))
+}
+
+#' @export
+print_estimates.dimorphia_discriminant <- function(model) {
+  equation <- model$equation
+  if (is.null(equation)) {
+    writeLines("Each sex's means and sds. For the equation, use coef().")
+    sds <- lapply(model$within, function(covariance) sqrt(diag(covariance)))
+    table <- cbind(model$means["F", ], sds$F, model$means["M", ], sds$M)
+    print(`colnames<-`(signif(table, 4L), c("F mean", "F sd", "M mean", "M sd")))
+    return(invisible())
+  }
+  writeLines(c(equation_lines(equation), ""))
+  points <- sprintf("%.3f", round(c(equation$sectioning_point, equation$centroids), 3L) + 0)
+  writeLines(strwrap(
+    paste0(
+      "A score above the sectioning point, ",
+      points[[1L]],
+      ", is male. Females average ",
+      points[[2L]],
+      " and males ",
+      points[[3L]],
+      ". Expect about ",
+      format_accuracy(model$expected_accuracy),
+      " of complete specimens from the same population to be sexed correctly."
+    ),
+    min(getOption("width"), 90L)
+  ))
+}
+
+#' A percentage that is never rounded to certainty
+#' @param x Number.
+#' @noRd
+format_accuracy <- function(x) {
+  if (x > 0.99) "99% or more" else format_percent(x)
+}
+
+#' "Score = 0.1 x - 0.2 y + 3", broken between its terms
+#' @param equation List from `canonical_equation()`.
+#' @noRd
+equation_lines <- function(equation) {
+  values <- c(equation$coefficients, equation$constant)
+  sizes <- vapply(abs(values), format, "", digits = 5L, scientific = 3L)
+  terms <- paste0(
+    ifelse(values < 0, "- ", "+ "),
+    sizes,
+    c(paste0(" ", names(values)[-length(values)]), "")
+  )
+  lines <- paste("Score =", sub("^- ", "-", sub("^[+] ", "", terms[[1L]])))
+  for (term in terms[-1L]) {
+    last <- length(lines)
+    if (nchar(lines[[last]], "width") + nchar(term, "width") < min(getOption("width"), 90L)) {
+      lines[[last]] <- paste(lines[[last]], term)
+    } else {
+      lines <- c(lines, paste("       ", term))
+    }
+  }
+  lines
+}
+
+#' @export
+summary_tables.dimorphia_discriminant <- function(model) {
+  equation <- model$equation
+  c(NextMethod(), list(equation = equation, sectioning_point = equation$sectioning_point))
+}
+
+#' @export
+draw_traits.dimorphia_discriminant <- function(model, male) {
+  traits <- colnames(model$means)
+  values <- matrix(stats::rnorm(length(male) * length(traits)), length(male), length(traits))
+  for (sex in 1:2) {
+    rows <- male == (sex == 2L)
+    values[rows, ] <- values[rows, , drop = FALSE] %*%
+      chol(model$within[[sex]]) +
+      rep(model$means[sex, ], each = sum(rows))
+  }
+  stats::setNames(lapply(seq_along(traits), function(j) values[, j]), traits)
+}

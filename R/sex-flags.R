@@ -1,0 +1,169 @@
+# A specimen is flagged below this typicality.
+least_typicality <- 0.01
+# A sample is flagged if it has this many specimens, and lies this surely and this many sds away.
+least_sample <- 5L
+unlike <- list(p_value = 0.001, distance = 0.5)
+# Steps between metric units, and from inches to centimetres and millimetres, and pounds to kilograms.
+unit_factors <- c(10, 100, 1000, 25.4, 2.54, 2.205)
+
+#' For each value, the change of units that would bring it among some known ones, or else `NA`
+#' @param x,known Numeric vectors, which may have gaps.
+#' @param far Number: the robust sds from the median beyond which a value needs explaining.
+#' @param factors Numeric vector: the changes to try, and their inverses.
+#' @noRd
+unit_change <- function(x, known, far, factors) {
+  change <- rep(NA_real_, length(x))
+  centre <- stats::median(known, na.rm = TRUE)
+  spread <- stats::mad(known, centre, na.rm = TRUE)
+  suspects <- which(abs(x - centre) > far * spread & x / centre > 0 & spread > 0)
+  if (length(suspects) > 0L && abs(centre) > 3 * spread) {
+    factors <- c(factors, 1 / factors)
+    misfit <- abs(outer(log(x[suspects] / centre), log(factors), "-"))
+    best <- factors[max.col(-misfit, "first")]
+    is_explained <- abs(x[suspects] / best - centre) < min(4 * spread, abs(centre) / 2)
+    change[suspects] <- ifelse(is_explained, best, NA)
+  }
+  change
+}
+
+#' Which specimens have a measurement that seems to be in other units, with a warning
+#' @param new List from `read_specimens()`.
+#' @param known Matrix: the reference sample.
+#' @noRd
+in_other_units <- function(new, known) {
+  changes <- new$values
+  for (j in seq_len(ncol(known))) {
+    ends <- range(known[, j], na.rm = TRUE)
+    # Only values well outside the reference's range: a small population is not a change of units.
+    ratios <- new$values[, j] / ends[[1L + (ends[[1L]] <= 0)]]
+    is_outside <- (ratios < 0.7 & ends[[1L]] > 0) | new$values[, j] > 1.4 * ends[[2L]]
+    changes[, j] <- NA
+    if (any(is_outside, na.rm = TRUE)) {
+      rows <- which(is_outside)
+      changes[rows, j] <- unit_change(new$values[rows, j], known[, j], 2, unit_factors)
+    }
+  }
+  rows <- which(rowSums(!is.na(changes)) > 0L)
+  if (length(rows) > 0L) {
+    columns <- first_few(paste0("`", colnames(known)[colSums(!is.na(changes)) > 0L], "`"))
+    change <- as.double(names(which.max(table(changes))))
+    size <- paste(
+      signif(max(change, 1 / change), 3L),
+      "times too",
+      if (change > 1) "large" else "small"
+    )
+    warn(
+      c(
+        "{columns} may be in other units than the reference sample.",
+        x = "The values are about {size} in {cli::qty(length(rows))}row{?s} {first_few(new$labels[rows])}.",
+        i = "Convert them, or those specimens' sex will be wrong."
+      ),
+      "units"
+    )
+  }
+  rows
+}
+
+#' A note on values in the reference sample that seem to be in other units or to stand for gaps, or `NULL`
+#' @param reference List of `values` and `rows`.
+#' @noRd
+misrecorded_note <- function(reference) {
+  values <- reference$values
+  ratios <- values / rep(colMeans(values, na.rm = TRUE), each = nrow(values))
+  found <- character()
+  for (j in which(colSums(ratios > 3 | ratios < 1 / 3, na.rm = TRUE) > 0L)) {
+    x <- values[, j]
+    centre <- stats::median(x, na.rm = TRUE)
+    spread <- stats::mad(x, centre, na.rm = TRUE)
+    is_code <- x %in% c(0, -1, -9, -99, 99, -999, 999, 9999) & abs(x - centre) > 8 * spread
+    is_odd <- (is_code & spread > 0) | !is.na(unit_change(x, x, 8, unit_factors[1:4]))
+    if (any(is_odd)) {
+      rows <- sub("^R", "r", rows_are(x, is_odd, reference$rows))
+      found <- c(found, paste0("in `", colnames(values)[[j]], "`, ", rows))
+    }
+  }
+  if (length(found) > 0L) {
+    c(
+      units = paste0(
+        "Some values may be in other units than the rest, or be codes for a missing one: ",
+        paste(utils::head(found, 3L), collapse = "; "),
+        if (length(found) > 3L) paste0("; and in ", length(found) - 3L, " more columns"),
+        ". They were used as they are."
+      )
+    )
+  }
+}
+
+#' Is a sample unlike the reference? If so, warn
+#' @param found List: the core's `Prediction`.
+#' @param new List from `read_specimens()`.
+#' @param advice Character vector of cli bullets.
+#' @noRd
+check_resemblance <- function(found, new, advice) {
+  resemblance <- found$resemblance
+  is_unlike <- !is.null(resemblance) &&
+    sum(new$observed > 0L) >= least_sample &&
+    !"other units" %in% new$flag &&
+    resemblance$p_value < unlike$p_value &&
+    resemblance$distance > unlike$distance
+  if (is_unlike) {
+    warn(
+      c(
+        "These specimens do not resemble the reference sample.",
+        x = paste(
+          "Their mean is {sprintf('%.1f', resemblance$distance)} within-sex sds from that of any mixture",
+          "of its females and males ({format_p(resemblance$p_value)})."
+        ),
+        advice
+      ),
+      "unlike"
+    )
+  }
+  is_unlike
+}
+
+#' The gravest doubt about each specimen, or `NA`
+#' @inheritParams check_resemblance
+#' @param is_unlike Flag, from `check_resemblance()`.
+#' @noRd
+specimen_flags <- function(found, new, is_unlike) {
+  flag <- new$flag %||% rep(NA_character_, length(new$labels))
+  flag[new$observed == 0L] <- "nothing measured"
+  flag[which(is.na(flag) & found$typicality < least_typicality)] <- "atypical"
+  replace(flag, is.na(flag) & is_unlike, "unlike sample")
+}
+
+#' Check that some samples can be recentred, and say what that assumes
+#' @inheritParams fit_sexes
+#' @param sizes Integer vector: the specimens in each sample.
+#' @param share Number: the share of females to assume.
+#' @noRd
+check_recentring <- function(model, sizes, share, call = parent.frame()) {
+  if (!inherits(model, "dimorphia_measured")) {
+    abort("{.arg recentre} is for a model of measurements alone.", "argument", call)
+  }
+  if (min(sizes) < least_sample) {
+    abort(
+      c(
+        "Recentring needs a sample of at least {least_sample} measured specimens, not {min(sizes)}.",
+        i = "The mean of a few says as much of their sex as of their population."
+      ),
+      "argument",
+      call
+    )
+  }
+  assumed <- if (share == 0.5) {
+    "roughly equal sexes"
+  } else {
+    paste("about", format_percent(share), "females")
+  }
+  inform(
+    paste0(
+      "Recentring assumes one population with ",
+      assumed,
+      ". If that is wrong, so are the sexes."
+    ),
+    "recentred"
+  )
+  share
+}

@@ -1,0 +1,162 @@
+# What the methods for measurements share: a normal model of each sex.
+
+#' @export
+fit_sexes.dimorphia_measured <- function(model, threads, call) {
+  values <- model$reference$values
+  traits <- colnames(values)
+  check_measurement_sizes(values, call)
+  if (!inherits(model, "dimorphia_logistic")) {
+    check_no_copies(values, call)
+  }
+  found <- run_core(
+    core_estimate_sex,
+    core_study(model),
+    threads = 1L,
+    explain = c(sex_errors, measurement_errors),
+    call = call
+  )
+  model$means <- matrix(found$means, 2L, byrow = TRUE, dimnames = list(c("F", "M"), traits))
+  model$within <- lapply(found$covariances, matrix, length(traits), dimnames = list(traits, traits))
+  names(model$within) <- c("F", "M")
+  model$shrinkage <- found$shrinkage
+  model$has_quick_leave_one_out <- found$has_quick_leave_one_out
+  model <- keep_estimates(model, found)
+  model$notes <- c(model$notes, misrecorded_note(model$reference))
+  if (!found$converged) {
+    model$notes[["convergence"]] <- paste(
+      "The estimates for specimens with gaps did not settle.",
+      "Leave out the measurements that few specimens have."
+    )
+  }
+  model
+}
+
+measurement_errors <- list(
+  constant = c("{.var {traits[culprit]}} does not vary within the sexes.", i = "Leave it out."),
+  aliased = c(
+    "{.var {traits[culprit]}} duplicates other measurements: it is a multiple or a sum of earlier ones.",
+    i = "Leave it out."
+  )
+)
+
+#' Add one method's own estimates to a model of measurements
+#' @inheritParams fit_sexes
+#' @param found List: the core's `Estimates`.
+#' @noRd
+keep_estimates <- function(model, found) {
+  UseMethod("keep_estimates")
+}
+
+#' The core's `Learner`
+#' @inheritParams fit_sexes
+#' @noRd
+core_learner <- function(model) {
+  UseMethod("core_learner")
+}
+
+#' @export
+core_study.dimorphia_measured <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
+  values <- model$reference$values
+  measured <- list(
+    table = core_table(if (is.null(new)) values else rbind(values, new$values)),
+    learner = core_learner(model),
+    shrinkage = model$settings$shrinkage,
+    recentre = recentre,
+    is_reference = isTRUE(new$is_reference)
+  )
+  new_study(list(measured = measured), model$reference, new)
+}
+
+#' @export
+read_specimens.dimorphia_measured <- function(model, newdata, call) {
+  new <- NextMethod()
+  check_measurement_sizes(new$values, call)
+  new$flag <- rep(NA_character_, length(new$labels))
+  if (!is.null(newdata)) {
+    new$flag[in_other_units(new, model$reference$values)] <- "other units"
+  }
+  new
+}
+
+#' @param values Numeric matrix with column names.
+#' @inheritParams fit_sexes
+#' @noRd
+check_measurement_sizes <- function(values, call) {
+  sums <- .colSums(abs(values), nrow(values), ncol(values), na.rm = TRUE)
+  for (j in which(sums > 1e50 | sums < 1e-40)) {
+    check_magnitudes(stats::setNames(list(values[, j]), colnames(values)[[j]]), call)
+  }
+}
+
+#' Refuse a column that is a copy of another, which the core can't tell when specimens are few
+#' @inheritParams check_measurement_sizes
+#' @noRd
+check_no_copies <- function(values, call) {
+  sums <- .colSums(values, nrow(values), ncol(values), na.rm = TRUE)
+  for (j in which(duplicated(sums))) {
+    for (i in which(sums[seq_len(j - 1L)] == sums[[j]])) {
+      if (identical(values[, i], values[, j])) {
+        abort(
+          c(
+            "{.var {colnames(values)[j]}} is a duplicate of {.var {colnames(values)[i]}}.",
+            i = "Leave one of them out."
+          ),
+          "aliased",
+          call
+        )
+      }
+    }
+  }
+}
+
+#' @export
+most_left_out.dimorphia_measured <- function(model) {
+  if (model$has_quick_leave_one_out) {
+    Inf
+  } else if (inherits(model, "dimorphia_network") || length(model$traits) > 100L) {
+    200L
+  } else if (anyNA(model$reference$values)) {
+    500L
+  } else {
+    1000L
+  }
+}
+
+#' @export
+summary_tables.dimorphia_measured <- function(model) {
+  reference <- model$reference
+  c(
+    list(descriptives = describe_by_sex(reference$values, reference$male)),
+    separation_tests(reference$values, reference$male),
+    NextMethod()
+  )
+}
+
+#' @export
+tidy_estimates.dimorphia_measured <- function(model, level) {
+  if (!is.null(model[["covariance"]])) {
+    return(NextMethod())
+  }
+  # These coefficients have no honest standard errors, but the sexes' means do.
+  values <- model$reference$values
+  counts <- rowsum(1 * !is.na(values), model$reference$male)
+  variances <- do.call(rbind, lapply(model$within, diag))
+  estimates <- c(model$coefficients, model$means)
+  terms <- c(names(model$coefficients), paste(c("F", "M"), rep(colnames(values), each = 2L)))
+  errors <- c(rep(NA, length(model$coefficients)), sqrt(variances / counts))
+  table <- wald_table(stats::setNames(estimates, terms), errors, level)
+  is_mean <- seq_along(terms) > length(model$coefficients)
+  table[is_mean, c("statistic", "p.value")] <- NA
+  table$component[is_mean] <- "mean"
+  table
+}
+
+#' @export
+sex_plots.dimorphia_measured <- function(model) {
+  c(
+    if (identical(model$settings$protocol, "paper")) list(regression = regression_plot),
+    list(scores = scores_plot, traits = measurements_plot),
+    NextMethod(),
+    if (identical(model$settings$protocol, "bayesian")) list(regression = regression_plot)
+  )
+}

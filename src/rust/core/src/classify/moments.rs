@@ -1,0 +1,383 @@
+//! Each sex's mean and scatter, from rows that may have gaps.
+//!
+//! Gaps are handled by EM for the multivariate normal (Little and Rubin, chapter 11), hastened by
+//! Varadhan and Roland's squared extrapolation.
+
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Col, ColRef, Mat, MatMut, Side};
+
+use super::table::{Pattern, Table};
+use crate::numerics::dense::{add_scaled, dot};
+use crate::numerics::optimise::row_products;
+use crate::{Error, Job, Result};
+
+/// A covariance is left as it is with this many degrees of freedom for each measurement.
+pub const AMPLE: f64 = 2.0;
+/// A column is constant if its sd is this small beside its mean.
+const ROUNDING: f64 = 1e-13;
+/// EM stops this near to its limit, in within-sex sds, from a cold and from a warm start.
+const TOLERANCES: [f64; 2] = [1e-7, 1e-4];
+const MOST_CYCLES: usize = 150;
+
+/// The specimens of one sex.
+#[derive(Clone)]
+pub struct Group {
+    pub total: f64,
+    pub mean: Vec<f64>,
+    /// The sums of squares and products about the mean.
+    pub scatter: Mat<f64>,
+}
+
+#[derive(Clone)]
+pub struct Moments {
+    /// The females, and then the males.
+    pub sexes: [Group; 2],
+    /// For each sex, the weight of the specimens that have each column.
+    pub counts: [Vec<f64>; 2],
+    /// The columns that vary, and were recorded in both sexes. The others are never used.
+    pub is_usable: Vec<bool>,
+    pub converged: bool,
+}
+
+impl Group {
+    /// From some complete rows. `weights` has one for each row of the table, up to the last of these.
+    pub fn of(table: &Table, rows: &[usize], weights: &[f64]) -> Self {
+        let size = table.columns;
+        // About the first row, so that a constant column has no scatter at all.
+        let origin = rows.first().map_or(vec![0.0; size], |&row| table.row(row).to_vec());
+        let (mut total, mut mean) = (0.0, vec![0.0; size]);
+        for &row in rows {
+            total += weights[row];
+            for ((sum, value), origin) in mean.iter_mut().zip(table.row(row)).zip(&origin) {
+                *sum += weights[row] * (value - origin);
+            }
+        }
+        for (mean, origin) in mean.iter_mut().zip(&origin) {
+            *mean = origin + *mean / f64::max(total, f64::MIN_POSITIVE);
+        }
+        let mut scatter = Mat::zeros(size, size);
+        let mut deviations = vec![0.0; size * rows.len().min(256)];
+        for rows in rows.chunks(256) {
+            for (&row, deviation) in rows.iter().zip(deviations.chunks_exact_mut(size)) {
+                let root = weights[row].sqrt();
+                for ((deviation, value), mean) in
+                    deviation.iter_mut().zip(table.row(row)).zip(&mean)
+                {
+                    *deviation = root * (value - mean);
+                }
+            }
+            let used = &mut deviations[..size * rows.len()];
+            scatter +=
+                row_products(MatMut::from_column_major_slice_mut(used, size, rows.len()).as_ref());
+        }
+        Self { total, mean, scatter }
+    }
+
+    fn merged(&self, other: &Self) -> Self {
+        let total = self.total + other.total;
+        let gap = ColRef::from_slice(&other.mean) - ColRef::from_slice(&self.mean);
+        let between = &gap * gap.transpose() * (self.total * other.total / total);
+        let mean = self.mean.iter().zip(&other.mean);
+        Self {
+            total,
+            mean: mean.map(|(a, b)| (self.total * a + other.total * b) / total).collect(),
+            scatter: &self.scatter + &other.scatter + between,
+        }
+    }
+}
+
+/// Reference specimens, sorted once so that any weighting of them is quick to estimate from.
+pub struct Sample<'a> {
+    table: &'a Table,
+    /// For each sex.
+    complete: [Vec<usize>; 2],
+    gappy: [Vec<Pattern>; 2],
+}
+
+impl<'a> Sample<'a> {
+    /// `male` is for the first rows of the table.
+    pub fn new(table: &'a Table, male: &[bool]) -> Self {
+        let mut gappy = super::rows_by_sex(male).map(|rows| table.patterns(&rows));
+        let complete = gappy.each_mut().map(|patterns| match patterns.first() {
+            Some(first) if first.missing.is_empty() => patterns.remove(0).rows,
+            _ => Vec::new(),
+        });
+        Self { table, complete, gappy }
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        self.gappy.iter().any(|patterns| !patterns.is_empty())
+    }
+
+    /// The moments of the complete rows alone.
+    pub fn complete(&self, weights: &[f64]) -> [Group; 2] {
+        let of_sex = |rows: &Vec<usize>| {
+            Group::of(
+                self.table,
+                &super::those(rows.iter().copied(), |row| weights[row] > 0.0),
+                weights,
+            )
+        };
+        self.complete.each_ref().map(of_sex)
+    }
+
+    /// With `is_separate`, each sex's gaps are filled from its own covariance. `start` only saves time.
+    pub fn moments(
+        &self,
+        weights: &[f64],
+        is_separate: bool,
+        start: Option<&Moments>,
+        job: Job,
+    ) -> Result<Moments> {
+        let complete = self.complete(weights);
+        if !self.has_gaps() {
+            return Moments::new(complete);
+        }
+        let mut moments = self.available(&complete, weights)?;
+        let size = self.table.columns as f64;
+        let degrees = |sexes: &[Group; 2]| match is_separate {
+            true => sexes[0].total.min(sexes[1].total) - 1.0,
+            false => sexes[0].total + sexes[1].total - 2.0,
+        };
+        if is_separate && degrees(&moments.sexes) < AMPLE * size {
+            return self.moments(weights, false, start, job);
+        }
+        let pooled = moments.pooled();
+        let variances = (0..self.table.columns)
+            .map(|j| if moments.is_usable[j] { pooled[(j, j)] } else { 1.0 });
+        let is_bounded = degrees(&complete) >= AMPLE * size && !moments.is_usable.contains(&false);
+        let prior = (size - degrees(&moments.sexes) / AMPLE).max(1.0);
+        let mut em = Em {
+            sample: self,
+            weights,
+            complete,
+            is_separate,
+            variances: variances.collect(),
+            ridge: if is_bounded { 0.0 } else { prior },
+        };
+        let start = start.filter(|start| start.converged);
+        let first = [0, 1].map(|sex| {
+            let (total, from) = (moments.sexes[sex].total, &start.unwrap_or(&moments).sexes[sex]);
+            Group { total, mean: from.mean.clone(), scatter: &from.scatter * (total / from.total) }
+        });
+        let tolerance = TOLERANCES[usize::from(start.is_some())];
+        let mut found = em.solve(first.clone(), tolerance, job)?;
+        if found.is_none() {
+            em.ridge = prior;
+            found = em.solve(first, tolerance, job)?;
+        }
+        (moments.sexes, moments.converged) = found.ok_or(Error::Boundary)?;
+        Ok(moments)
+    }
+
+    /// Each column's moments from the rows that have it, with no covariances.
+    fn available(&self, complete: &[Group; 2], weights: &[f64]) -> Result<Moments> {
+        let size = self.table.columns;
+        let mut counts = complete.each_ref().map(|group| vec![group.total; size]);
+        let of_sex = |sex: usize| {
+            let Group { mut total, mut mean, scatter } = complete[sex].clone();
+            let mut squares: Vec<f64> = (0..size).map(|j| scatter[(j, j)]).collect();
+            for pattern in &self.gappy[sex] {
+                for &row in pattern.rows.iter().filter(|&&row| weights[row] > 0.0) {
+                    total += weights[row];
+                    for &j in &pattern.observed {
+                        let (value, before) = (self.table.row(row)[j], mean[j]);
+                        counts[sex][j] += weights[row];
+                        mean[j] += weights[row] / counts[sex][j] * (value - before);
+                        squares[j] += weights[row] * (value - before) * (value - mean[j]);
+                    }
+                }
+            }
+            let scaled = Col::from_fn(size, |j| squares[j] * total / counts[sex][j].max(1.0));
+            Group { total, mean, scatter: scaled.as_diagonal() * Mat::<f64>::identity(size, size) }
+        };
+        let mut moments = Moments::new([0, 1].map(of_sex))?;
+        for (j, is_usable) in moments.is_usable.iter_mut().enumerate() {
+            *is_usable &= counts[0][j] > 0.0 && counts[1][j] > 0.0;
+        }
+        Ok(Moments { counts, ..moments })
+    }
+}
+
+impl Moments {
+    /// Those of complete specimens.
+    pub fn new(sexes: [Group; 2]) -> Result<Self> {
+        let [female, male] = &sexes;
+        if female.total.min(male.total) <= 0.0 {
+            return Err(Error::OneSex);
+        }
+        let varies = |j: usize| {
+            let variance =
+                (female.scatter[(j, j)] + male.scatter[(j, j)]) / (female.total + male.total);
+            variance.sqrt() > ROUNDING * female.mean[j].abs().max(male.mean[j].abs())
+        };
+        Ok(Self {
+            counts: sexes.each_ref().map(|group| vec![group.total; group.mean.len()]),
+            is_usable: (0..female.mean.len()).map(varies).collect(),
+            converged: true,
+            sexes,
+        })
+    }
+
+    /// The unbiased covariance within the sexes.
+    pub fn pooled(&self) -> Mat<f64> {
+        let [female, male] = &self.sexes;
+        (&female.scatter + &male.scatter) / (female.total + male.total - 2.0).max(1.0)
+    }
+
+    /// The mean of a population with this share of females.
+    pub fn centre(&self, share: f64) -> Vec<f64> {
+        let means = self.sexes[0].mean.iter().zip(&self.sexes[1].mean);
+        means.map(|(female, male)| share * female + (1.0 - share) * male).collect()
+    }
+}
+
+/// The distribution of some columns of a normal vector, given the others.
+pub struct Gaps<'a> {
+    precision: &'a Mat<f64>,
+    missing: &'a [usize],
+    pub covariance: Mat<f64>,
+}
+
+impl<'a> Gaps<'a> {
+    pub fn new(precision: &'a Mat<f64>, missing: &'a [usize]) -> Option<Self> {
+        let covariance = block(precision, missing).llt(Side::Lower).ok()?.inverse();
+        Some(Self { precision, missing, covariance })
+    }
+
+    /// Puts their expected values in the missing columns of a row, from a population with this mean.
+    pub fn fill(&self, row: &mut [f64], mean: &[f64]) {
+        self.missing.iter().for_each(|&j| row[j] = mean[j]);
+        let deviation: Vec<f64> = row.iter().zip(mean).map(|(value, mean)| value - mean).collect();
+        let mut shifts = vec![0.0; self.missing.len()];
+        for (at, &j) in self.missing.iter().enumerate() {
+            let pull = dot(self.precision.col_as_slice(j), &deviation);
+            add_scaled(&mut shifts, -pull, self.covariance.col_as_slice(at));
+        }
+        self.missing.iter().zip(shifts).for_each(|(&j, shift)| row[j] += shift);
+    }
+}
+
+/// Some rows of a square matrix, and the same columns.
+pub fn block(matrix: &Mat<f64>, kept: &[usize]) -> Mat<f64> {
+    Mat::from_fn(kept.len(), kept.len(), |i, j| matrix[(kept[i], kept[j])])
+}
+
+struct Em<'a> {
+    sample: &'a Sample<'a>,
+    weights: &'a [f64],
+    complete: [Group; 2],
+    is_separate: bool,
+    /// With few complete rows the likelihood has no bound. So `ridge` specimens are imagined, with
+    /// these variances and no correlation.
+    variances: Vec<f64>,
+    ridge: f64,
+}
+
+impl Em<'_> {
+    fn covariance(&self, groups: &[Group]) -> Mat<f64> {
+        let total = groups.iter().map(|group| group.total).sum::<f64>() + self.ridge;
+        Mat::from_fn(self.variances.len(), self.variances.len(), |i, j| {
+            let imagined = if i == j { self.ridge * self.variances[j] } else { 0.0 };
+            (groups.iter().map(|group| group.scatter[(i, j)]).sum::<f64>() + imagined) / total
+        })
+    }
+
+    /// Gives `None` where a covariance is not positive definite, or the job is cancelled.
+    fn step(&self, now: &[Group; 2], job: Job) -> Option<[Group; 2]> {
+        let precision = |groups| Some(self.covariance(groups).llt(Side::Lower).ok()?.inverse());
+        let female = precision(if self.is_separate { &now[..1] } else { now })?;
+        let male = if self.is_separate { &precision(&now[1..])? } else { &female };
+        Some([
+            self.expected(0, &now[0].mean, &female, job)?,
+            self.expected(1, &now[1].mean, male, job)?,
+        ])
+    }
+
+    fn expected(&self, sex: usize, mean: &[f64], precision: &Mat<f64>, job: Job) -> Option<Group> {
+        let (table, size) = (self.sample.table, mean.len());
+        let mut filled = Table { values: Vec::new(), columns: size };
+        let (mut weights, mut unseen) = (Vec::new(), Mat::<f64>::zeros(size, size));
+        for Pattern { missing, rows, .. } in &self.sample.gappy[sex] {
+            job.check().ok()?;
+            let total: f64 = rows.iter().map(|&row| self.weights[row]).sum();
+            if total == 0.0 {
+                continue;
+            }
+            let gaps = Gaps::new(precision, missing)?;
+            for &row in rows.iter().filter(|&&row| self.weights[row] > 0.0) {
+                filled.values.extend(table.row(row));
+                gaps.fill(filled.row_mut(weights.len()), mean);
+                weights.push(self.weights[row]);
+            }
+            for (at, &j) in missing.iter().enumerate() {
+                let (unseen, added) =
+                    (unseen.col_as_slice_mut(j), gaps.covariance.col_as_slice(at));
+                missing.iter().zip(added).for_each(|(&i, added)| unseen[i] += total * added);
+            }
+        }
+        let rows: Vec<usize> = (0..weights.len()).collect();
+        let mut group = Group::of(&filled, &rows, &weights).merged(&self.complete[sex]);
+        group.scatter += unseen;
+        Some(group)
+    }
+
+    /// The limit of the steps, and whether it was reached.
+    fn solve(
+        &self,
+        mut now: [Group; 2],
+        tolerance: f64,
+        job: Job,
+    ) -> Result<Option<([Group; 2], bool)>> {
+        let (mut longest, mut last_move) = (4.0, f64::INFINITY);
+        for _ in 0..MOST_CYCLES {
+            let steps = self.step(&now, job).and_then(|once| {
+                let factor = self.covariance(&once).llt(Side::Lower).ok()?;
+                Some((self.step(&once, job)?, once, factor))
+            });
+            job.check()?;
+            let Some((twice, once, factor)) = steps else { return Ok(None) };
+            let blend = |shares| blended([&now, &once, &twice], shares);
+            let [moved, bent] = [[0.0, -1.0, 1.0], [1.0, -2.0, 1.0]]
+                .map(|shares| size_of(blend(shares), factor.L()));
+            // About 1 / (1 - rate): the distance to the limit, in steps.
+            let reach = (size_of(blend([-1.0, 1.0, 0.0]), factor.L()) / bent).max(1.0);
+            if moved < 1e-12 || moved * reach < tolerance {
+                return Ok(Some((twice, true)));
+            }
+            longest = if moved < last_move { 2.0 * longest } else { f64::max(longest / 8.0, 1.0) };
+            last_move = moved;
+            let leap = reach.min(longest);
+            let leapt = blend([(1.0 - leap).powi(2), 2.0 * leap * (1.0 - leap), leap * leap]);
+            now = self.step(&leapt, job).unwrap_or_else(|| {
+                longest = f64::max(leap / 8.0, 1.0);
+                twice
+            });
+        }
+        Ok(Some((now, false)))
+    }
+}
+
+fn blended(states: [&[Group; 2]; 3], shares: [f64; 3]) -> [Group; 2] {
+    [0, 1].map(|sex| {
+        let size = states[0][sex].mean.len();
+        let (mut mean, mut scatter) = (vec![0.0; size], Mat::zeros(size, size));
+        for (state, share) in states.iter().zip(shares) {
+            add_scaled(&mut mean, share, &state[sex].mean);
+            scatter += &state[sex].scatter * share;
+        }
+        Group { total: states[0][sex].total, mean, scatter }
+    })
+}
+
+/// The size of a change in the moments, whatever the units and correlations: L L' is the covariance.
+fn size_of(change: [Group; 2], factor: faer::MatRef<f64>) -> f64 {
+    let square = |Group { total, mean, mut scatter }| {
+        let mut mean = ColRef::from_slice(&mean).to_owned();
+        factor.solve_lower_triangular_in_place(&mut mean);
+        factor.solve_lower_triangular_in_place(&mut scatter);
+        factor.solve_lower_triangular_in_place(scatter.transpose_mut());
+        mean.squared_norm_l2() + scatter.squared_norm_l2() / (total * total)
+    };
+    change.map(square).iter().sum::<f64>().sqrt()
+}

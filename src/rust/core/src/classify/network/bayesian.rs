@@ -1,0 +1,237 @@
+//! Bayesian regularisation, by MacKay's (1992) evidence framework for classifiers.
+//!
+//! The inputs reach the output directly as well as through the hidden units, so the units need only
+//! bend a straight boundary. Each input has a prior of its own on its way to them, and they are kept
+//! only if the evidence favours them.
+
+use std::f64::consts::PI;
+
+use faer::Col;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::{Cases, Fitted, Layout, Record};
+use crate::classify::softplus;
+use crate::numerics::optimise::{Damping, Jacobian};
+use crate::numerics::stats::logistic;
+use crate::{Error, Job, Result};
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|x| x.parse().ok()).unwrap_or(default)
+}
+
+/// A precision at which a group of weights is as good as absent.
+const ABSENT: f64 = 1e4;
+/// A precision changes by at most this factor at a time.
+const MOST_CHANGE: f64 = 4.0;
+
+/// The normal prior of some weights, whose precision is learnt within bounds.
+#[derive(Clone)]
+struct Prior {
+    places: Vec<usize>,
+    precision: f64,
+    bounds: [f64; 2],
+}
+
+struct Training<'a> {
+    cases: &'a Cases,
+    /// The log odds of the sexes' numbers, which the output need not learn.
+    offset: f64,
+    layout: Layout,
+    /// For the output's bias, the direct weights, and then, if there are hidden units: the weights out of
+    /// them, their biases, and each input's weights into them.
+    priors: Vec<Prior>,
+    weights: Vec<f64>,
+    log_evidence: f64,
+}
+
+/// The objective near a point, with each weight in units of its prior sd.
+struct Local {
+    jacobian: Jacobian,
+    residuals: Col<f64>,
+    /// Each case's weight times the variance of its sex.
+    spreads: Vec<f64>,
+    sds: Vec<f64>,
+}
+
+pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, Record)> {
+    let mut straight = Training::straight(cases);
+    straight.run(job)?;
+    let mut curved: Option<Training> = None;
+    for start in 0..knob("STARTS", 2.0) as usize {
+        let mut tried = straight.with_units(hidden, job.child(start));
+        tried.run(job)?;
+        tried.log_evidence -=
+            knob("MARGIN", 2.0) + knob("COST", 0.5) * tried.inputs_in_use() as f64;
+        if curved.as_ref().is_none_or(|best| tried.log_evidence > best.log_evidence) {
+            curved = Some(tried);
+        }
+    }
+    let curved = curved.ok_or(Error::NoStart)?;
+    let curvature = curved.log_evidence - straight.log_evidence;
+    let (fitted, effective_weights) = if curvature > 0.0 { curved } else { straight }.finish()?;
+    Ok((fitted, Record::Bayesian { effective_weights, curvature }))
+}
+
+impl<'a> Training<'a> {
+    fn straight(cases: &'a Cases) -> Self {
+        let inputs = cases.inputs.ncols();
+        Self {
+            cases,
+            offset: cases.log_odds(),
+            layout: Layout { inputs, hidden: 0, direct: inputs },
+            priors: vec![
+                Prior { places: vec![0], precision: 0.04, bounds: [0.04; 2] },
+                Prior { places: (1..inputs).collect(), precision: 1.0, bounds: [1e-3, ABSENT] },
+            ],
+            weights: vec![0.0; inputs],
+            log_evidence: f64::NEG_INFINITY,
+        }
+    }
+
+    /// A straight fit with random hidden units added.
+    fn with_units(&self, hidden: usize, job: Job) -> Self {
+        let layout = Layout { hidden, ..self.layout };
+        let into = |input: usize| (0..hidden).map(|unit| unit * layout.inputs + input).collect();
+        let mut priors = self.priors.clone();
+        priors.iter_mut().flat_map(|prior| &mut prior.places).for_each(|at| *at += layout.bias());
+        let places = (layout.outgoing()..layout.bias()).collect();
+        priors.push(Prior {
+            places,
+            precision: knob("OUT", 0.1),
+            bounds: [knob("OUTLO", 0.01), knob("OUTHI", 0.25)],
+        });
+        let b = knob("BIAS", 0.5);
+        priors.push(Prior { places: into(0), precision: b, bounds: [b; 2] });
+        let precision = knob("IN", 1.0) * (layout.inputs - 1) as f64;
+        priors.extend((1..layout.inputs).map(|j| Prior {
+            places: into(j),
+            precision,
+            bounds: [0.05, ABSENT],
+        }));
+
+        let (mut rng, mut weights) =
+            (job.rng(), [&vec![0.0; layout.bias()][..], &self.weights].concat());
+        for (prior, share) in
+            priors[2..].iter().zip(std::iter::once(0.1).chain(std::iter::repeat(1.0)))
+        {
+            for &at in &prior.places {
+                weights[at] = share * rng.sample::<f64, _>(StandardNormal) / prior.precision.sqrt();
+            }
+        }
+        Self { layout, priors, weights, ..*self }
+    }
+
+    fn inputs_in_use(&self) -> usize {
+        self.priors.iter().skip(4).filter(|prior| prior.precision < 0.1 * ABSENT).count()
+    }
+
+    /// Minus the log of the posterior density.
+    fn value(&self, weights: &[f64]) -> f64 {
+        let outputs = self.layout.forward(self.cases.inputs.as_ref(), weights).outputs;
+        let loss = |i: usize| {
+            let log_odds = outputs[i] + self.offset;
+            self.cases.weights[i]
+                * softplus(if self.cases.is_female[i] { -log_odds } else { log_odds })
+        };
+        let penalty = |prior: &Prior| 0.5 * prior.precision * squares(weights, &prior.places);
+        (0..outputs.nrows()).map(loss).chain(self.priors.iter().map(penalty)).sum()
+    }
+
+    fn local(&self) -> Local {
+        let Cases { inputs, is_female, weights } = self.cases;
+        let pass = self.layout.forward(inputs.as_ref(), &self.weights);
+        let chances: Vec<f64> = pass.outputs.iter().map(|x| logistic(x + self.offset)).collect();
+        let spreads: Vec<f64> =
+            chances.iter().zip(weights).map(|(p, w)| w * (p * (1.0 - p)).max(1e-10)).collect();
+        let roots: Vec<f64> = spreads.iter().map(|spread| spread.sqrt()).collect();
+        let mut sds = vec![0.0; self.layout.size()];
+        for prior in &self.priors {
+            prior.places.iter().for_each(|&at| sds[at] = prior.precision.sqrt().recip());
+        }
+        Local {
+            jacobian: Jacobian::new(self.layout.slopes(inputs, &self.weights, &pass, &roots, &sds)),
+            residuals: Col::from_fn(roots.len(), |i| {
+                weights[i] * (chances[i] - f64::from(is_female[i])) / roots[i]
+            }),
+            spreads,
+            sds,
+        }
+    }
+
+    /// Takes Levenberg-Marquardt steps, and after every few learns the priors again.
+    fn run(&mut self, job: Job) -> Result<()> {
+        let is_straight = self.layout.hidden == 0;
+        let (tolerance, free_steps) =
+            if is_straight { (1e-7, 4) } else { (knob("TOL", 1e-2), knob("FREE", 12.0) as usize) };
+        let every = knob("EVERY", 2.0) as usize;
+        let mut damping = Damping { size: 1.0, fall: 0.25, least: 1e-3, ..Damping::default() };
+        let (mut value, mut last_evidence) = (self.value(&self.weights), f64::NEG_INFINITY);
+        let most = knob("STEPS", 80.0) as usize;
+        for steps in 0..=most {
+            let Local { jacobian, residuals, sds, .. } = self.local();
+            let mut learnt = None;
+            if steps >= free_steps && steps % every == 0 {
+                let influence = jacobian.influence().ok_or(Error::NoConvergence)?;
+                self.log_evidence = -value - 0.5 * influence.log_determinant();
+                let is_idle = !is_straight && squares(&self.weights, &self.priors[2].places) < 1e-3;
+                if (self.log_evidence - last_evidence).abs() < tolerance || is_idle || steps == most
+                {
+                    break;
+                }
+                last_evidence = self.log_evidence;
+                learnt = Some(influence.of_parameters());
+            }
+            let pull = Col::from_fn(sds.len(), |at| self.weights[at] / sds[at]);
+            let step = |size: f64| {
+                let step = jacobian.step(&residuals, &pull, 1.0 + size)?;
+                Some(Col::from_fn(sds.len(), |at| step[at] * sds[at]))
+            };
+            match damping.descend(&self.weights, value, step, |weights| self.value(weights), job)? {
+                Some(lower) => (self.weights, value) = lower,
+                None => damping.size = 1.0,
+            }
+            if let Some(decided) = learnt {
+                self.learn_priors(&decided);
+                value = self.value(&self.weights);
+            }
+        }
+        Ok(())
+    }
+
+    /// The evidence is greatest where a prior's variance is the mean square of the weights that the
+    /// data decide.
+    fn learn_priors(&mut self, decided: &[f64]) {
+        for Prior { places, precision, bounds } in &mut self.priors {
+            let best =
+                places.iter().map(|&at| decided[at]).sum::<f64>() / squares(&self.weights, places);
+            let near = best.min(*precision * MOST_CHANGE).max(*precision / MOST_CHANGE);
+            *precision = near.clamp(bounds[0], bounds[1]);
+        }
+    }
+
+    /// The network, and its effective number of weights.
+    fn finish(mut self) -> Result<(Fitted, f64)> {
+        let Local { jacobian, residuals, spreads, .. } = self.local();
+        let leverages = jacobian.influence().ok_or(Error::NoConvergence)?.of_cases();
+        let effective: f64 = leverages.iter().sum();
+        // Averaging over the weights' posterior moderates the odds. This is MacKay's approximation, with
+        // the output's mean variance near the boundary.
+        let moderation = (1.0
+            + knob("MOD", 1.0) * PI / 8.0 * effective / spreads.iter().sum::<f64>())
+        .sqrt()
+        .recip();
+        self.layout.rescale(&mut self.weights, moderation, 0.0);
+        // One Newton step towards the fit without the case.
+        let correction = |i: usize| {
+            moderation * residuals[i] / spreads[i].sqrt() * leverages[i]
+                / (1.0 - leverages[i]).max(1e-3)
+        };
+        let corrections = (0..spreads.len()).map(correction).collect();
+        Ok((Fitted { layout: self.layout, weights: self.weights, corrections }, effective))
+    }
+}
+
+fn squares(weights: &[f64], places: &[usize]) -> f64 {
+    places.iter().map(|&at| weights[at] * weights[at]).sum()
+}
