@@ -4,6 +4,7 @@ core_infer_allometry <- function(request, context) .Call(wrap__core_infer_allome
 core_resample_allometry <- function(request, context) .Call(wrap__core_resample_allometry, request, context)
 core_predict_sex <- function(request, context) .Call(wrap__core_predict_sex, request, context)
 core_regress_sex <- function(request, context) .Call(wrap__core_regress_sex, request, context)
+core_estimate_sex <- function(request, context) .Call(wrap__core_estimate_sex, request, context)
 core_validate_sex <- function(request, context) .Call(wrap__core_validate_sex, request, context)
 core_sex_ratio <- function(request, context) .Call(wrap__core_sex_ratio, request, context)
 core_fit_curve <- function(request, context) .Call(wrap__core_fit_curve, request, context)

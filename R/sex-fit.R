@@ -15,9 +15,10 @@
 #' Specimens with gaps join the reference by EM, which assumes that a gap does not depend on the missing
 #' value, and a new specimen is sexed from the margin of whatever it has.
 #'
-#' With under two degrees of freedom for each of a specimen's measurements, the correlations are shrunk
+#' With under three degrees of freedom for each of a specimen's measurements, the correlations are shrunk
 #' towards zero by the share that should sex new specimens best, and the odds are scaled to stay
-#' calibrated. A sex that is as scarce as that loses its own covariance first.
+#' calibrated. If either sex has under two, `"qda"` pools the covariances. Just above those limits the
+#' plain odds are still too bold, and a `shrinkage` of about 0.3 usually does better.
 #'
 #' @section The network:
 #' `"network"` has one hidden layer of tanh units, and is trained by Levenberg-Marquardt. By default it

@@ -16,7 +16,8 @@ cross_validate(
   groups = NULL,
   times = 50,
   prior_female = 0.5,
-  threads = NULL
+  threads = NULL,
+  recentre = FALSE
 )
 
 \method{glance}{dimorphia_validation}(x, ...)
@@ -30,8 +31,10 @@ cross_validate(
 \arguments{
 \item{model}{A model from \code{\link[=sex_model]{sex_model()}}.}
 
-\item{scheme}{String: see above. \code{NULL} means \code{"group"} if there are \code{groups}, or else \code{"loo"} for up to
-1,000 specimens and \code{"kfold"} for more.}
+\item{scheme}{String: see above. \code{NULL} means \code{"group"} if there are \code{groups}, or else \code{"loo"} where
+that is quick and \code{"kfold"} where it is not. It is quick for any unshrunken discriminant of complete
+specimens. Otherwise it is taken for up to 1,000 specimens: 500 if measurements have gaps, and 200 for a
+network or for over 100 measurements.}
 
 \item{folds, repeats, times}{Whole numbers.}
 
@@ -41,18 +44,23 @@ cross_validate(
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
+\item{recentre}{Flag, for measurements: recentre each of the \code{groups} before it is classified? That
+assumes roughly equal sexes in each, or the share \code{prior_female}: see
+\link[=predict.dimorphia_sex_model]{predict()}.}
+
 \item{x, object}{The result.}
 
 \item{...}{Must be empty.}
 }
 \value{
 A list of \code{accuracy}, \code{accuracy_female}, \code{accuracy_male}, \code{sex_bias} (the second less the third),
-\code{log_loss} and \code{brier}, with the held-out \code{predictions}. \code{glance()} gives the measures as a row,
+\code{log_loss} and \code{brier}, with the held-out \code{predictions}, and with \code{groups} each one's accuracy in
+\code{by_group}. \code{glance()} gives the measures as a row,
 \code{tidy()} the predictions, and \code{plot()} their calibration.
 }
 \description{
 Classifies reference specimens by models that were fitted without them. Everything is done again for
-each of those, the selection of traits included.
+each of those: the selection of traits, the filling of gaps, shrinkage, scaling and regularisation.
 }
 \details{
 \tabular{ll}{
@@ -72,4 +80,8 @@ pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
 cross_validate(sex_model(sex ~ ., pubes))
 logistic <- sex_model(sex ~ ., pubes, method = "logistic", select = "bic")
 plot(cross_validate(logistic, "kfold"))
+
+crabs <- sex_model(sex ~ FL + RW + CW, MASS::crabs)
+cross_validate(crabs, groups = sp)$by_group
+cross_validate(crabs, groups = sp, recentre = TRUE)$by_group
 }

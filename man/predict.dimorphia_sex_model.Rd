@@ -10,6 +10,7 @@
   prior_female = 0.5,
   threshold = 0.5,
   threads = NULL,
+  recentre = FALSE,
   ...
 )
 }
@@ -28,6 +29,8 @@ probable.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
+\item{recentre}{Flag, for measurements: see below.}
+
 \item{...}{Must be empty.}
 }
 \value{
@@ -39,7 +42,36 @@ the prior and \code{sex} is \code{NA}.
 Uses whichever traits each specimen has. With the probit model, an unknown covariate is averaged over
 the reference sample's values.
 }
+\section{Doubts about measurements}{
+
+A model of measurements adds three columns.
+\itemize{
+\item \code{typicality} is the chance that a specimen of the nearer sex would lie farther from that sex's mean, by
+the F distribution of its Mahalanobis distance. For the reference sample itself it is by the beta
+distribution, and for each specimen's own sex.
+\item \code{expected_accuracy} is the share of specimens with the same measurements present that the model should
+sex correctly, at equal sexes and in the reference population. For a straight boundary it is the linear
+discriminant's, corrected for the size of the sample. For a curved one it is counted on reference
+specimens, each as if left out.
+\item \code{flag} is \code{NA}, or the first that applies of \code{"nothing measured"}, \code{"other units"}, \code{"atypical"} (a
+typicality under 0.01) and \code{"unlike sample"}.
+}
+
+Five or more specimens are unlike the reference, and give a warning, if their mean is over half a
+within-sex sd from that of any mixture of its sexes, at p < 0.001. The test is in the attribute
+\code{"resemblance"}. A population that differs only as the sexes do can't be told from a skewed sex ratio.
+
+\code{recentre = TRUE} moves the specimens together until their mean is midway between the reference's sexes,
+or where \code{prior_female} puts it. \strong{This assumes one population, with roughly equal sexes} or with that
+share of females. A sample of males alone would be called half female.
+}
+
 \examples{
 bones <- data.frame(VA = c("F", "?", NA), SPC = c("F?", "M?", NA), MA = c(NA, "?", "M"))
 predict(terry_model(), bones, threshold = 0.95)
+
+# A model of blue crabs, tried on orange ones.
+crabs <- split(MASS::crabs, MASS::crabs$sp)
+model <- sex_model(sex ~ FL + RW + CW, crabs$B)
+head(predict(model, crabs$O, recentre = TRUE))
 }

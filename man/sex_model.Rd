@@ -16,6 +16,9 @@ sex_model(x, ...)
   female = NULL,
   select = c("none", "bic"),
   threads = NULL,
+  shrinkage = NULL,
+  protocol = NULL,
+  hidden = NULL,
   ...
 )
 }
@@ -24,14 +27,13 @@ sex_model(x, ...)
 
 \item{...}{Must be empty.}
 
-\item{data}{Data frame. Scores are ordered factors, or whole numbers with \code{method = "probit"}, or text
-with \code{levels}. A number that is fractional or has over 12 values is a covariate.
-Rows with no sex, no score or a
-missing covariate are dropped, with a message.}
+\item{data}{Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
+\code{method = "probit"}, or text with \code{levels}. Beside scores, a number that is fractional or has over 12
+values is a covariate. Rows with no sex, no trait or a missing covariate are dropped, with a message.}
 
-\item{method}{String: \code{"probit"} or \code{"logistic"}. \code{NULL} means probit, for ordinal scores.}
+\item{method}{String: \code{"probit"}, \code{"lda"}, \code{"qda"}, \code{"logistic"} or \code{"network"}. \code{NULL} lets the data say.}
 
-\item{covariates}{One-sided formula such as \code{~ age}, or \code{NULL}.}
+\item{covariates}{One-sided formula such as \code{~ age}, or \code{NULL}. It is for \code{"probit"} and \code{"logistic"}.}
 
 \item{levels}{Vector of the scores from lowest to highest, or a named list with one for each trait that
 needs it, or \code{NULL}.}
@@ -41,17 +43,66 @@ needs it, or \code{NULL}.}
 \item{select}{String: \code{"none"}, or for logistic regression \code{"bic"}.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{shrinkage}{Number from 0 to 1: the share by which a discriminant's correlations are drawn towards
+zero. \code{NULL} shrinks them only if need be, and 0 only if they are singular.}
+
+\item{protocol}{String, for the network: \code{"bayesian"}, which \code{NULL} means, or \code{"paper"}.}
+
+\item{hidden}{Whole number of hidden units. \code{NULL} means 20 for the paper's protocol, and otherwise 8, or
+as few as 3 with many measurements.}
 }
 \value{
-A list of class \code{dimorphia_sex_model}. A probit model has \code{thresholds}, \code{coefficients} and
-\code{correlation}. A logistic one has \code{coefficients}, and with selection each subset's BIC in \code{selection}.
-See \code{?"sex-methods"}.
+A list of class \code{dimorphia_sex_model}, with its \code{coefficients}: see \code{?"sex-methods"}.
+\itemize{
+\item A probit model has \code{thresholds} and \code{correlation}.
+\item A logistic one with selection has each subset's BIC in \code{selection}.
+\item A model of measurements has each sex's \code{means}, its covariance in \code{within}, and the \code{shrinkage} used.
+\item A linear discriminant has its \code{equation} and \code{expected_accuracy}.
+\item The default network has \code{effective_weights} and \code{p_curved}, the weight of evidence for hidden units.
+\item The paper's has each specimen's \code{outputs}, and each part's R and mean squared error in \code{performance}.
+}
 }
 \description{
 Learns how the sexes differ from specimens of known sex, so that \link[=predict.dimorphia_sex_model]{predict()}
 can sex others, \link[=sex_ratio.dimorphia_sex_model]{sex_ratio()} can count them, and \code{\link[=cross_validate]{cross_validate()}} can
 say how often it will be right.
 }
+\section{Which method}{
+
+Ordered factors get the probit model, and numbers the linear discriminant. Where the numbers are all
+whole and small, as scores are, \code{method} must say which they are. Every method copes with gaps, in the
+reference and in new specimens.
+}
+
+\section{Discriminants}{
+
+\code{"lda"} takes each sex's measurements to be normal with one covariance, and \code{"qda"} gives each sex its
+own. On complete data they give the probabilities of \code{\link[MASS:lda]{MASS::lda()}} and \code{\link[MASS:qda]{MASS::qda()}} at the same prior.
+Specimens with gaps join the reference by EM, which assumes that a gap does not depend on the missing
+value, and a new specimen is sexed from the margin of whatever it has.
+
+With under two degrees of freedom for each of a specimen's measurements, the correlations are shrunk
+towards zero by the share that should sex new specimens best, and the odds are scaled to stay
+calibrated. A sex that is as scarce as that loses its own covariance first.
+}
+
+\section{The network}{
+
+\code{"network"} has one hidden layer of tanh units, and is trained by Levenberg-Marquardt. By default it
+maximises a likelihood under priors whose strengths are learnt from the data (MacKay 1992). The inputs
+also reach the output directly, and the hidden units are kept only if the evidence favours a curved
+boundary. It needs no tuning, and uses no random numbers of R's.
+
+\code{protocol = "paper"} is that of Kandemir Çavaş et al. (2018): 20 units, squared error, a random split of
+70\% for training, 15\% for validation and 15\% for testing, and a stop after six epochs in which the
+validation error has not improved. It overfits, and its probabilities are too bold.
+
+For the network, and for logistic regression on a reference with gaps in its measurements, a gap is filled
+by its within-sex regression on the specimen's other measurements. A network with hidden units averages
+its answer over what a new specimen's gaps might hold.
+}
+
 \section{The probit model}{
 
 This is the model of Konigsberg and Frankenberg (2019). Behind each trait lies a normal variable, which
@@ -72,16 +123,21 @@ Covariates such as age are taken to be unrelated to sex, so they are not evidenc
 
 \section{Logistic regression}{
 
-\code{method = "logistic"} regresses sex on the scores, numbered from 1, and on any covariates. It is the
-method that the paper argues against, and is here for comparison. Each pattern of missing scores gets an
-equation of its own, from the reference specimens that have those traits. Under separation a weak prior
-keeps it finite.
+\code{method = "logistic"} regresses sex on measurements, or on scores numbered from 1 and any covariates.
+Each pattern of missing scores gets an equation of its own, from the reference specimens that have those
+traits, and so does each pattern of measurements if the reference is complete. Under separation a weak
+prior keeps it finite.
 
 \code{select = "bic"} keeps the traits with the least BIC on the complete specimens. It tries every subset of
 up to eight traits, and beyond that adds and drops one at a time, from none and from all.
 }
 
 \examples{
+model <- sex_model(sex ~ FL + RW + CL + CW + BD, MASS::crabs)
+model
+predict(model, data.frame(FL = c(14.1, NA), RW = c(12.9, 11), CL = 30.2, CW = NA, BD = NA))
+cross_validate(update(model, method = "qda"))
+
 pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
 model <- sex_model(sex ~ VA + SPC + MA, pubes)
 model
@@ -91,6 +147,12 @@ cross_validate(model)
 \references{
 Konigsberg, L. W. and Frankenberg, S. R. (2019). Multivariate ordinal probit analysis in the
 skeletal assessment of sex. \emph{American Journal of Physical Anthropology}.
+
+Kandemir Çavaş, Ç., Kumlutaş, Y., Candan, K. and Ilgaz, Ç. (2018). Sexual dimorphism prediction of
+\emph{Darevskia bithynica} from northwestern Anatolia, Turkey by using artificial neural network.
+\emph{Hacettepe Journal of Biology and Chemistry} 46(4).
+
+MacKay, D. J. C. (1992). The evidence framework applied to classification networks. \emph{Neural Computation}.
 }
 \seealso{
 \code{\link[=published_sex_model]{published_sex_model()}}, which needs no reference sample.

@@ -45,7 +45,9 @@ that is averaged over models fitted to bootstrap samples of the reference, so it
 uncertainty. \code{"normed_likelihood"} is the interval of Konigsberg and Frankenberg (2019). It takes the
 model as exact, and so is too short when the traits are weak, but it is all that a published model allows.
 
-Both assume that each sex scores in the assemblage as it does in the reference.
+Both assume that each sex scores in the assemblage as it does in the reference. Measurements that do not
+resemble the reference give a warning, since a small-bodied population passes for a female one.
+Recentring is no remedy here: it assumes a sex ratio, and would give that back.
 }
 \examples{
 model <- sex_model(sex ~ ., simulate(terry_model(2), females = 100, males = 100, seed = 1))

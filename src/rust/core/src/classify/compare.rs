@@ -6,6 +6,8 @@ use faer::{Col, Mat, Side};
 use super::discriminant::{Discriminant, Rule};
 use super::moments::block;
 use super::table::{Pattern, Table};
+use crate::numerics::dense::eigen;
+use crate::numerics::optimise::row_products;
 use crate::{Error, Job, Result};
 
 /// How far a sample's mean lies from that of the nearest mixture of the reference's two sexes.
@@ -32,7 +34,8 @@ impl Discriminant {
         Ok(Some((rule, patterns)))
     }
 
-    /// Hotelling's test, with the sample's sex ratio left free.
+    /// Hotelling's test, with the sample's sex ratio left free. In any direction where the sample itself
+    /// varies more than the reference, its own variance is used, so that a few outliers prove nothing.
     pub fn resemblance(
         &self,
         table: &Table,
@@ -58,6 +61,8 @@ impl Discriminant {
         let gap = &rule.means[0] - &rule.means[1];
         let known = |sex: usize, j: usize| self.moments.counts[sex][rule.columns[j]];
 
+        let own = own_noise(table, &patterns, &rule, &beyond_males, &pairs, job)?;
+
         // The noise depends on the share of females, and the best share on the noise.
         let (mut share, mut statistic, mut rest) = (0.5, 0.0, Col::zeros(size));
         for _ in 0..2 {
@@ -73,7 +78,13 @@ impl Discriminant {
             let best: f64 = (slopes.transpose() * &beyond_males) / (slopes.transpose() * &gap);
             share = if best.is_nan() { 0.5 } else { best.clamp(0.0, 1.0) };
             rest = &beyond_males - &gap * share;
-            statistic = rest.transpose() * factor.solve(&rest);
+            let (mut whitened, mut own) = (rest.clone(), own.clone());
+            factor.L().solve_lower_triangular_in_place(&mut whitened);
+            factor.L().solve_lower_triangular_in_place(&mut own);
+            factor.L().solve_lower_triangular_in_place(own.transpose_mut());
+            let (variances, axes) = eigen(own.as_ref());
+            let along = axes.transpose() * whitened;
+            statistic = along.iter().zip(variances).map(|(x, variance)| x * x / variance.max(1.0)).sum();
         }
         let squared: f64 = rest.transpose() * spread.factor.solve(&rest);
         let real = (1.0 - spread.traces[0] / statistic).max(0.0) * size as f64 / spread.traces[0];
@@ -116,4 +127,23 @@ impl Discriminant {
         }
         Ok(())
     }
+}
+
+/// The covariance of a sample's column means, from its own scatter. `pairs` counts the rows that have
+/// each pair of columns.
+fn own_noise(table: &Table, patterns: &[Pattern], rule: &Rule, beyond_males: &Col<f64>, pairs: &Mat<f64>, job: Job) -> Result<Mat<f64>> {
+    let mut noise = Mat::zeros(pairs.nrows(), pairs.nrows());
+    for Pattern { observed, rows, .. } in patterns {
+        for rows in rows.chunks(256) {
+            job.check()?;
+            let products = row_products(Mat::from_fn(observed.len(), rows.len(), |a, i| {
+                let j = observed[a];
+                (table.row(rows[i])[rule.columns[j]] - rule.means[1][j] - beyond_males[j]) / pairs[(j, j)]
+            }).as_ref());
+            for (b, &j) in observed.iter().enumerate() {
+                observed.iter().enumerate().for_each(|(a, &i)| noise[(i, j)] += products[(a, b)]);
+            }
+        }
+    }
+    Ok(noise)
 }

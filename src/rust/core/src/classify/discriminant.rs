@@ -3,13 +3,15 @@
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 
-use super::moments::{AMPLE, Moments, block};
+use super::moments::{ENOUGH, Moments, block};
 use super::spread::{Outlook, Spread};
 use super::table::Table;
 use crate::numerics::dense::log_determinant;
 use crate::numerics::special::log_normal_tails;
 use crate::{Error, Job, Result};
 
+/// The pooled covariance is shrunk with fewer degrees of freedom than this for each measurement.
+const AMPLE: f64 = 3.0;
 /// Shrunken slopes are scaled to give calibrated odds, by a factor within these bounds.
 const TRUST: [f64; 2] = [0.01, 3.0];
 
@@ -84,39 +86,35 @@ impl Discriminant {
         let gap = &means[0] - &means[1];
         let scatters = sexes.each_ref().map(|sex| block(&sex.scatter, &columns));
         let given = self.shrinkage.filter(|&share| share > 0.0);
-        let needed = if self.shrinkage.is_none() { AMPLE * size } else { size };
-        let plain = |covariance: &Mat<f64>, degrees: f64| {
-            (given.is_none() && degrees >= needed)
-                .then(|| Spread::plain(covariance, degrees))
-                .flatten()
+        let needed = |each: f64| if self.shrinkage.is_none() { each * size } else { size };
+        let plain = |covariance: &Mat<f64>, degrees: f64, each: f64| {
+            (given.is_none() && degrees >= needed(each)).then(|| Spread::plain(covariance, degrees)).flatten()
         };
-        let is_settled =
-            |spread: &Spread| spread.shrinkage == 0.0 && spread.degrees - 1.0 >= needed;
+        let is_settled = |spread: &Spread, each: f64| spread.shrinkage == 0.0 && spread.degrees - 1.0 >= needed(each);
 
         let own = |sex: usize| {
             let (covariance, degrees) =
                 (&scatters[sex] / (sexes[sex].total - 1.0), counts[sex] - 1.0);
             match given {
                 Some(_) => Some(Spread::shrunk(&covariance, degrees, &gap, counts, given)?.0),
-                None => plain(&covariance, degrees),
+                None => plain(&covariance, degrees, ENOUGH),
             }
         };
         let spreads = if is_quadratic { own(0).zip(own(1)) } else { None };
         let (is_settled, form) = if let Some((female, male)) = spreads {
-            (is_settled(&female) && is_settled(&male), Form::Quadratic(Box::new([female, male])))
+            (is_settled(&female, ENOUGH) && is_settled(&male, ENOUGH), Form::Quadratic(Box::new([female, male])))
         } else {
             let covariance =
                 (&scatters[0] + &scatters[1]) / (sexes[0].total + sexes[1].total - 2.0);
             let degrees = (counts[0] + counts[1] - 2.0).max(1.0);
-            let linear = match plain(&covariance, degrees) {
+            let linear = match plain(&covariance, degrees, AMPLE) {
                 Some(spread) => Linear::plain(spread, &gap, counts),
                 None => {
                     let shrunk = Spread::shrunk(&covariance, degrees, &gap, counts, given);
                     Linear::calibrated(shrunk.ok_or(Error::Boundary)?, &gap, counts)
                 }
             };
-            // A sex whose own covariance is singular keeps it so with one specimen fewer.
-            (is_settled(&linear.spread), Form::Linear(Box::new(linear)))
+            (is_settled(&linear.spread, AMPLE), Form::Linear(Box::new(linear)))
         };
         Ok(Some(Rule { columns, means, counts, form, is_settled }))
     }
@@ -134,11 +132,14 @@ impl Linear {
     /// are the odds of the two normal distributions that new specimens' scores will have.
     fn calibrated((spread, outlook): (Spread, Outlook), gap: &Col<f64>, counts: [f64; 2]) -> Self {
         let [female, male] = outlook.margins(counts);
-        let trust = ((female + male) / outlook.variance).max(TRUST[0]).min(TRUST[1]);
+        // Part of the gap between those is luck, and all of it if the sexes do not differ.
+        let luck = 2.0 * spread.traces[1] * counts.iter().map(|count| count.recip()).sum::<f64>().powi(2);
+        let real = (female + male).max(0.0).powi(3) / ((female + male).powi(2) + luck);
+        let trust = if real > 0.0 { (real / outlook.variance).clamp(TRUST[0], TRUST[1]) } else { TRUST[0] };
         Self {
             slopes: spread.factor.solve(gap) * trust,
             at_midpoint: 0.5 * trust * (male - female),
-            accuracy: accuracy([0.5 * (female + male); 2], outlook.variance),
+            accuracy: accuracy([0.5 * real; 2], outlook.variance),
             spread,
         }
     }

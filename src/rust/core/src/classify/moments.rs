@@ -11,8 +11,8 @@ use crate::numerics::dense::{add_scaled, dot};
 use crate::numerics::optimise::row_products;
 use crate::{Error, Job, Result};
 
-/// A covariance is left as it is with this many degrees of freedom for each measurement.
-pub const AMPLE: f64 = 2.0;
+/// A covariance is too poor to use with fewer degrees of freedom than this for each measurement.
+pub const ENOUGH: f64 = 2.0;
 /// A column is constant if its sd is this small beside its mean.
 const ROUNDING: f64 = 1e-13;
 /// EM stops this near to its limit, in within-sex sds, from a cold and from a warm start.
@@ -139,14 +139,14 @@ impl<'a> Sample<'a> {
             true => sexes[0].total.min(sexes[1].total) - 1.0,
             false => sexes[0].total + sexes[1].total - 2.0,
         };
-        if is_separate && degrees(&moments.sexes) < AMPLE * size {
+        if is_separate && degrees(&moments.sexes) < ENOUGH * size {
             return self.moments(weights, false, start, job);
         }
         let pooled = moments.pooled();
         let variances = (0..self.table.columns)
             .map(|j| if moments.is_usable[j] { pooled[(j, j)] } else { 1.0 });
-        let is_bounded = degrees(&complete) >= AMPLE * size && !moments.is_usable.contains(&false);
-        let prior = (size - degrees(&moments.sexes) / AMPLE).max(1.0);
+        let is_bounded = degrees(&complete) >= ENOUGH * size && !moments.is_usable.contains(&false);
+        let prior = (size - degrees(&moments.sexes) / ENOUGH).max(1.0);
         let mut em = Em {
             sample: self,
             weights,

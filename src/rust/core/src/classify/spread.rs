@@ -10,10 +10,11 @@ use statrs::function::beta::checked_beta_reg;
 use statrs::function::gamma::checked_gamma_ur;
 
 use crate::numerics::dense::eigen;
+use crate::numerics::stats::logit;
 
 /// A column is a combination of earlier ones if less than this share of its variance is its own.
 const OWN_SHARE: f64 = 1e-10;
-const SHRINKAGES: [f64; 9] = [1.0, 0.85, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05, 0.02];
+const SHRINKAGES: [f64; 9] = [0.95, 0.85, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05, 0.02];
 
 pub struct Spread {
     pub covariance: Mat<f64>,
@@ -108,11 +109,16 @@ impl Spread {
             let traces = [trace, squared.max(trace * trace / size as f64)];
             (share, traces, Outlook { apparent, trace, variance: scale * variance })
         };
-        let merit = |outlook: &Outlook| outlook.gap(counts) / outlook.variance.sqrt();
+        // The separation is estimated with much noise, so it must be well above that at the usual share.
+        let usual = logit(size as f64 / (size as f64 + degrees));
+        let noise = counts.iter().map(|count| count.recip()).sum::<f64>().sqrt();
+        let merit = |(share, _, outlook): &(f64, [f64; 2], Outlook)| {
+            outlook.gap(counts) / outlook.variance.sqrt() - 0.25 * noise * (logit(*share) - usual).powi(2)
+        };
         let choices = given.as_ref().map_or(&SHRINKAGES[..], std::slice::from_ref);
         let (shrinkage, traces, outlook) =
             choices.iter().map(|&share| tried(share)).reduce(|best, next| {
-                if merit(&next.2) > merit(&best.2) + 1e-9 { next } else { best }
+                if merit(&next) > merit(&best) + 1e-9 { next } else { best }
             })?;
         let covariance = Mat::from_fn(size, size, |i, j| {
             covariance[(i, j)] * if i == j { 1.0 } else { 1.0 - shrinkage }

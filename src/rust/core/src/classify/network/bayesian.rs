@@ -6,20 +6,24 @@
 
 use std::f64::consts::PI;
 
-use faer::Col;
+use faer::{Col, ColRef, Mat, MatRef};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::{Cases, Fitted, Layout, Record};
 use crate::classify::softplus;
-use crate::numerics::optimise::{Damping, Jacobian};
+use crate::numerics::dense::eigen;
+use crate::numerics::optimise::{Damping, Jacobian, row_products};
 use crate::numerics::stats::logistic;
 use crate::{Error, Job, Result};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|x| x.parse().ok()).unwrap_or(default)
-}
-
+/// Hidden units must beat a straight boundary by this much log evidence, and by the second figure for
+/// each input that they use, since the evidence is flattered by every prior that was tuned to it.
+const HANDICAP: [f64; 2] = [2.5, 0.5];
+/// The first steps keep the starting priors, so that the units find a use before they are judged.
+const FREE_STEPS: usize = 8;
+/// The priors are learnt again at every second step, up to this one.
+const MOST_STEPS: usize = 50;
 /// A precision at which a group of weights is as good as absent.
 const ABSENT: f64 = 1e4;
 /// A precision changes by at most this factor at a time.
@@ -57,20 +61,61 @@ struct Local {
 pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, Record)> {
     let mut straight = Training::straight(cases);
     straight.run(job)?;
-    let mut curved: Option<Training> = None;
-    for start in 0..knob("STARTS", 2.0) as usize {
-        let mut tried = straight.with_units(hidden, job.child(start));
-        tried.run(job)?;
-        tried.log_evidence -=
-            knob("MARGIN", 2.0) + knob("COST", 0.5) * tried.inputs_in_use() as f64;
-        if curved.as_ref().is_none_or(|best| tried.log_evidence > best.log_evidence) {
-            curved = Some(tried);
-        }
+    // A curve may lie in a few of the measurements, or in a few of their principal components.
+    let (axes, variances) = principal_axes(cases);
+    let turned = Cases {
+        inputs: &cases.inputs * &axes,
+        is_female: cases.is_female.clone(),
+        weights: cases.weights.clone(),
+    };
+    let mut plain = straight.with_units(hidden, &vec![1.0; variances.len()], job.child(0));
+    let mut principal =
+        Training { cases: &turned, ..straight.with_units(hidden, &variances, job.child(1)) };
+    turn(&mut principal.weights[principal.layout.bias()..], axes.transpose());
+    for curved in [&mut plain, &mut principal] {
+        curved.run(job)?;
+        curved.log_evidence -=
+            HANDICAP[0] + HANDICAP[1] * curved.inputs_in_use() as f64;
     }
-    let curved = curved.ok_or(Error::NoStart)?;
-    let curvature = curved.log_evidence - straight.log_evidence;
-    let (fitted, effective_weights) = if curvature > 0.0 { curved } else { straight }.finish()?;
+
+    let curvature = plain.log_evidence.max(principal.log_evidence) - straight.log_evidence;
+    let (fitted, effective_weights) = if curvature <= 0.0 {
+        straight.finish()?
+    } else if plain.log_evidence >= principal.log_evidence {
+        plain.finish()?
+    } else {
+        let (mut fitted, effective_weights) = principal.finish()?;
+        turn(&mut fitted.weights[..fitted.layout.outgoing()], axes.as_ref());
+        turn(&mut fitted.weights[fitted.layout.bias()..], axes.as_ref());
+        (fitted, effective_weights)
+    };
     Ok((fitted, Record::Bayesian { effective_weights, curvature }))
+}
+
+/// The rotation of the inputs to their principal components, which leaves the constant alone, and the
+/// components' variances. One that has none is given a large one, and with it a tight prior.
+fn principal_axes(cases: &Cases) -> (Mat<f64>, Vec<f64>) {
+    let (size, total) = (cases.inputs.ncols(), cases.weights.iter().sum::<f64>());
+    let weighted = Mat::from_fn(size - 1, cases.weights.len(), |j, i| {
+        cases.inputs[(i, j + 1)] * (cases.weights[i] / total).sqrt()
+    });
+    let (variances, vectors) = eigen(row_products(weighted.as_ref()).as_ref());
+    let entry = |i: usize, j: usize| match i.min(j) {
+        0 => f64::from(i == j),
+        _ => vectors[(i - 1, j - 1)] * vectors[(0, j - 1)].signum(),
+    };
+    (
+        Mat::from_fn(size, size, entry),
+        variances.into_iter().map(|x| if x > 1e-6 { x } else { ABSENT }).collect(),
+    )
+}
+
+/// Rotates each unit's weights.
+fn turn(weights: &mut [f64], axes: MatRef<f64>) {
+    for unit in weights.chunks_exact_mut(axes.ncols()) {
+        let turned = axes * ColRef::from_slice(unit);
+        unit.iter_mut().zip(turned.iter()).for_each(|(weight, turned)| *weight = *turned);
+    }
 }
 
 impl<'a> Training<'a> {
@@ -89,8 +134,8 @@ impl<'a> Training<'a> {
         }
     }
 
-    /// A straight fit with random hidden units added.
-    fn with_units(&self, hidden: usize, job: Job) -> Self {
+    /// A straight fit with random hidden units added, for inputs with these variances.
+    fn with_units(&self, hidden: usize, variances: &[f64], job: Job) -> Self {
         let layout = Layout { hidden, ..self.layout };
         let into = |input: usize| (0..hidden).map(|unit| unit * layout.inputs + input).collect();
         let mut priors = self.priors.clone();
@@ -98,20 +143,20 @@ impl<'a> Training<'a> {
         let places = (layout.outgoing()..layout.bias()).collect();
         priors.push(Prior {
             places,
-            precision: knob("OUT", 0.1),
-            bounds: [knob("OUTLO", 0.01), knob("OUTHI", 0.25)],
+            precision: 0.2,
+            bounds: [0.01, 0.5],
         });
-        let b = knob("BIAS", 0.5);
-        priors.push(Prior { places: into(0), precision: b, bounds: [b; 2] });
-        let precision = knob("IN", 1.0) * (layout.inputs - 1) as f64;
-        priors.extend((1..layout.inputs).map(|j| Prior {
-            places: into(j),
-            precision,
-            bounds: [0.05, ABSENT],
+        priors.push(Prior { places: into(0), precision: 1.0, bounds: [1.0; 2] });
+        let precision = (layout.inputs - 1) as f64;
+        priors.extend(variances.iter().enumerate().map(|(j, variance)| Prior {
+            places: into(j + 1),
+            precision: precision * variance,
+            bounds: [0.05 * variance, ABSENT * variance],
         }));
 
         let (mut rng, mut weights) =
             (job.rng(), [&vec![0.0; layout.bias()][..], &self.weights].concat());
+        // The units start with little say, so the fit starts near the straight one.
         for (prior, share) in
             priors[2..].iter().zip(std::iter::once(0.1).chain(std::iter::repeat(1.0)))
         {
@@ -123,7 +168,7 @@ impl<'a> Training<'a> {
     }
 
     fn inputs_in_use(&self) -> usize {
-        self.priors.iter().skip(4).filter(|prior| prior.precision < 0.1 * ABSENT).count()
+        self.priors.iter().skip(4).filter(|prior| prior.precision < 0.1 * prior.bounds[1]).count()
     }
 
     /// Minus the log of the posterior density.
@@ -162,20 +207,18 @@ impl<'a> Training<'a> {
     /// Takes Levenberg-Marquardt steps, and after every few learns the priors again.
     fn run(&mut self, job: Job) -> Result<()> {
         let is_straight = self.layout.hidden == 0;
-        let (tolerance, free_steps) =
-            if is_straight { (1e-7, 4) } else { (knob("TOL", 1e-2), knob("FREE", 12.0) as usize) };
-        let every = knob("EVERY", 2.0) as usize;
+        // The log evidence, and what is a small change in it, grow with the sample.
+        let tolerance = if is_straight { 1e-7 } else { 1e-4 * self.cases.weights.len() as f64 };
         let mut damping = Damping { size: 1.0, fall: 0.25, least: 1e-3, ..Damping::default() };
         let (mut value, mut last_evidence) = (self.value(&self.weights), f64::NEG_INFINITY);
-        let most = knob("STEPS", 80.0) as usize;
-        for steps in 0..=most {
+        for steps in 0..=MOST_STEPS {
             let Local { jacobian, residuals, sds, .. } = self.local();
             let mut learnt = None;
-            if steps >= free_steps && steps % every == 0 {
+            if (is_straight || steps >= FREE_STEPS) && steps % 2 == 0 {
                 let influence = jacobian.influence().ok_or(Error::NoConvergence)?;
                 self.log_evidence = -value - 0.5 * influence.log_determinant();
                 let is_idle = !is_straight && squares(&self.weights, &self.priors[2].places) < 1e-3;
-                if (self.log_evidence - last_evidence).abs() < tolerance || is_idle || steps == most
+                if (self.log_evidence - last_evidence).abs() < tolerance || is_idle || steps == MOST_STEPS
                 {
                     break;
                 }
@@ -218,7 +261,7 @@ impl<'a> Training<'a> {
         // Averaging over the weights' posterior moderates the odds. This is MacKay's approximation, with
         // the output's mean variance near the boundary.
         let moderation = (1.0
-            + knob("MOD", 1.0) * PI / 8.0 * effective / spreads.iter().sum::<f64>())
+            + PI / 8.0 * effective / spreads.iter().sum::<f64>())
         .sqrt()
         .recip();
         self.layout.rescale(&mut self.weights, moderation, 0.0);
