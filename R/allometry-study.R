@@ -2,7 +2,7 @@
 #'
 #' `simulate_allometry()` makes one sample. `allometry_study()` makes many and fits each, to show what a
 #' sample like yours could tell. The defaults are those of the simulation in Wynd et al. (2021), after the
-#' skulls of *Exaeretodon*.
+#' skulls of *Exaeretodon*. A study runs on threads, or on the workers of a `future::plan()`: see [studies].
 #'
 #' @param n Whole number of specimens. `allometry_study()` takes several.
 #' @param distorted Whole number of distorted specimens, or `NA` for each to be distorted with
@@ -42,39 +42,43 @@ simulate_allometry <- function(
   size_mean = 2.39,
   size_sd = 0.14
 ) {
-  drawn <- draw_specimens(as.list(environment()), 1L, environment())
+  drawn <- specimen_sampler(as.list(environment()), environment())()
   data.frame(
-    skull = 10^c(drawn$x),
-    snout = 10^c(drawn$y),
-    crushed = c(drawn$distorted),
-    true_snout = 10^c(drawn$true)
+    skull = 10^drawn$x,
+    snout = 10^drawn$y,
+    crushed = drawn$distorted,
+    true_snout = 10^drawn$true
   )
 }
 
-#' Matrices of log `x`, `y` and `true` y, and of `distorted`, with a column for each sample
+#' A function that draws one sample: log `x`, `y` and `true` y, and `distorted`
 #' @param settings List of the arguments of [simulate_allometry()].
-#' @param times Whole number of samples.
 #' @param call Environment or call to name in errors.
 #' @noRd
-draw_specimens <- function(settings, times, call) {
+specimen_sampler <- function(settings, call) {
   n <- check_count(settings$n, "n", 3, limits$rows, call)
-  check_limit(as.double(n) * times, "numbers", "numbers", call)
   number <- function(name, above = -100) check_number(settings[[name]], name, above, 100, call)
-  normal <- function(mean, sd) matrix(stats::rnorm(n * times, mean, sd), n)
-  x <- normal(number("size_mean"), number("size_sd", 0))
-  true <- normal(number("intercept") + number("slope") * x, number("residual_sd", 0))
-  distorted <- if (isTRUE(is.na(settings$distorted))) {
-    matrix(stats::runif(n * times) < 0.5, n)
-  } else {
-    row(x) <= check_count(settings$distorted, "distorted", 0, n, call)
+  size_mean <- number("size_mean")
+  size_sd <- number("size_sd", 0)
+  intercept <- number("intercept")
+  slope <- number("slope")
+  residual_sd <- number("residual_sd", 0)
+  shift <- number("shift")
+  spread <- if (number("distortion_sd") == 0) 0 else number("distortion_sd", 0)
+  fixed <- if (!isTRUE(is.na(settings$distorted))) {
+    seq_len(n) <= check_count(settings$distorted, "distorted", 0, n, call)
   }
-  spread <- if (identical(as.double(number("distortion_sd")), 0)) 0 else number("distortion_sd", 0)
-  list(
-    x = x,
-    y = true + distorted * normal(number("shift"), spread),
-    true = true,
-    distorted = distorted
-  )
+  function() {
+    x <- stats::rnorm(n, size_mean, size_sd)
+    true <- stats::rnorm(n, intercept + slope * x, residual_sd)
+    distorted <- fixed %||% (stats::runif(n) < 0.5)
+    list(
+      x = x,
+      y = true + distorted * stats::rnorm(n, shift, spread),
+      true = true,
+      distorted = distorted
+    )
+  }
 }
 
 #' @rdname simulate_allometry
@@ -94,38 +98,77 @@ allometry_study <- function(n, distorted = NA, times = 2000, ..., level = 0.95, 
       "argument"
     )
   }
-  one_size <- function(n, distorted) {
-    drawn <- draw_specimens(c(settings, list(n = n, distorted = distorted)), times, call)
-    slopes <- function(y, distorted) {
-      sample <- function(j) {
-        list(x = c(rep(1, n), drawn$x[, j]), y = y[, j], distorted = distorted[, j], shift = FALSE)
-      }
-      infer_lines(
-        NULL,
-        rbind(0:1),
-        level = level,
-        samples = lapply(seq_len(times), sample),
-        threads = threads,
-        call = call
-      )$lines
-    }
-    ideal <- slopes(drawn$true, drawn$distorted & FALSE)
-    ideal <- replace(ideal[ideal$fit == "all", ], "fit", "ideal")
-    lines <- rbind(slopes(drawn$y, drawn$distorted), ideal)
-    data.frame(
-      n = n,
-      sample = c(rep(seq_len(times), each = 3L), seq_len(times)),
-      lines[1:5],
-      row.names = NULL
-    )
-  }
-  study <- do.call(rbind, Map(one_size, n, distorted))
+  level <- check_number(level, "level", 0, 1)
+  samplers <- Map(
+    function(n, distorted) specimen_sampler(c(settings, list(n = n, distorted = distorted)), call),
+    n,
+    distorted
+  )
+  check_limit(max(n) * as.double(times), "numbers", "numbers")
+
+  work <- slope_work(samplers, times, level)
+  outcomes <- run_study(
+    times * length(n),
+    work,
+    threads,
+    "Fitting samples",
+    most = max(1, 1e6 %/% max(n))
+  )
+  warn_of_failures(outcomes, "samples could not be fitted", "failed_samples")
+  outcomes[are_failures(outcomes)] <- list(rep(NA_real_, 16L))
+  study <- data.frame(
+    n = rep(n, each = 4L * times),
+    sample = rep(seq_len(times), each = 4L),
+    fit = c(line_names, "ideal"),
+    matrix(unlist(outcomes), ncol = 4L, byrow = TRUE, dimnames = list(NULL, slope_columns))
+  )
+  study <- study[order(match(study$n, n), study$fit == "ideal"), ]
+  rownames(study) <- NULL
   structure(
     study,
     slope = settings$slope,
     level = level,
     class = c("dimorphia_allometry_study", "data.frame")
   )
+}
+
+slope_columns <- c("estimate", "std_error", "lower", "upper")
+
+#' The work of `run_study()`: for each sample, the `slope_columns` of one fit after another
+#' @param samplers List of functions from `specimen_sampler()`, one for each size.
+#' @inheritParams allometry_study
+#' @noRd
+slope_work <- function(samplers, times, level) {
+  # A worker gets values, not promises that refer to the caller's variables.
+  list(samplers, times, level)
+  draw <- function(index) {
+    drawn <- samplers[[(index - 1L) %/% times + 1L]]()
+    x <- c(rep(1, length(drawn$x)), drawn$x)
+    list(
+      list(x = x, y = drawn$y, distorted = drawn$distorted, shift = FALSE),
+      list(x = x, y = drawn$true, distorted = drawn$distorted & FALSE, shift = FALSE)
+    )
+  }
+  function(batch, threads) {
+    samples <- unlist(each_replicate(batch, draw, stops_at = "error"), recursive = FALSE)
+    lines <- infer_lines(
+      NULL,
+      rbind(0:1),
+      level = level,
+      samples = samples,
+      threads = threads
+    )$lines
+    # Of the three lines through the true measurements, only least squares on all is wanted.
+    wanted <- c(TRUE, TRUE, TRUE, line_names == "all")
+    numbers <- matrix(do.call(rbind, lines[slope_columns])[, wanted], 16L)
+    lapply(seq_len(ncol(numbers)), function(j) {
+      if (all(is.na(numbers[1:12, j]))) {
+        new_failure("the specimens determine no line")
+      } else {
+        numbers[, j]
+      }
+    })
+  }
 }
 
 study_labels <- c(

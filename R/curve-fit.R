@@ -45,6 +45,9 @@ parameter_table <- function(fit, level = 0.95, threads = NULL, call = parent.fra
 #' @param call Environment or call to name in errors.
 #' @noRd
 check_sampled <- function(fit, call = parent.frame()) {
+  if (inherits(fit, "dimorphia_size") && is.null(fit$sampler)) {
+    abort("Only {.code method = \"mixture\"} has posterior draws.", "argument", call)
+  }
   if (!inherits(fit, "dimorphia_curve")) {
     abort(
       "The fit must come from {.fn growth_dimorphism} or {.fn bayes_nls}, not {describe(fit)}.",

@@ -38,10 +38,22 @@ coef.dimorphia_curve <- function(object, ...) {
 confint.dimorphia_curve <- function(object, parm, level = 0.95, ...) {
   check_no_dots(...)
   check_sampled(object)
-  table <- parameter_table(object, level)
+  interval_matrix(parameter_table(object, level), parm, level)
+}
+
+#' Intervals as `confint()` gives them
+#' @param table Data frame with `term`, `lower` and `upper`.
+#' @inheritParams curve-methods
+#' @param call Environment or call to name in errors.
+#' @noRd
+interval_matrix <- function(table, parm, level, call = parent.frame()) {
   ends <- cbind(table$lower, table$upper)
   dimnames(ends) <- list(table$term, names(interval_tails(level)))
-  if (missing(parm)) ends else ends[choose_parameters(parm, table$term), , drop = FALSE]
+  if (missing(parm)) {
+    ends
+  } else {
+    ends[choose_parameters(parm, table$term, call = call), , drop = FALSE]
+  }
 }
 
 #' @rdname curve-methods

@@ -10,15 +10,21 @@ print.dimorphia_curve_summary <- function(x, ...) {
   if (!is.null(fit$hypotheses)) {
     print_hypotheses(fit)
   }
-  if (length(fit$priors) > 0L) {
+  print_priors(fit$priors)
+  print_provenance(fit)
+  invisible(x)
+}
+
+#' @param priors Named list of priors, which may be empty.
+#' @noRd
+print_priors <- function(priors) {
+  if (length(priors) > 0L) {
     writeLines(c(
       "Priors:",
-      paste0("  ", format(names(fit$priors)), "  ", vapply(fit$priors, format, "")),
+      paste0("  ", format(names(priors)), "  ", vapply(priors, format, "")),
       ""
     ))
   }
-  print_provenance(fit)
-  invisible(x)
 }
 
 #' @param table Data frame from `parameter_table()`.

@@ -12,7 +12,7 @@
 #' @param data Data frame laid out as `fit$data`. The response may be absent.
 #' @noRd
 model_segments <- function(fit, data) {
-  if (inherits(fit, "dimorphia_growth")) {
+  if (inherits(fit, c("dimorphia_growth", "dimorphia_size"))) {
     growth_segments(fit$model, data)
   } else {
     nls_segments(fit$model, data)

@@ -4,7 +4,8 @@
 #' probability of no dimorphism is a bar at "no difference". The bar and the density then each have a
 #' height in proportion to their probability.
 #'
-#' @param ... Bayesian fits from [growth_dimorphism()], named for their taxa, or one list of them.
+#' @param ... Bayesian fits from [growth_dimorphism()] or [size_dimorphism()], named for their taxa,
+#'   or one list of them.
 #' @param measure String: `"ratio"` or `"difference"` of the asymptotes.
 #' @return A ggplot.
 #' @examples
@@ -31,6 +32,11 @@ plot_dimorphism <- function(..., measure = c("ratio", "difference")) {
     ""
   )
   taxa <- paste0(names(fits), odds)
+  compared <- if (all(vapply(fits, inherits, TRUE, "dimorphia_growth"))) {
+    "asymptotes"
+  } else {
+    "adult sizes"
+  }
 
   ggplot2::ggplot(answers, ggplot2::aes(y = .data$place)) +
     ggplot2::geom_vline(xintercept = none, colour = "grey60", linetype = "dashed") +
@@ -61,7 +67,7 @@ plot_dimorphism <- function(..., measure = c("ratio", "difference")) {
       limits = c(0.85, length(fits) + 0.85)
     ) +
     ggplot2::labs(
-      x = if (measure == "ratio") "Ratio of asymptotes" else "Difference of asymptotes"
+      x = paste(if (measure == "ratio") "Ratio of" else "Difference of", compared)
     ) +
     plot_theme()
 }
@@ -77,8 +83,15 @@ named_fits <- function(fits, labels, call = parent.frame()) {
     fits <- fits[[1L]]
     labels <- as.character(seq_along(fits))
   }
-  if (length(fits) == 0L || !all(vapply(fits, inherits, TRUE, "dimorphia_growth"))) {
-    abort("Give one or more fits from {.fn growth_dimorphism}.", "argument", call)
+  if (
+    length(fits) == 0L ||
+      !all(vapply(fits, inherits, TRUE, c("dimorphia_growth", "dimorphia_size")))
+  ) {
+    abort(
+      "Give one or more fits from {.fn growth_dimorphism} or {.fn size_dimorphism}.",
+      "argument",
+      call
+    )
   }
   lapply(fits, check_sampled, call)
   stats::setNames(fits, ifelse(nzchar(rlang::names2(fits)), rlang::names2(fits), labels))

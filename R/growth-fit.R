@@ -93,7 +93,10 @@ growth_dimorphism <- function(
 
   result <- switch(
     method,
-    mixture = fit_mixture(sample$data, curve, priors, start, sampling, threads),
+    mixture = with_sex_probabilities(
+      fit_mixture(sample$data, curve, priors, start, sampling, threads, environment()),
+      threads
+    ),
     split = fit_split(sample$data, curve, priors, scatter_by_sex, start, sampling, threads),
     least_squares = fit_least_squares(sample$data, curve, start)
   )

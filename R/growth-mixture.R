@@ -45,8 +45,17 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
   posterior <- result$posterior
   posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
   posterior$health <- result$health
-  data[c("p_larger", "p_female")] <- sex_probabilities(fields$model, posterior$draws, data, threads)
   list(data = data, fields = fields, posterior = posterior)
+}
+
+#' Add each specimen's probabilities to the data
+#' @param result List from `fit_mixture()`.
+#' @param threads Whole number or `NULL`.
+#' @noRd
+with_sex_probabilities <- function(result, threads) {
+  found <- sex_probabilities(result$fields$model, result$posterior$draws, result$data, threads)
+  result$data[names(found)] <- found
+  result
 }
 
 #' The mixture's settings as Rust reads them
@@ -157,7 +166,8 @@ mixture_draws <- function(draws, curve, ages, any_known, call) {
     if (any_known) "female_larger",
     grep("^[.]", colnames(draws), value = TRUE)
   )
-  with_dimorphism(draws[, columns], level * draws[, ".size_large"], level * draws[, ".size_small"])
+  draws <- draws[, unique(columns)]
+  with_dimorphism(draws, level * draws[, ".size_large"], level * draws[, ".size_small"])
 }
 
 #' @param hypotheses List that Rust gives.

@@ -77,6 +77,7 @@
 #' [growth_power()] runs one for a sample like yours.
 #'
 #' @section Limits:
+#' * Adults alone determine no curve. [size_dimorphism()] fits this model to them with a flat one.
 #' * Two species, populations or cohorts in one sample look just like two sexes.
 #' * Ages are taken as exact, and specimens as independent. Several growth marks from one bone are not.
 #' * A curve that is only slightly wrong can escape the check above, and give a false claim in a large

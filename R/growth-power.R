@@ -9,7 +9,7 @@
 #' priors. Without a fit, samples come from [simulate_growth()].
 #'
 #' A study needs less precision from each fit than a report does, so its chains are fewer and
-#' shorter by default.
+#' shorter by default. It runs on threads, or on the workers of a `future::plan()`: see [studies].
 #'
 #' @param like A fit from [growth_dimorphism()] by the default method, or `NULL`.
 #' @param n Vector of whole numbers: sample sizes. The default is that of `like`, or 50 and 100.
@@ -84,24 +84,45 @@ growth_power <- function(
   check_limit(samples * sum(as.double(cells$n)), "numbers", "simulated specimens")
 
   cell <- rep(seq_len(nrow(cells)), each = samples)
-  simulated <- lapply(cell, function(row) {
-    data <- design$simulate(cells$n[[row]], cells[[2L]][[row]])
-    data$sex[seq_along(data$sex) > round(sexed * length(data$sex))] <- NA
-    sample_request(data)
-  })
   mixture <- mixture_request(design$curve, design$priors, design$start, sampling)
-  request <- list(mixture = mixture, samples = simulated, level = 0.95)
-  verdicts <- run_core(core_run_study, request, draw_seed(), threads, "Fitting samples")
-  failures <- unlist(lapply(verdicts, `[[`, "failure"))
-  if (length(failures) > 0L) {
-    warn(
-      "{length(failures)} of {length(cell)} samples could not be fitted: {unique(failures)}.",
-      "failed_samples"
-    )
-  }
+  work <- verdict_work(design$simulate, cells$n[cell], cells[[2L]][cell], sexed, mixture)
+  verdicts <- run_study(length(cell), work, threads, "Fitting samples", uses = list(...))
+  warn_of_failures(verdicts, "samples could not be fitted", "failed_samples")
   table <- cbind(cells, do.call(rbind, Map(tally_verdicts, split(verdicts, cell), cells$ratio)))
   rownames(table) <- NULL
   structure(table, class = c("dimorphia_power", "data.frame"))
+}
+
+#' The work of `run_study()`: simulate some samples, and fit them together on threads
+#' @param simulate Function of a sample's size and its value.
+#' @param n,values Numeric vectors, with an element for each sample of the study.
+#' @param sexed Number: the share of specimens whose sex is known.
+#' @param mixture List from `mixture_request()`.
+#' @noRd
+verdict_work <- function(simulate, n, values, sexed, mixture) {
+  draw <- function(index) {
+    data <- simulate(n[[index]], values[[index]])
+    data$sex[seq_along(data$sex) > round(sexed * length(data$sex))] <- NA
+    list(sample = sample_request(data), seed = draw_seed())
+  }
+  # A worker gets values, not promises that refer to the caller's variables.
+  list(simulate, n, values, sexed, mixture)
+  function(batch, threads) {
+    outcomes <- each_replicate(batch, draw, stops_at = "dimorphia_error_argument")
+    drawn <- !are_failures(outcomes)
+    request <- list(
+      mixture = mixture,
+      samples = lapply(outcomes[drawn], `[[`, "sample"),
+      seeds = lapply(outcomes[drawn], `[[`, "seed"),
+      level = 0.95
+    )
+    verdicts <- run_core(core_run_study, request, threads = threads, label = "Fitting samples")
+    replace(
+      outcomes,
+      drawn,
+      lapply(verdicts, function(one) if (is.null(one$failure)) one else new_failure(one$failure))
+    )
+  }
 }
 
 #' The design of a study whose samples come from `simulate_growth()`
@@ -197,7 +218,7 @@ fitted_design <- function(fit, ratio, call) {
 #' @param truth Number: the true ratio.
 #' @noRd
 tally_verdicts <- function(verdicts, truth) {
-  fitted <- Filter(function(verdict) is.null(verdict$failure), verdicts)
+  fitted <- verdicts[!are_failures(verdicts)]
   ratio <- vapply(fitted, `[[`, numeric(3L), "ratio")
   share <- function(x) if (length(x) > 0L) mean(x) else NA_real_
   data.frame(

@@ -16,19 +16,7 @@ print_growth_answer <- function(fit, level) {
   answer <- dimorphism(fit, level = level)
   say(growth_verdict(fit, answer["ratio", ]))
 
-  figures <- c(
-    "Ratio of asymptotes" = format_interval(answer["ratio", ], format_ratio),
-    "Difference" = format_interval(answer["difference", ])
-  )
-  if (isTRUE(fit$p_dimorphic > claim_threshold)) {
-    share <- sex_ratio(fit, level = level)
-    figures[[if (names_sexes(fit)) "Females" else "Larger sex's share"]] <- format_interval(
-      share,
-      format_percent
-    )
-  }
-  writeLines(c(paste0("  ", format(names(figures)), "  ", figures), ""))
-
+  print_figures(fit, answer, level, "Ratio of asymptotes")
   say(c(timing_caveat(fit, level), asymptote_caveat(fit, level), growth_caveat(fit)))
   sexed <- sum(!is.na(fit$data$sex))
   writeLines(strwrap(
@@ -47,16 +35,39 @@ print_growth_answer <- function(fit, level) {
   ))
 }
 
+#' @inheritParams print_growth_answer
+#' @param answer Data frame from `dimorphism()`.
+#' @param name String: what to call the ratio.
+#' @noRd
+print_figures <- function(fit, answer, level, name) {
+  figures <- c(
+    format_interval(answer["ratio", ], format_ratio),
+    format_interval(answer["difference", ])
+  )
+  names(figures) <- c(name, "Difference")
+  if (fit$method == "mixture" && fit$p_dimorphic > claim_threshold) {
+    share <- format_interval(sex_ratio(fit, level = level), format_percent)
+    figures[[if (names_sexes(fit)) "Females" else "Larger sex's share"]] <- share
+  }
+  writeLines(c(paste0("  ", format(names(figures)), "  ", figures), ""))
+}
+
+#' How far a ratio is from 1, as a percentage
+#' @param x Number.
+#' @noRd
+format_excess <- function(x) {
+  paste0(format(signif(100 * abs(x - 1), 2L), scientific = FALSE), "%")
+}
+
 #' @param fit List of class `dimorphia_growth`.
 #' @param ratio Data frame: the ratio's row of `dimorphism()`.
 #' @noRd
 growth_verdict <- function(fit, ratio) {
-  excess <- function(x) paste0(format(signif(100 * abs(x - 1), 2L), scientific = FALSE), "%")
   p <- fit$p_dimorphic
   if (is.na(p)) {
     return(paste0(
       "Split at the pooled curve, the upper group levels off ",
-      excess(ratio$estimate),
+      format_excess(ratio$estimate),
       if (ratio$estimate >= 1) " larger" else " smaller",
       " than the lower."
     ))
@@ -67,9 +78,27 @@ growth_verdict <- function(fit, ratio) {
       "it at some ages and below it at others. Try another curve, and do not report the figures below."
     ))
   }
+  evidence_verdict(
+    fit,
+    ratio,
+    c(plural = "grow", singular = "grows", base = "grow", size = "final size")
+  )
+}
+
+#' What `p_dimorphic` lets the reader say
+#' @inheritParams growth_verdict
+#' @param words Character vector: the `plural`, `singular` and `base` of a verb, and the `size`.
+#' @noRd
+evidence_verdict <- function(fit, ratio, words) {
+  p <- fit$p_dimorphic
   odds <- paste0(" (p_dimorphic ", format_probability(p), ")")
   if (p > claim_threshold) {
-    who <- switch(paste(larger_sex(fit)), `F` = "females grow", M = "males grow", "one sex grows")
+    who <- switch(
+      paste(larger_sex(fit)),
+      `F` = paste("females", words[["plural"]]),
+      M = paste("males", words[["plural"]]),
+      paste("one sex", words[["singular"]])
+    )
     strength <- if (p > 0.95) "Strong" else "Moderate"
     return(paste0(
       strength,
@@ -78,7 +107,7 @@ growth_verdict <- function(fit, ratio) {
       ": ",
       who,
       " about ",
-      excess(ratio$estimate),
+      format_excess(ratio$estimate),
       " larger."
     ))
   }
@@ -88,10 +117,19 @@ growth_verdict <- function(fit, ratio) {
     } else {
       "No evidence that the sexes differ"
     },
-    " in final size",
+    " in ",
+    words[["size"]],
     odds,
     ".",
-    if (ratio$upper > 1) paste0(" One sex could still grow up to ", excess(ratio$upper), " larger.")
+    if (ratio$upper > 1) {
+      paste0(
+        " One sex could still ",
+        words[["base"]],
+        " up to ",
+        format_excess(ratio$upper),
+        " larger."
+      )
+    }
   )
 }
 
@@ -166,15 +204,16 @@ growth_caveat <- function(fit) {
 }
 
 #' @inheritParams print_growth_answer
+#' @param same String: what to call the hypothesis of no dimorphism.
 #' @noRd
-print_hypotheses <- function(fit) {
+print_hypotheses <- function(fit, same = "same asymptote") {
   table <- fit$hypotheses
   larger <- ifelse(
     is.na(table$female_larger),
     "one sex",
     ifelse(table$female_larger, "females", "males")
   )
-  claims <- ifelse(table$dimorphic, paste(larger, "larger"), "same asymptote")
+  claims <- ifelse(table$dimorphic, paste(larger, "larger"), same)
   writeLines(c(
     "Hypotheses:",
     paste0("  ", format(claims), "  ", sprintf("%.3f", table$probability)),

@@ -6,7 +6,7 @@
 #' difference" when `p_dimorphic` is below 0.975, and its estimate is "no difference" when
 #' `p_dimorphic` is below 0.5. The upper end then says how much dimorphism the data still allow.
 #'
-#' @param fit A fit from [growth_dimorphism()].
+#' @param fit A fit from [growth_dimorphism()]. For adults, see [size-methods].
 #' @param age Numeric vector of ages, or `NULL` for the asymptotes.
 #' @param level Number: the probability in the interval.
 #' @param ... Must be empty.
@@ -28,7 +28,7 @@ dimorphism <- function(fit, ...) {
 #' @export
 dimorphism.default <- function(fit, ...) {
   abort(
-    "{.arg fit} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(fit)}.",
+    "{.arg fit} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model}, not {describe(fit)}.",
     "argument"
   )
 }
@@ -133,7 +133,7 @@ sex_ratio <- function(model, ...) {
 #' @export
 sex_ratio.default <- function(model, ...) {
   abort(
-    "{.arg model} must come from {.fn growth_dimorphism} or {.fn sex_model}, not {describe(model)}.",
+    "{.arg model} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model}, not {describe(model)}.",
     "argument"
   )
 }

@@ -44,7 +44,7 @@ sex_column <- function(sex, data, female, call) {
       c(
         "Can't find {.arg sex}.",
         x = "{conditionMessage(error)}",
-        i = "The columns are {.var {names(data)}}."
+        i = if (ncol(data) > 0L) "The columns are {.var {names(data)}}."
       ),
       "argument",
       call
@@ -66,7 +66,11 @@ sex_column <- function(sex, data, female, call) {
   }
   if (!is.atomic(labels) || length(labels) != nrow(data)) {
     abort(
-      "{.arg sex} must be a column of the data, or have one value for each row.",
+      if (ncol(data) > 0L) {
+        "{.arg sex} must be a column of the data, or have one value for each row."
+      } else {
+        "{.arg sex} must have one value for each of the {nrow(data)} sizes, not {length(labels)}."
+      },
       "argument",
       call
     )

@@ -1,8 +1,8 @@
 #' Parametric bootstrap of a mixed model
 #'
 #' Simulates responses from a fit, refits the model to each, and applies a function to each refit. The
-#' refits share one design and run on threads. One that fails, or on which `FUN` fails, gives a row of
-#' `NA`, and is counted in a warning.
+#' refits share one design, and run on threads or on the workers of a `future::plan()`: see [studies].
+#' One that fails, or on which `FUN` fails, gives a row of `NA`, and is counted in a warning.
 #'
 #' @param x A fit from [lmer()] or [glmer()]. For `print()` and `as.data.frame()`, the result.
 #' @param FUN Function from a fit to a numeric vector.
@@ -60,24 +60,12 @@ bootMer <- function(
   check_limit(as.double(nsim) * length(original), "numbers", "numbers")
   draw <- response_sampler(x, kept_terms(x, use.u, re.form), type)
   frame <- environment()
-  outcomes <- with_seed(seed, refit_statistics(x, draw, FUN, nsim, threads, frame))
-
-  failed <- vapply(
-    outcomes,
-    function(outcome) !is.numeric(outcome) || length(outcome) != length(original),
-    TRUE
+  outcomes <- with_seed(
+    seed,
+    refit_statistics(x, draw, FUN, length(original), nsim, threads, frame)
   )
-  reasons <- vapply(
-    outcomes[failed],
-    function(one) if (is.character(one)) one[1L] else "FUN changed its length",
-    ""
-  )
-  if (any(failed)) {
-    warn(
-      c("{sum(failed)} of {nsim} refits failed.", x = "{first_few(unique(reasons), quote = TRUE)}"),
-      "failed"
-    )
-  }
+  reasons <- warn_of_failures(outcomes, "refits failed", "failed")
+  failed <- are_failures(outcomes)
   outcomes[failed] <- list(rep(NA_real_, length(original)))
   statistics <- matrix(unlist(outcomes), nsim, byrow = TRUE, dimnames = list(NULL, names(original)))
   structure(
@@ -121,35 +109,71 @@ response_sampler <- function(fit, kept, type, call = parent.frame()) {
   }
 }
 
-#' A list of each refit's statistics, or of why it has none
+#' A list of each refit's statistics, or of its failure
+#'
+#' The responses are drawn here, whatever the plan, so that they are those of `simulate()`.
+#'
 #' @param draw Function from `response_sampler()`.
+#' @param width Whole number of statistics.
 #' @inheritParams bootMer
 #' @inheritParams chosen_terms
 #' @noRd
-refit_statistics <- function(fit, draw, FUN, nsim, threads, call) {
+refit_statistics <- function(fit, draw, FUN, width, nsim, threads, call) {
+  # Rounds bound the memory that the responses and their fits take.
+  most <- max(2L, 2e6 %/% length(fit$y))
+  bar <- if (nsim > most) cli::cli_progress_bar("Bootstrapping", total = nsim)
+  outcomes <- lapply(seq(0L, nsim - 1L, by = most), function(done) {
+    count <- min(most, nsim - done)
+    work <- refit_work(fit, draw(count), FUN, width)
+    # The streams for `FUN` must not use up the numbers that the next responses need.
+    outcomes <- keeping_seed(run_study(
+      count,
+      work,
+      threads,
+      "Refitting",
+      uses = list(FUN),
+      call = call
+    ))
+    if (!is.null(bar)) {
+      cli::cli_progress_update(set = done + count, id = bar)
+    }
+    outcomes
+  })
+  unlist(outcomes, recursive = FALSE)
+}
+
+#' The work of `run_study()`: refit to some responses together on threads, and apply `FUN` to each
+#' @param responses Numeric matrix with a column for each refit.
+#' @inheritParams refit_statistics
+#' @noRd
+refit_work <- function(fit, responses, FUN, width) {
+  # A worker gets values, not promises that refer to the caller's variables.
+  list(responses, FUN, width)
   form <- response_form(fit$frame[[1L]], fit$trials)
   statistic <- function(found, y) {
     if (!is.null(found$failure) || !found$converged) {
-      return(found$failure %||% "the model failed to converge")
+      return(new_failure(found$failure %||% "the model failed to converge"))
     }
     refitted <- new_mixed(fit, found)
     refitted$y <- y
     refitted$frame <- `class<-`(`[[<-`(unclass(fit$frame), 1L, form(y)), "data.frame")
-    tryCatch(FUN(refitted), error = conditionMessage)
-  }
-  # Batches bound the memory that the responses and their fits take.
-  batch <- max(2L, 2e6 %/% length(fit$y))
-  bar <- if (nsim > batch) cli::cli_progress_bar("Bootstrapping", total = nsim)
-  outcomes <- lapply(seq(0L, nsim - 1L, by = batch), function(done) {
-    responses <- draw(min(batch, nsim - done))
-    request <- list(model = core_model(fit), start = core_estimates(fit), responses = responses)
-    fits <- run_mixed(core_refit_mixed, fit, request, threads, "Refitting", call)
-    if (!is.null(bar)) {
-      cli::cli_progress_update(set = done + length(fits), id = bar)
+    values <- FUN(refitted)
+    if (is.numeric(values) && length(values) == width) {
+      values
+    } else {
+      new_failure("FUN changed its length")
     }
-    lapply(seq_along(fits), function(j) statistic(fits[[j]], responses[, j]))
-  })
-  unlist(outcomes, recursive = FALSE)
+  }
+  function(batch, threads) {
+    request <- list(
+      model = core_model(fit),
+      start = core_estimates(fit),
+      responses = responses[, batch$index, drop = FALSE]
+    )
+    fits <- vector("list", ncol(responses))
+    fits[batch$index] <- run_mixed(core_refit_mixed, fit, request, threads, "Refitting")
+    each_replicate(batch, function(index) statistic(fits[[index]], responses[, index]))
+  }
 }
 
 #' @rdname bootMer

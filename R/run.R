@@ -97,7 +97,27 @@ count_threads <- function(threads, call) {
   if (!is.null(threads)) {
     return(check_count(threads, "threads", 1, limits$threads, call))
   }
+  # future marks a worker's share of the cores in this option.
+  if (isNamespaceLoaded("future") && isTRUE(getOption("mc.cores") == 1L)) {
+    return(1L)
+  }
   if (any(nzchar(Sys.getenv(c("_R_CHECK_PACKAGE_NAME_", "_R_CHECK_LIMIT_CORES_"))))) 2L else 0L
+}
+
+#' Run some code, and then put R's generator back as it was, of the same kind
+#' @param code Any expression.
+#' @noRd
+keeping_seed <- function(code) {
+  if (is.null(globalenv()$.Random.seed)) {
+    set.seed(NULL)
+  }
+  before <- globalenv()$.Random.seed
+  on.exit({
+    assign(".Random.seed", before, globalenv())
+    # R notices the kind only when it next reads the seed.
+    RNGkind()
+  })
+  code
 }
 
 #' Run some code from a seed, and then put R's generator back as it was

@@ -92,6 +92,11 @@ impl Curve {
         self.start.len()
     }
 
+    /// Adults have stopped growing: their curve is its one parameter, and their ages are all zero.
+    pub(super) fn is_flat(&self) -> bool {
+        matches!(self.formula, Expr::Parameter(0))
+    }
+
     pub(super) fn warped(&self, parameters: &[Expr], warp: &Warp) -> Expr {
         let age = &warp.shift + &warp.stretch * Expr::Column(0);
         &warp.size * self.formula.substitute(parameters, &[age])

@@ -65,7 +65,7 @@ impl<'a> Hypothesis<'a> {
         // Without known sexes, timing differs only as far as size does: anything more would let
         // individuals' differences in timing pass for two sexes.
         let known_variance = 0.2f64.powi(2) * sample.sexed_count() as f64 / sample.count() as f64;
-        let is_one_curve = !claim.dimorphic && known_variance == 0.0;
+        let is_one_curve = !claim.dimorphic && (known_variance == 0.0 || mixture.curve.is_flat());
         let mut delay = |unit: f64| -> Result<Expr> {
             if is_one_curve || unit == 0.0 {
                 return Ok(0.0.into());
@@ -102,6 +102,10 @@ impl<'a> Hypothesis<'a> {
         })
     }
 
+    pub fn is_flat(&self) -> bool {
+        self.setting.mixture.curve.is_flat()
+    }
+
     /// One sex's size as a formula of age.
     fn curve(&self, sex: usize) -> Expr {
         let Setting { mixture, shared, .. } = self.setting;
@@ -128,11 +132,16 @@ impl<'a> Hypothesis<'a> {
             sigma: self.sigma.clone(),
             share,
         };
-        let segment = |specimens: &Specimens, components: Vec<Component>| Segment {
-            response: specimens.size.clone(),
-            columns: vec![specimens.age.clone()],
-            components,
-            noise: shared.noise(),
+        let segment = |specimens: &Specimens, components: Vec<Component>| {
+            let (response, counts) = if self.is_flat() {
+                let (sizes, counts) = specimens.binned();
+                (sizes, Some(counts))
+            } else {
+                (specimens.size.clone(), None)
+            };
+            // Adults' ages are all alike, so any of them will do for a bin.
+            let columns = vec![specimens.age[..response.len()].to_vec()];
+            Segment { response, counts, columns, components, noise: shared.noise() }
         };
         let either = if self.is_one_curve {
             vec![component(0, 1.0.into())]

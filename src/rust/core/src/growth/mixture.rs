@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::candidate::{Candidate, Weighed};
 use super::hypothesis::{Claim, Hypothesis, Setting, Timing};
+use super::sample::Units;
 use super::shared::Shared;
 use super::weights::weigh;
 use super::{Curve, Sample};
@@ -61,7 +62,8 @@ impl MixtureFit {
 
 pub fn fit_mixture(mixture: &Mixture, data: &Sample, job: Job) -> Result<MixtureFit> {
     let pooled = data.pooled();
-    let units = pooled.units();
+    let is_flat = mixture.curve.is_flat();
+    let units = if is_flat { Units { span: 1.0, ..pooled.units() } } else { pooled.units() };
     let standard = data.standardised(units);
     let everyone = standard.without_sexes();
     let shared =
@@ -70,7 +72,8 @@ pub fn fit_mixture(mixture: &Mixture, data: &Sample, job: Job) -> Result<Mixture
     let one_curve =
         Setting { mixture, shared: &shared, sample: &everyone, timing: Timing::default() };
     let peak = pooled_peak(&one_curve, job)?;
-    let setting = Setting { sample: &standard, timing: timing(&one_curve, &peak), ..one_curve };
+    let timing = if is_flat { Timing::default() } else { timing(&one_curve, &peak) };
+    let setting = Setting { sample: &standard, timing, ..one_curve };
     let nobody = Sample::default();
     let seen = if mixture.prior_only { &nobody } else { &standard };
     let mut candidates = candidates(&setting, seen, &peak, job)?;

@@ -1,6 +1,7 @@
 //! Growth curves, and the dimorphism between those of two sexes.
 
 mod candidate;
+mod classic;
 mod curve;
 mod hypothesis;
 mod mixture;
@@ -12,6 +13,7 @@ mod study;
 mod weights;
 
 pub use candidate::Weighed;
+pub use classic::{Classic, estimate_classic};
 pub use curve::{Builtin, Curve};
 pub use hypothesis::Claim;
 pub use mixture::{Mixture, MixtureFit, fit_mixture};

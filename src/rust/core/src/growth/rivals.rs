@@ -32,7 +32,8 @@ pub(super) struct Attribution {
 
 /// The first rival is the shape of one sex's scatter, which no family of distributions has exactly:
 /// with enough specimens, two groups too close to make two humps would always fit it better. The
-/// second is a curve of the wrong shape, which two curves follow by taking turns with age.
+/// second is a curve of the wrong shape, which two curves follow by taking turns with age. Adults
+/// have no curve to get wrong.
 ///
 /// Neither has anything to do with sex, so known sexes that match the groups count against both.
 pub(super) fn attribute(
@@ -61,8 +62,12 @@ pub(super) fn attribute(
             };
             let scatter =
                 -ONE_HUMP_ODDS.ln() - ((gap - TWO_HUMPS).max(0.0) / HUMPS_PART_OVER).powi(2);
-            let misfit = MISFIT_ODDS.ln()
-                + log_support_for_turns(&everyone.unsexed.age, &whole.membership(point), share);
+            let misfit = if hypothesis.is_flat() {
+                f64::NEG_INFINITY
+            } else {
+                MISFIT_ODDS.ln()
+                    + log_support_for_turns(&everyone.unsexed.age, &whole.membership(point), share)
+            };
             let shares = normalise_log_weights(&[sexes, scatter, misfit]);
             Ok(Attribution { sexes: shares[0], misfit: shares[2] })
         });

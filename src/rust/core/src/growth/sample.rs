@@ -5,6 +5,11 @@ use serde::Deserialize;
 use super::curve::Warp;
 use crate::numerics::stats::{logit, mean, quantile, sorted};
 
+/// A bin holds at most this share of the specimens, and spans at most this share of their
+/// interquartile range. That loses under a ten-thousandth of a normal variance.
+const BIN_SHARE: f64 = 1.0 / 200.0;
+const BIN_SPAN: f64 = 1.0 / 16.0;
+
 /// Ages and positive sizes.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Specimens {
@@ -76,6 +81,22 @@ impl Specimens {
         let age = self.age.iter().map(|age| round((age - units.youngest) / units.span)).collect();
         Self { age, size: self.size.iter().map(|size| round(size / units.size)).collect() }
             .ordered()
+    }
+
+    /// The mean size and the count of each run of nearly equal sizes, which must be in order.
+    ///
+    /// Without ages, such a run has one likelihood, so a large sample costs no more than a small one.
+    pub(super) fn binned(&self) -> (Vec<f64>, Vec<f64>) {
+        let most = ((self.count() as f64 * BIN_SHARE) as usize).max(1);
+        let (mut rest, mut bins) = (&self.size[..], (Vec::new(), Vec::new()));
+        while let Some(first) = rest.first() {
+            let span = BIN_SPAN * (quantile(&self.size, 0.75) - quantile(&self.size, 0.25));
+            let count = rest.partition_point(|size| size - first <= span).clamp(1, most);
+            bins.0.push(mean(&rest[..count]));
+            bins.1.push(count as f64);
+            rest = &rest[count..];
+        }
+        bins
     }
 
     /// Rough coordinates of the curve in standard units, for [`Builtin::through`](super::Builtin).

@@ -40,6 +40,10 @@ impl Shared {
     ) -> Result<Self> {
         let mut builder = ModelBuilder::default();
         let (parameters, standardise) = match curve.builtin {
+            None if curve.is_flat() => {
+                let log_size = builder.parameter(Prior::normal(0.0, 1.0))?;
+                (vec![log_size.exp()], Warp::constant(1.0, 0.0, 1.0))
+            }
             Some(builtin) if priors.iter().all(Option::is_none) => {
                 let [log_size, youth] = standard.rough_ends(Units { size: 1.0, ..units });
                 let log_size = builder.parameter(Prior::normal(log_size, 1.0))?;
@@ -61,6 +65,7 @@ impl Shared {
         let power = -0.2 + 1.4 * builder.parameter(Prior::beta(0.5, 0.5))?;
         let skew = builder.parameter(Prior::normal(0.0, 0.3).within(-0.9, 0.9))?;
         let tail = builder.parameter(Prior::beta(0.7, 2.5))?;
+        let smallest = standard.size.iter().copied().fold(f64::INFINITY, f64::min);
         Ok(Self {
             builder,
             parameters,
@@ -69,7 +74,7 @@ impl Shared {
             power,
             skew,
             df: 1.0 / (0.005 + 0.495 * tail),
-            floor: 0.5 * standard.size.iter().copied().fold(f64::INFINITY, f64::min),
+            floor: if curve.is_flat() { 0.0 } else { 0.5 * smallest },
         })
     }
 

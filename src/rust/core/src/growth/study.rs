@@ -11,6 +11,8 @@ use crate::{Job, Result};
 pub struct Study {
     pub mixture: Mixture,
     pub samples: Vec<Sample>,
+    /// Each sample brings its own, so that its verdict is the same in whatever company it is fitted.
+    pub seeds: Vec<[f64; 2]>,
     pub level: f64,
 }
 
@@ -25,10 +27,11 @@ pub struct Verdict {
 /// A sample that cannot be fitted gives its error, and the study goes on.
 pub fn run_study(study: &Study, job: Job) -> Result<Vec<Result<Verdict>>> {
     job.announce(study.samples.len());
-    let judge = |(index, sample): (usize, &Sample)| {
+    let judge = |(sample, [high, low]): (&Sample, &[f64; 2])| {
+        let seed = ((*high as u64) << 32) | *low as u64;
         job.check()?;
         let verdict =
-            fit_mixture(&study.mixture, sample, job.child(index).quiet()).map(|fit| Verdict {
+            fit_mixture(&study.mixture, sample, job.reseeded(seed).quiet()).map(|fit| Verdict {
                 ratio: central_interval(
                     &sorted(fit.posterior.columns[0].iter().copied()),
                     study.level,
@@ -39,5 +42,5 @@ pub fn run_study(study: &Study, job: Job) -> Result<Vec<Result<Verdict>>> {
         job.advance(1);
         job.check().map(|()| verdict)
     };
-    study.samples.par_iter().enumerate().with_max_len(1).map(judge).collect()
+    study.samples.par_iter().zip(&study.seeds).with_max_len(1).map(judge).collect()
 }

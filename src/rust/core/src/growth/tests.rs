@@ -199,3 +199,51 @@ fn clear_dimorphism_is_measured() {
         );
     }
 }
+
+fn adults(count: usize, size: f64, seed: u64) -> Specimens {
+    let mut rng = Job::for_test(seed).rng();
+    let draw = |_| size * (1.0 + 0.05 * rng.sample::<f64, _>(rand_distr::StandardNormal));
+    Specimens { age: vec![0.0; count], size: sorted((0..count).map(draw)) }
+}
+
+fn flat_mixture() -> Mixture {
+    let flat = Curve { formula: Expr::Parameter(0), start: vec![None], builtin: None };
+    Mixture { priors: vec![None], ..mixture(flat) }
+}
+
+#[test]
+fn bins_keep_the_count_the_mean_and_nearly_all_the_variance() {
+    let few = adults(399, 1.0, 1);
+    assert_eq!(few.binned(), (few.size.clone(), vec![1.0; 399]));
+    let many = adults(50_000, 1.0, 1);
+    let (sizes, counts) = many.binned();
+    let total = |of: &dyn Fn(f64) -> f64| {
+        let binned: f64 = sizes.iter().zip(&counts).map(|(size, count)| count * of(*size)).sum();
+        binned / many.size.iter().map(|size| of(*size)).sum::<f64>()
+    };
+    assert!(sizes.len() < 300 && total(&|_| 1.0) == 1.0);
+    assert!((total(&|size| size) - 1.0).abs() < 1e-12);
+    assert!((total(&|size| (size - 1.0).powi(2)) - 1.0).abs() < 1e-4);
+}
+
+#[test]
+fn binned_adults_have_the_right_gradient_and_their_priors_unit_evidence() {
+    let sample = Sample {
+        unsexed: adults(900, 1.0, 1),
+        female: adults(500, 0.9, 2),
+        male: adults(9, 1.1, 3),
+    };
+    let (mixture, pooled, job) = (flat_mixture(), sample.pooled(), Job::for_test(1));
+    let shared =
+        Shared::new(&mixture.curve, &mixture.priors, (&pooled, &pooled), pooled.units(), job)
+            .unwrap();
+    let setting =
+        Setting { mixture: &mixture, shared: &shared, sample: &sample, timing: Timing::default() };
+    for (dimorphic, female_first) in [(true, true), (true, false), (false, true)] {
+        let hypothesis = Hypothesis::new(&setting, Claim { dimorphic, female_first }).unwrap();
+        let point: Vec<f64> = hypothesis.start().iter().map(|x| x + 0.1).collect();
+        assert_gradient(&mut hypothesis.model(&sample), &point);
+    }
+    let fit = fit_mixture(&Mixture { prior_only: true, ..flat_mixture() }, &sample, job).unwrap();
+    assert!(fit.hypotheses.iter().all(|one| one.log_evidence.abs() < 0.04));
+}

@@ -154,12 +154,12 @@ impl Shape {
     }
 }
 
-/// Sums two components' densities, and shares each row's `presence` between them.
+/// Sums two components' densities, and shares each row's `counts` between them.
 #[inline(always)]
 pub(super) fn mix<S: Simd>(
     span: Span<S>,
     [first, second]: [&Block; 2],
-    presence: &Block,
+    counts: &Block,
     total: &mut Block,
     shares: &mut [Block; 2],
 ) {
@@ -170,7 +170,7 @@ pub(super) fn mix<S: Simd>(
     for at in span {
         let (first, second, odds) = (first.get(at), second.get(at), total.get(at));
         let lead = first - second;
-        let greater = presence.get(at) / (odds + 1.0);
+        let greater = counts.get(at) / (odds + 1.0);
         total.set(at, lead.if_below(0.0, second, first) + (odds + 1.0).ln_positive());
         shares[0].set(at, lead.if_below(0.0, greater * odds, greater));
         shares[1].set(at, lead.if_below(0.0, greater, greater * odds));

@@ -132,6 +132,7 @@ fn block_of(segment: &Segment, first: usize) -> Segment {
     let cut = |column: &Vec<f64>| column[first..column.len().min(first + BLOCK_ROWS)].to_vec();
     Segment {
         response: cut(&segment.response),
+        counts: None,
         columns: segment.columns.iter().map(cut).collect(),
         components: segment.components.clone(),
         noise: segment.noise.clone(),

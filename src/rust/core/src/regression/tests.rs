@@ -81,7 +81,13 @@ fn random_formulas_have_the_right_values_and_gradients() {
         let coordinates = point.map(|start| builder.coordinate(start));
         let response = values.iter().map(|value| 1.3 * value).collect();
         let components = only(formula, coordinates[3].exp());
-        let segment = Segment { response, columns: vec![x], components, noise: Noise::Lognormal };
+        let segment = Segment {
+            counts: None,
+            response,
+            columns: vec![x],
+            components,
+            noise: Noise::Lognormal,
+        };
         assert_gradient(&mut builder.build(&[segment]), &point);
     }
 }
@@ -92,6 +98,7 @@ fn a_power_of_zero_is_zero_with_a_finite_gradient() {
     let [scale, shape] = [1.5, 0.7].map(|start| builder.coordinate(start));
     let components = only(power(Expr::Column(0) / scale, shape), 1.0.into());
     let segment = Segment {
+        counts: None,
         response: vec![1.0, 2.0],
         columns: vec![vec![0.0, 3.0]],
         components,
@@ -117,6 +124,7 @@ fn every_likelihood_has_the_right_gradient_alone_and_in_a_mixture() {
         let mixture = vec![component(&p[0], p[3].clone()), component(&p[1], 1.0 - &p[3])];
         for components in [vec![component(&p[0], 1.0.into())], mixture] {
             let segment = Segment {
+                counts: None,
                 response: response.clone(),
                 columns: vec![x.clone()],
                 components,
@@ -132,6 +140,7 @@ fn the_skewed_t_is_a_density_around_its_curve_and_simulates_itself() {
     let predict = |response: Vec<f64>, quantity: Quantity| {
         let noise = skew_t(6.0.into(), 0.4.into(), 0.7.into());
         let segment = Segment {
+            counts: None,
             response,
             columns: vec![],
             components: only(Expr::Parameter(0), 0.3.into()),

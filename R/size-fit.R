@@ -1,0 +1,245 @@
+classic_methods <- c(
+  mean = "mean method",
+  median = "median method",
+  binomial = "binomial dimorphism index",
+  cv = "coefficient of variation method",
+  moments = "method of moments"
+)
+
+#' Sexual size dimorphism in adults
+#'
+#' Estimates how much larger one sex is than the other, from one measurement of adults whose sex is
+#' unknown, or known for some or all of them. For specimens that were still growing, use
+#' [growth_dimorphism()].
+#'
+#' @section Known sexes:
+#' `method = "known"` compares the two means. It is the default when every sex is known, there are two
+#' or more of each, and no `priors` are given.
+#'
+#' | Term | Definition |
+#' |---|---|
+#' | `ratio`, `log_ratio`, `difference` | The sex that is larger in the sample, against the other |
+#' | `male_over_female`, `log_male_over_female` | Below 1, or 0, when females are larger |
+#' | `mean_distance_index` | `100 * (male - female) / male` |
+#' | `lovich_gibbons` | `larger / smaller - 1`, made negative when males are larger |
+#'
+#' The intervals are Welch's, for the difference and for the log ratio, so the sexes may differ in
+#' variance. That of `ratio` reaches below 1 when the other sex could be the larger. `p_dimorphic` weighs
+#' the log ratio's t likelihood under the mixture's prior. `summary()` adds the t and F tests.
+#'
+#' @section Unknown sexes:
+#' `method = "mixture"`, the default otherwise, is the model of [growth-model] with a flat curve. It
+#' weighs one skewed, heavy-tailed group against two, and uses whatever sexes are known. The log of
+#' the population's size has a normal prior with sd 1 around the sample's. `bench/README.md` in the
+#' package's source has its rates of false claims and of coverage.
+#'
+#' Rounding heaps sizes on a few values, which would pass for groups. So the mixture spreads equal
+#' sizes over a normal curve whose sd is 0.6 of `precision`. That leaves means as they were, and widens
+#' `sigma` a little. In a large sample it also pools nearly equal sizes, so that it takes no longer to fit.
+#'
+#' Sizes alone can't tell two sexes from two species, nor from one sex whose sizes spread as evenly as
+#' a uniform distribution's. Sexes under about two standard deviations apart make one hump. They are
+#' not claimed unless some are sexed, and the interval's upper end says how much could be hidden.
+#'
+#' @section Classic estimators:
+#' These assume that there are two sexes of different sizes, in about equal numbers. **They find
+#' dimorphism in samples of one sex too.** Use them to compare with published figures. They ignore `sex`,
+#' and their percentile bootstrap intervals do not allow for their bias.
+#'
+#' * `"mean"`, `"median"`: the mean of the sizes above that point, over the mean of those below it. A
+#'   size at the point counts half to each.
+#' * `"binomial"`: that ratio at every cut between neighbours, weighted by the cut's binomial
+#'   probability (Reno et al. 2003).
+#' * `"cv"`: `exp(0.0214 * CV - 0.047)`, from the coefficient of variation as a percentage (Plavcan
+#'   1994), and at least 1.
+#' * `"moments"`: two equal normal groups matched to the second and fourth moments of log size
+#'   (Josephson et al. 1996). The ratio is 1 if the tails are heavier than a normal's.
+#'
+#' @param x Numeric vector of positive sizes, or a formula: `size ~ sex`, or `size ~ 1` if no sex is
+#'   known. Missing sizes are dropped and counted.
+#' @param sex Vector of sexes or `NULL`. With `data`, it may be a column, bare or quoted. F, M, female,
+#'   male and their signs are read in any case. `NA`, an empty label, `"?"` and `"unknown"` mean that the
+#'   sex is unknown.
+#' @param data Data frame, for a formula. It may also come second, without its name.
+#' @param method String, or `NULL` for the default: `"known"`, `"mixture"` or a classic estimator.
+#' @param female Single value: the code for female, if `sex` uses other codes, such as 0 and 1.
+#' @param priors Named list of [priors] for the mixture's `log_ratio` and `share_large`, or `NULL`.
+#' @param precision Number, for the mixture: the step to which sizes were rounded. The default is the
+#'   smallest gap between the commonest values, those that make up four fifths of the sample.
+#' @param resamples Whole number of bootstrap resamples, for a classic estimator.
+#' @inheritParams sampler-settings
+#' @return A list of class `dimorphia_size`. [dimorphism()] gives the answer: see [size-methods] and
+#'   [plot.dimorphia_size()]. A mixture also has the methods of [curve-draws].
+#' @examples
+#' set.seed(1)
+#' # Simulated femoral heads, in mm.
+#' apes <- data.frame(sex = rep(c("F", "M"), 25), head = rnorm(50, c(41, 50), 2.2))
+#' summary(size_dimorphism(head ~ sex, apes))
+#'
+#' fit <- size_dimorphism(apes$head)
+#' fit
+#' plot(fit)
+#'
+#' # Among the females alone, only a classic estimator finds two sexes.
+#' females <- apes$head[apes$sex == "F"]
+#' dimorphism(size_dimorphism(females))
+#' dimorphism(size_dimorphism(females, method = "mean"))
+#' @export
+size_dimorphism <- function(
+  x,
+  sex = NULL,
+  data = NULL,
+  method = NULL,
+  female = NULL,
+  priors = NULL,
+  precision = NULL,
+  resamples = 2000,
+  chains = 4,
+  draws = 1000,
+  warmup = 200,
+  target_accept = 0.9,
+  threads = NULL
+) {
+  call <- match.call()
+  if (missing(x)) {
+    abort(
+      "{.arg x} must be a vector of sizes, or a formula such as {.code size ~ sex}.",
+      "argument"
+    )
+  }
+  sex <- rlang::enquo(sex)
+  if (inherits(x, "formula") && is.null(data) && !rlang::quo_is_null(sex)) {
+    data <- rlang::eval_tidy(sex)
+    sex <- rlang::quo(NULL)
+    names(call)[names(call) == "sex"] <- "data"
+  }
+  sample <- size_sample(x, sex, data, female, rlang::as_label(call$x))
+  method <- size_method(method, sample$data, priors, precision)
+  fields <- list(call = call, formula = if (inherits(x, "formula")) x, method = method)
+  if (method == "mixture") {
+    sampling <- check_sampling(chains, draws, warmup, target_accept)
+    result <- fit_flat_mixture(sample$data, priors, precision, sampling, threads)
+    return(new_curve_fit(
+      c(fields, result$fields),
+      sample,
+      result$posterior,
+      "dimorphia_size",
+      threads
+    ))
+  }
+  result <- if (method == "known") {
+    compare_known_sexes(sample$data)
+  } else {
+    fit_classic(sample$data$.response, method, resamples, threads)
+  }
+  structure(
+    c(list(format_version = format_version), fields, result, sample),
+    class = "dimorphia_size"
+  )
+}
+
+#' The method asked for, or the default, if the data and the other arguments suit it
+#' @param data Data frame with `.response` and `sex`.
+#' @inheritParams size_dimorphism
+#' @param call Environment or call to name in errors.
+#' @noRd
+size_method <- function(method, data, priors, precision, call = parent.frame()) {
+  counts <- count_sexes(data$sex)
+  is_known <- !anyNA(data$sex) && min(counts) >= 2L
+  method <- method %||% if (is_known && length(priors) == 0L) "known" else "mixture"
+  method <- check_choice(method, "method", c("mixture", "known", names(classic_methods)), call)
+  if (method != "mixture" && (length(priors) > 0L || !is.null(precision))) {
+    abort(
+      "{.arg priors} and {.arg precision} are for {.code method = \"mixture\"}.",
+      "argument",
+      call
+    )
+  }
+  if (method %in% names(classic_methods)) {
+    return(method)
+  }
+  if (max(counts) == nrow(data)) {
+    abort(
+      c(
+        "Every specimen is {names(which.max(counts))}, so there is only one sex to measure.",
+        i = "Leave out {.arg sex} to see whether the sizes alone suggest two groups."
+      ),
+      "data",
+      call
+    )
+  }
+  if (method == "known" && !is_known) {
+    abort(
+      c(
+        "{.code method = \"known\"} needs every specimen's sex, and at least two of each.",
+        x = "There {?is/are} {counts[[1]]} female{?s}, {counts[[2]]} male{?s} and {sum(is.na(data$sex))} unsexed.",
+        i = "The default method uses whatever sexes are known."
+      ),
+      "data",
+      call
+    )
+  }
+  if (is_known && !varies_within_sexes(data)) {
+    abort(
+      "The specimens of each sex all have one size, so there is no scatter to judge by.",
+      "data",
+      call
+    )
+  }
+  method
+}
+
+# Its one parameter is in standard units, and so hidden. Rust knows a flat curve by its formula.
+flat_curve <- list(expression = quote(.centre), parameters = ".centre", bounds = list())
+
+#' The growth model's mixture, for specimens that no longer grow
+#' @inheritParams size_method
+#' @inheritParams fit_split
+#' @noRd
+fit_flat_mixture <- function(data, priors, precision, sampling, threads, call = parent.frame()) {
+  precision <- if (is.null(precision)) {
+    rounding_step(data$.response)
+  } else {
+    check_number(precision, "precision", 0, max(data$.response), call)
+  }
+  data$.response <- spread_ties(data$.response, precision, data$sex)
+  result <- fit_mixture(data, flat_curve, priors, list(), sampling, threads, call)
+  draws <- result$posterior$draws
+  first <- c("ratio", "difference")
+  result$posterior$draws <- cbind(
+    draws[, first],
+    size_large = draws[, ".level_large"],
+    size_small = draws[, ".level_small"],
+    if (!all(is.na(data$sex))) {
+      signed_indices(log(draws[, "ratio"]) * (1 - 2 * draws[, "female_larger"]))
+    },
+    draws[, setdiff(colnames(draws), first)]
+  )
+  result$fields$precision <- precision
+  result
+}
+
+#' A classic estimator's ratio and difference, and those of each resample
+#' @param sizes Numeric vector.
+#' @inheritParams size_dimorphism
+#' @param call Environment or call to name in errors.
+#' @noRd
+fit_classic <- function(sizes, method, resamples, threads, call = parent.frame()) {
+  resamples <- check_count(resamples, "resamples", 100, limits$samples, call)
+  request <- list(estimator = method, sizes = sizes, resamples = resamples)
+  values <- run_core(
+    core_estimate_classic,
+    request,
+    draw_seed(),
+    threads,
+    "Resampling",
+    call = call
+  )
+  values <- matrix(values, ncol = 2L, byrow = TRUE, dimnames = list(NULL, c("ratio", "difference")))
+  list(
+    estimates = values[1L, ],
+    resamples = values[-1L, ],
+    p_dimorphic = NA_real_,
+    p_female_larger = NA_real_
+  )
+}

@@ -1,0 +1,285 @@
+#' Methods for the size dimorphism of adults
+#'
+#' `predict()`, `fitted()`, `residuals()`, `simulate()` and `sex_ratio()` need a model of the two sexes,
+#' which the classic estimators lack. With `method = "known"`, that model gives the sexes normal scatter
+#' with one coefficient of variation, and the sample's proportions. To sex specimens from several
+#' measurements, or with other prior odds, use [sex_model()].
+#'
+#' @param fit,x,object,model A fit from [size_dimorphism()].
+#' @param level,conf.level Number: the probability in the interval.
+#' @param parm Character vector of terms, or their numbers. The default is all of them.
+#' @param newdata Numeric vector of sizes, or a data frame if the fit came from a formula. Its specimens
+#'   are taken to be of unknown sex. `NULL` stands for the data that were fitted.
+#' @param nsim Whole number of samples to simulate.
+#' @param seed Whole number, or `NULL` to follow [set.seed()].
+#' @param formula. Formula: changes to the fit's own, as in [stats::update()].
+#' @param evaluate Flag: fit the changed call, or only give it?
+#' @param ... For `update()`, arguments of [size_dimorphism()] to change. `tidy()` and `glance()` ignore
+#'   it. Otherwise it must be empty.
+#' @return
+#' * `dimorphism()`: a data frame with the rows `"ratio"` and `"difference"`, of the larger sex against
+#'   the smaller, and the columns `estimate`, `lower`, `upper` and `p_dimorphic`, which is `NA` for a
+#'   classic estimator. The mixture averages over whether there is any dimorphism: see [dimorphism()].
+#' * `coef()`, `confint()` and `tidy()`: every term. Once any sex is known, these include the mean
+#'   distance and Lovich-Gibbons indices. `glance()`: a data frame of one row.
+#' * `summary()`: an object that prints the answer, with the data frames `parameters` and `tests`. The
+#'   tests are Student's and Welch's t and the F test of variances, of known males against known females.
+#'   If sexes are unknown and diptest is installed, they include Hartigan's dip test of one hump. Tied
+#'   sizes make that reject too often, so `dip_unrounded` repeats it with the ties spread.
+#' * `predict()`: a data frame of `p_larger` and `p_female` with a row for each specimen given, as in
+#'   [predict.dimorphia_growth()].
+#' * `fitted()` and `residuals()`: a vector for the rows fitted, which weighs the two sexes' sizes by
+#'   those probabilities.
+#' * `sex_ratio()`: a data frame of one row, as for a growth fit: see [sex_ratio()].
+#' * `simulate()`: a data frame with a row for each row fitted, and a column for each sample.
+#' @examples
+#' set.seed(1)
+#' apes <- data.frame(sex = rep(c("F", "M"), 25), head = rnorm(50, c(41, 50), 2.2))
+#' apes$sex[11:50] <- NA
+#' fit <- size_dimorphism(head ~ sex, apes)
+#' dimorphism(fit)
+#' confint(fit, "mean_distance_index")
+#' predict(fit, c(40, 45, 50))
+#' sex_ratio(fit)
+#' glance(update(fit, method = "binomial"))
+#' @name size-methods
+NULL
+
+#' A data frame of each `term`, its `estimate`, and the `lower` and `upper` ends of its interval
+#' @param fit List of class `dimorphia_size`.
+#' @param level Number: the probability in the interval.
+#' @param call Environment or call to name in errors.
+#' @noRd
+size_estimates <- function(fit, level = 0.95, call = parent.frame()) {
+  if (fit$method == "mixture") {
+    return(parameter_table(fit, level, call = call))
+  }
+  tails <- interval_tails(level, call)
+  values <- if (fit$method == "known") {
+    known_estimates(fit$sexes, tails)
+  } else {
+    rbind(fit$estimates, apply(fit$resamples, 2L, stats::quantile, tails))
+  }
+  terms <- colnames(values)
+  values <- unname(values)
+  list2DF(list(term = terms, estimate = values[1L, ], lower = values[2L, ], upper = values[3L, ]))
+}
+
+#' @inheritParams size_estimates
+#' @noRd
+check_models_sexes <- function(fit, call = parent.frame()) {
+  if (fit$method %in% names(classic_methods)) {
+    abort(
+      c(
+        "The {classic_methods[[fit$method]]} gives a ratio, and no model of the sexes.",
+        i = "Fit with the default {.arg method}."
+      ),
+      "argument",
+      call
+    )
+  }
+}
+
+#' @rdname size-methods
+#' @export
+dimorphism.dimorphia_size <- function(fit, level = 0.95, ...) {
+  check_no_dots(...)
+  table <- size_estimates(fit, level)[1:2, ]
+  data.frame(
+    table[c("estimate", "lower", "upper")],
+    p_dimorphic = fit$p_dimorphic,
+    row.names = table$term
+  )
+}
+
+#' @rdname size-methods
+#' @export
+summary.dimorphia_size <- function(object, level = 0.95, ...) {
+  check_no_dots(...)
+  structure(
+    list(
+      fit = object,
+      level = level,
+      parameters = size_estimates(object, level),
+      tests = size_tests(object)
+    ),
+    class = "dimorphia_size_summary"
+  )
+}
+
+#' @rdname size-methods
+#' @export
+coef.dimorphia_size <- function(object, ...) {
+  check_no_dots(...)
+  table <- size_estimates(object)
+  stats::setNames(table$estimate, table$term)
+}
+
+#' @rdname size-methods
+#' @export
+confint.dimorphia_size <- function(object, parm, level = 0.95, ...) {
+  check_no_dots(...)
+  interval_matrix(size_estimates(object, level), parm, level)
+}
+
+#' @rdname size-methods
+#' @export
+nobs.dimorphia_size <- function(object, ...) {
+  length(object$rows)
+}
+
+#' @rdname size-methods
+#' @export
+tidy.dimorphia_size <- function(x, conf.level = 0.95, ...) {
+  if (x$method == "mixture") {
+    return(NextMethod())
+  }
+  stats::setNames(size_estimates(x, conf.level), c("term", "estimate", "conf.low", "conf.high"))
+}
+
+#' @rdname size-methods
+#' @export
+glance.dimorphia_size <- function(x, ...) {
+  ratio <- dimorphism(x)["ratio", ]
+  data.frame(
+    method = x$method,
+    ratio = ratio$estimate,
+    ratio_lower = ratio$lower,
+    ratio_upper = ratio$upper,
+    p_dimorphic = x$p_dimorphic,
+    larger_sex = larger_sex(x),
+    nobs = nobs(x),
+    sexed = sum(!is.na(x$data$sex)),
+    dropped = length(x$dropped),
+    x$health %||%
+      list(divergences = NA_real_, rhat = NA_real_, ess_bulk = NA_real_, ess_tail = NA_real_)
+  )
+}
+
+#' @rdname size-methods
+#' @export
+sex_ratio.dimorphia_size <- function(model, level = 0.95, ...) {
+  check_no_dots(...)
+  check_models_sexes(model)
+  if (model$method == "mixture") {
+    return(sex_ratio.dimorphia_growth(model, level))
+  }
+  n <- model$sexes$n
+  ends <- stats::qbeta(interval_tails(level), n[["female"]] + 0.5, n[["male"]] + 0.5)
+  data.frame(
+    estimate = n[["female"]] / sum(n),
+    lower = ends[[1L]],
+    upper = ends[[2L]],
+    row.names = "female"
+  )
+}
+
+#' @rdname size-methods
+#' @export
+predict.dimorphia_size <- function(object, newdata = NULL, ...) {
+  check_no_dots(...)
+  check_models_sexes(object)
+  if (is.null(newdata)) {
+    return(pad_rows(
+      size_probabilities(object, object$data),
+      object$rows,
+      nobs(object) + length(object$dropped)
+    ))
+  }
+  sizes <- if (is.data.frame(newdata) && !is.null(object$formula)) {
+    check_data(newdata, "newdata")
+    read_numbers(object$variable, newdata, environment(object$formula), positive = TRUE)
+  } else {
+    read_size_vector(
+      if (is.data.frame(newdata) && ncol(newdata) == 1L) newdata[[1L]] else newdata,
+      "newdata",
+      environment()
+    )
+  }
+  check_magnitudes(list(newdata = sizes), environment())
+  rows <- which(!is.na(sizes))
+  data <- list2DF(list(
+    .response = sizes[rows],
+    .age = numeric(length(rows)),
+    sex = rep(NA, length(rows))
+  ))
+  pad_rows(size_probabilities(object, data), rows, length(sizes))
+}
+
+#' Each specimen's `p_larger` and `p_female`
+#' @inheritParams size_estimates
+#' @param data Data frame laid out as `fit$data`.
+#' @noRd
+size_probabilities <- function(fit, data) {
+  if (fit$method == "mixture") {
+    return(sex_probabilities(fit$model, fit$draws, data))
+  }
+  densities <- known_log_densities(fit$sexes, data$.response)
+  p_female <- stats::plogis(densities[, 1L] - densities[, 2L])
+  p_female[!is.na(data$sex)] <- data$sex[!is.na(data$sex)] == "F"
+  first <- fit$p_female_larger
+  if_dimorphic <- first * p_female + (1 - first) * (1 - p_female)
+  list(p_larger = 0.5 + fit$p_dimorphic * (if_dimorphic - 0.5), p_female = unname(p_female))
+}
+
+#' @rdname size-methods
+#' @export
+fitted.dimorphia_size <- function(object, ...) {
+  check_no_dots(...)
+  check_models_sexes(object)
+  named <- names_sexes(object)
+  sizes <- if (object$method == "known") {
+    object$sexes$mean
+  } else {
+    vapply(sex_curves(object), function(curve) at_ages(object, curve, 0)$estimate, 1)
+  }
+  first <- size_probabilities(object, object$data)[[if (named) "p_female" else "p_larger"]]
+  stats::setNames(first * sizes[[1L]] + (1 - first) * sizes[[2L]], object$rows)
+}
+
+#' @rdname size-methods
+#' @export
+residuals.dimorphia_size <- function(object, ...) {
+  object$data$.response - fitted(object, ...)
+}
+
+#' @rdname size-methods
+#' @export
+simulate.dimorphia_size <- function(object, nsim = 1, seed = NULL, ...) {
+  check_no_dots(...)
+  check_models_sexes(object)
+  if (object$method == "mixture") {
+    return(NextMethod())
+  }
+  nsim <- check_count(nsim, "nsim", 1, limits$draws)
+  check_limit(as.double(nsim) * nobs(object), "numbers", "numbers")
+  sex <- rep(match(object$data$sex, c("F", "M")), nsim)
+  draw <- function(rows) {
+    stats::rnorm(
+      length(rows),
+      object$sexes$mean[sex[rows]],
+      proportional_sd(object$sexes)[sex[rows]]
+    )
+  }
+  sizes <- with_seed(seed, positive_draws(length(sex), draw))
+  as.data.frame(matrix(
+    sizes,
+    ncol = nsim,
+    dimnames = list(object$rows, paste0("sim_", seq_len(nsim)))
+  ))
+}
+
+#' @rdname size-methods
+#' @export
+update.dimorphia_size <- function(object, formula., ..., evaluate = TRUE) {
+  call <- object$call
+  if (!missing(formula.)) {
+    if (is.null(object$formula)) {
+      abort("This fit has no formula to change. Give other sizes in {.arg x}.", "argument")
+    }
+    call$x <- stats::update(object$formula, formula.)
+  }
+  changes <- match.call(expand.dots = FALSE)$...
+  call[rlang::names2(changes)] <- changes
+  if (check_flag(evaluate, "evaluate")) eval(call, parent.frame()) else call
+}

@@ -1,0 +1,169 @@
+#' Read and check the adults
+#' @inheritParams size_dimorphism
+#' @param sex Quosure.
+#' @param label String: the code that gave `x`.
+#' @param call Environment or call to name in errors.
+#' @return A list as from `drop_missing()`, whose `data` has `.response`, `sex` and an `.age` of zero,
+#'   with the size's `label` and the `variable` that gives it from new data.
+#' @noRd
+size_sample <- function(x, sex, data, female, label, call = parent.frame()) {
+  if (inherits(x, "formula")) {
+    check_data(data, call = call)
+    sex <- formula_sex(x, sex, call)
+    variable <- x[[2L]]
+    label <- deparse1(variable)
+    sizes <- read_numbers(variable, data, environment(x), positive = TRUE, call = call)
+  } else {
+    if (!is.null(data)) {
+      abort(
+        "With {.arg data}, {.arg x} must be a formula, such as {.code size ~ sex}.",
+        "argument",
+        call
+      )
+    }
+    variable <- NULL
+    sizes <- read_size_vector(x, "x", call)
+    data <- list2DF(nrow = length(sizes))
+  }
+  check_magnitudes(stats::setNames(list(sizes), label), call)
+  columns <- list(
+    .response = sizes,
+    .age = numeric(length(sizes)),
+    sex = sex_column(sex, data, female, call)
+  )
+  sample <- drop_missing(columns, ".response")
+  check_adult_sizes(sample$data$.response, call)
+  c(sample, list(label = label, variable = variable))
+}
+
+#' @param x Any value.
+#' @param name String: the argument's name.
+#' @inheritParams size_sample
+#' @noRd
+read_size_vector <- function(x, name, call) {
+  if (is.null(x) || !is.atomic(x) || NCOL(x) != 1L) {
+    abort("{.arg {name}} must be one vector of sizes, not {describe(x)}.", "argument", call)
+  }
+  check_limit(length(x), "rows", "rows", call)
+  read_numbers(
+    as.name(name),
+    list2DF(stats::setNames(list(x), name)),
+    emptyenv(),
+    positive = TRUE,
+    call = call
+  )
+}
+
+#' The sexes that a formula names, or else those of the `sex` argument
+#' @param formula Formula.
+#' @inheritParams size_sample
+#' @noRd
+formula_sex <- function(formula, sex, call) {
+  if (length(formula) == 2L || identical(formula[[3L]], 1)) {
+    return(sex)
+  }
+  right <- formula[[3L]]
+  if (identical(right, quote(.)) || rlang::is_call(right, c("+", "-", "*", "/", ":", "|", "^"))) {
+    abort(
+      "The right of the formula must be the sex or 1, not {.code {deparse1(right)}}.",
+      "formula",
+      call
+    )
+  }
+  if (!rlang::quo_is_null(sex)) {
+    abort("Give the sexes in the formula or in {.arg sex}, not in both.", "argument", call)
+  }
+  rlang::new_quosure(right, environment(formula))
+}
+
+#' @param sizes Numeric vector without missing values.
+#' @inheritParams size_sample
+#' @noRd
+check_adult_sizes <- function(sizes, call) {
+  if (length(sizes) < 3L) {
+    abort(
+      c(
+        "There are too few specimens to measure dimorphism.",
+        x = "{length(sizes)} {?has/have} a size, and it takes at least 3."
+      ),
+      "data",
+      call
+    )
+  }
+  if (!varies(sizes)) {
+    abort("Every specimen has size {sizes[1]}, so there is no scatter to measure.", "data", call)
+  }
+  if (max(sizes) > min(sizes) * 1e6) {
+    abort(
+      c(
+        "The sizes run from {min(sizes)} to {max(sizes)}, which is more than adults of one species span.",
+        i = "Look for mixed units, or a code for a missing value."
+      ),
+      "data",
+      call
+    )
+  }
+}
+
+#' @param sizes Numeric vector of positive numbers.
+#' @noRd
+varies <- function(sizes) {
+  max(sizes) > min(sizes) * (1 + 1e-6)
+}
+
+#' @param data Data frame with `.response` and `sex`.
+#' @noRd
+varies_within_sexes <- function(data) {
+  any(vapply(sizes_by_sex(data), varies, TRUE))
+}
+
+#' @inheritParams varies_within_sexes
+#' @noRd
+sizes_by_sex <- function(data) {
+  lapply(c(female = "F", male = "M"), function(sex) data$.response[which(data$sex == sex)])
+}
+
+#' @param sex Character vector of "F", "M" and `NA`.
+#' @noRd
+count_sexes <- function(sex) {
+  c(female = sum(sex == "F", na.rm = TRUE), male = sum(sex == "M", na.rm = TRUE))
+}
+
+#' The length of each run of equal values, where arithmetic may have left some a last digit apart
+#' @param sizes Numeric vector of positive numbers, which ascend within any group.
+#' @param breaks Logical vector: does a new group start after each but the last?
+#' @noRd
+tie_lengths <- function(sizes, breaks = FALSE) {
+  diff(c(0L, which(breaks | diff(sizes) > 1e-10 * sizes[-1L]), length(sizes)))
+}
+
+#' The step to which most sizes were rounded. A few that were measured more finely do not hide it
+#' @inheritParams varies
+#' @noRd
+rounding_step <- function(sizes) {
+  sizes <- sort(sizes)
+  counts <- tie_lengths(sizes)
+  ranked <- sort(counts, decreasing = TRUE)
+  least <- ranked[[max(2L, which.max(cumsum(ranked) >= 0.8 * length(sizes)))]]
+  min(diff(sizes[cumsum(counts)[counts >= least]]))
+}
+
+#' Spread each heap of equal sizes over the quantiles of a normal curve, keeping its mean
+#'
+#' An even spread over the step would leave square shoulders, which look like two groups. With an sd
+#' above half the step, neighbouring heaps always merge into one hump.
+#'
+#' @inheritParams varies
+#' @param step Number: the step to which they were rounded.
+#' @param sex Character vector. Each sex's heaps are spread apart from the other's.
+#' @noRd
+spread_ties <- function(sizes, step, sex = rep(NA, length(sizes))) {
+  group <- match(sex, c("F", "M"), 0L)
+  rows <- order(group, sizes)
+  ordered <- sizes[rows]
+  counts <- tie_lengths(ordered, diff(group[rows]) != 0L)
+  offsets <- 0.6 * step * stats::qnorm((sequence(counts) - 0.5) / rep(counts, counts))
+  # Sizes must stay positive, which bends only a heap within a few steps of zero.
+  reach <- 0.99 * ordered
+  replace(sizes, rows, ordered + reach * tanh(offsets / reach))
+}
