@@ -87,11 +87,25 @@ residuals.dimorphia_curve <- function(object, ...) {
 #' @rdname curve-methods
 #' @export
 tidy.dimorphia_curve <- function(x, conf.level = 0.95, ...) {
-  table <- parameter_table(x, conf.level)
-  stats::setNames(
-    table[c("term", "estimate", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail")],
-    c("term", "estimate", "std.error", "conf.low", "conf.high", "rhat", "ess_bulk", "ess_tail")
+  tidy_names(parameter_table(x, conf.level))
+}
+
+#' Those of a table's columns that `tidy()` gives, under broom's names
+#' @param table Data frame with a row for each term.
+#' @noRd
+tidy_names <- function(table) {
+  columns <- c(
+    term = "term",
+    estimate = "estimate",
+    sd = "std.error",
+    lower = "conf.low",
+    upper = "conf.high",
+    rhat = "rhat",
+    ess_bulk = "ess_bulk",
+    ess_tail = "ess_tail"
   )
+  columns <- columns[names(columns) %in% names(table)]
+  stats::setNames(table[names(columns)], unname(columns))
 }
 
 #' @rdname curve-methods

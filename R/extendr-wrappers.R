@@ -10,6 +10,7 @@ core_fit_curve <- function(request, context) .Call(wrap__core_fit_curve, request
 core_asymptotes <- function(request, context) .Call(wrap__core_asymptotes, request, context)
 core_fit_mixture <- function(request, context) .Call(wrap__core_fit_mixture, request, context)
 core_run_study <- function(request, context) .Call(wrap__core_run_study, request, context)
+core_estimate_classic <- function(request, context) .Call(wrap__core_estimate_classic, request, context)
 core_fit_mixed <- function(request, context) .Call(wrap__core_fit_mixed, request, context)
 core_refit_mixed <- function(request, context) .Call(wrap__core_refit_mixed, request, context)
 core_inspect_mixed <- function(request, context) .Call(wrap__core_inspect_mixed, request, context)

@@ -133,7 +133,8 @@ sex_ratio <- function(model, ...) {
 #' @export
 sex_ratio.default <- function(model, ...) {
   abort(
-    "{.arg model} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model}, not {describe(model)}.",
+    "{.arg model} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model},
+     not {describe(model)}.",
     "argument"
   )
 }

@@ -33,6 +33,10 @@ classic_methods <- c(
 #' the population's size has a normal prior with sd 1 around the sample's. `bench/README.md` in the
 #' package's source has its rates of false claims and of coverage.
 #'
+#' The estimate averages over whether there is any dimorphism, so it is 1 when `p_dimorphic` is below
+#' 0.5, and the 95% interval starts at 1 unless `p_dimorphic` is above 0.975. The interval ends where it
+#' would if the sexes were known to differ, because a small sample of two sexes often looks like one.
+#'
 #' Rounding heaps sizes on a few values, which would pass for groups. So the mixture spreads equal
 #' sizes over a normal curve whose sd is 0.6 of `precision`. That leaves means as they were, and widens
 #' `sigma` a little. In a large sample it also pools nearly equal sizes, so that it takes no longer to fit.
@@ -40,6 +44,7 @@ classic_methods <- c(
 #' Sizes alone can't tell two sexes from two species, nor from one sex whose sizes spread as evenly as
 #' a uniform distribution's. Sexes under about two standard deviations apart make one hump. They are
 #' not claimed unless some are sexed, and the interval's upper end says how much could be hidden.
+#' Groups must lie further apart still if each scatters by more than a quarter of its size.
 #'
 #' @section Classic estimators:
 #' These assume that there are two sexes of different sizes, in about equal numbers. **They find
@@ -109,7 +114,14 @@ size_dimorphism <- function(
   }
   sex <- rlang::enquo(sex)
   if (inherits(x, "formula") && is.null(data) && !rlang::quo_is_null(sex)) {
-    data <- rlang::eval_tidy(sex)
+    frame <- environment()
+    data <- tryCatch(rlang::eval_tidy(sex), error = function(error) {
+      abort(
+        c("A formula needs a data frame in {.arg data}.", x = "{conditionMessage(error)}"),
+        "argument",
+        frame
+      )
+    })
     sex <- rlang::quo(NULL)
     names(call)[names(call) == "sex"] <- "data"
   }
@@ -172,7 +184,7 @@ size_method <- function(method, data, priors, precision, call = parent.frame()) 
     abort(
       c(
         "{.code method = \"known\"} needs every specimen's sex, and at least two of each.",
-        x = "There {?is/are} {counts[[1]]} female{?s}, {counts[[2]]} male{?s} and {sum(is.na(data$sex))} unsexed.",
+        x = "The sample has {counts[[1]]} F, {counts[[2]]} M and {sum(is.na(data$sex))} unsexed.",
         i = "The default method uses whatever sexes are known."
       ),
       "data",
@@ -208,6 +220,7 @@ fit_flat_mixture <- function(data, priors, precision, sampling, threads, call = 
   first <- c("ratio", "difference")
   result$posterior$draws <- cbind(
     draws[, first],
+    log_ratio = log(draws[, "ratio"]),
     size_large = draws[, ".level_large"],
     size_small = draws[, ".level_small"],
     if (!all(is.na(data$sex))) {

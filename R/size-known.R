@@ -106,8 +106,9 @@ size_tests <- function(fit) {
     dip <- function(x) suppressMessages(suppressWarnings(diptest::dip.test(x)))
     all <- fit$data$.response
     tests$dip <- dip(all)
-    if (anyDuplicated(all)) {
-      tests$dip_unrounded <- dip(spread_ties(all, fit$precision %||% rounding_step(all)))
+    unrounded <- dip(spread_ties(all, fit$precision %||% rounding_step(all)))
+    if (abs(unrounded$p.value - tests$dip$p.value) > 0.005) {
+      tests$dip_unrounded <- unrounded
     }
   }
   field <- function(name, place = 1L) {

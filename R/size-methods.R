@@ -19,13 +19,14 @@
 #' @return
 #' * `dimorphism()`: a data frame with the rows `"ratio"` and `"difference"`, of the larger sex against
 #'   the smaller, and the columns `estimate`, `lower`, `upper` and `p_dimorphic`, which is `NA` for a
-#'   classic estimator. The mixture averages over whether there is any dimorphism: see [dimorphism()].
+#'   classic estimator. For the mixture's interval, see [size_dimorphism()].
 #' * `coef()`, `confint()` and `tidy()`: every term. Once any sex is known, these include the mean
 #'   distance and Lovich-Gibbons indices. `glance()`: a data frame of one row.
 #' * `summary()`: an object that prints the answer, with the data frames `parameters` and `tests`. The
 #'   tests are Student's and Welch's t and the F test of variances, of known males against known females.
 #'   If sexes are unknown and diptest is installed, they include Hartigan's dip test of one hump. Tied
-#'   sizes make that reject too often, so `dip_unrounded` repeats it with the ties spread.
+#'   sizes make that reject too often, so `dip_unrounded` repeats it with the ties spread, where
+#'   that changes its p-value.
 #' * `predict()`: a data frame of `p_larger` and `p_female` with a row for each specimen given, as in
 #'   [predict.dimorphia_growth()].
 #' * `fitted()` and `residuals()`: a vector for the rows fitted, which weighs the two sexes' sizes by
@@ -51,10 +52,10 @@ NULL
 #' @param call Environment or call to name in errors.
 #' @noRd
 size_estimates <- function(fit, level = 0.95, call = parent.frame()) {
-  if (fit$method == "mixture") {
-    return(parameter_table(fit, level, call = call))
-  }
   tails <- interval_tails(level, call)
+  if (fit$method == "mixture") {
+    return(allow_for_two_sexes(parameter_table(fit, level, call = call), fit$draws, tails))
+  }
   values <- if (fit$method == "known") {
     known_estimates(fit$sexes, tails)
   } else {
@@ -63,6 +64,27 @@ size_estimates <- function(fit, level = 0.95, call = parent.frame()) {
   terms <- colnames(values)
   values <- unname(values)
   list2DF(list(term = terms, estimate = values[1L, ], lower = values[2L, ], upper = values[3L, ]))
+}
+
+#' Widen the intervals of the sexes' sizes to hold what the data allow if the sexes do differ
+#'
+#' A small sample of two sexes often makes one hump. The weight on "no difference" then drags the
+#' averaged interval's upper end below the truth, for one sample in six at a gorilla's dimorphism.
+#'
+#' @param table Data frame from `parameter_table()`.
+#' @param draws Numeric matrix.
+#' @param tails Numeric vector from `interval_tails()`.
+#' @noRd
+allow_for_two_sexes <- function(table, draws, tails) {
+  rows <- which(
+    table$term %in%
+      c("ratio", "difference", "log_ratio", "size_large", "size_small", colnames(signed_indices(0)))
+  )
+  dimorphic <- draws[draws[, "dimorphic"] == 1, table$term[rows], drop = FALSE]
+  ends <- apply(dimorphic, 2L, stats::quantile, tails)
+  table$lower[rows] <- pmin(table$lower[rows], ends[1L, ], na.rm = TRUE)
+  table$upper[rows] <- pmax(table$upper[rows], ends[2L, ], na.rm = TRUE)
+  table
 }
 
 #' @inheritParams size_estimates
@@ -131,10 +153,7 @@ nobs.dimorphia_size <- function(object, ...) {
 #' @rdname size-methods
 #' @export
 tidy.dimorphia_size <- function(x, conf.level = 0.95, ...) {
-  if (x$method == "mixture") {
-    return(NextMethod())
-  }
-  stats::setNames(size_estimates(x, conf.level), c("term", "estimate", "conf.low", "conf.high"))
+  tidy_names(size_estimates(x, conf.level))
 }
 
 #' @rdname size-methods

@@ -128,9 +128,8 @@ each_replicate <- function(batch, fun, stops_at = character()) {
   fail <- function(error) {
     if (inherits(error, stops_at)) stop(error) else new_failure(conditionMessage(error))
   }
-  global <- globalenv()
   lapply(seq_along(batch$index), function(j) {
-    global$.Random.seed <- batch$streams[, j]
+    assign(".Random.seed", batch$streams[, j], globalenv())
     tryCatch(fun(batch$index[[j]]), error = fail)
   })
 }

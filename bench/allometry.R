@@ -1,7 +1,6 @@
 # How often an allometry's slope interval covers the truth, and how often its tests reject a true null.
 
-library(dimorphia)
-options(cli.progress_show_after = Inf)
+source("bench/study.R")
 set.seed(2021)
 
 cells <- expand.grid(ratio = c(0, 0.5, 1, 2, 4), n = c(10, 15, 25, 50))
@@ -23,17 +22,18 @@ write.csv(signif(cells, 3), "bench/results/allometry.csv", row.names = FALSE)
 
 nulls <- expand.grid(ratio = c(0, 2), n = c(15, 50))
 rejections <- function(n, ratio) {
-  p_values <- replicate(1000, {
+  rejected <- run_replicates(1000, function(i) {
     skulls <- simulate_allometry(n, n %/% 2, distortion_sd = 0.1 * ratio)
     groups <- allometry(snout ~ skull, skulls, "crushed", group = rep_len(1:3, n))
     c(
       test_distortion(allometry(snout ~ skull, skulls, "crushed"))$p_value,
       compare_groups(groups)$p_value
-    )
+    ) <
+      0.05
   })
   setNames(
-    rowMeans(p_values < 0.05, na.rm = TRUE),
-    c("scatter", "shift", "slope", "common_slope", "elevation")
+    average(rejected, na.rm = TRUE),
+    c("scatter", "shift", "slope", "common_slope", "elevation", "failed")
   )
 }
 nulls <- cbind(nulls, t(mapply(rejections, nulls$n, nulls$ratio)))

@@ -3,7 +3,7 @@
 #
 #   Rscript bench/calibration.R [samples in each cell]
 
-library(dimorphia)
+source("bench/study.R")
 samples <- as.integer(c(commandArgs(trailingOnly = TRUE), 500L)[[1L]])
 set.seed(20270102)
 
@@ -58,12 +58,6 @@ results <- rbind(
   )
 )
 
-save_results <- function(table, name) {
-  numeric <- vapply(table, is.numeric, TRUE)
-  table[numeric] <- round(table[numeric], 3L)
-  print(table)
-  write.csv(table, file.path("bench", "results", name), row.names = FALSE, quote = FALSE)
-}
 save_results(results, "calibration.csv")
 
 # Real fish of known sex: each sex alone, then both with the sexes hidden, and with them known.

@@ -65,8 +65,8 @@ A list with the original statistics \code{t0}, and a matrix \code{t} with a row 
 }
 \description{
 Simulates responses from a fit, refits the model to each, and applies a function to each refit. The
-refits share one design and run on threads. One that fails, or on which \code{FUN} fails, gives a row of
-\code{NA}, and is counted in a warning.
+refits share one design, and run on threads or on the workers of a \code{future::plan()}: see \link{studies}.
+One that fails, or on which \code{FUN} fails, gives a row of \code{NA}, and is counted in a warning.
 }
 \examples{
 fit <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)

@@ -10,7 +10,7 @@ dimorphism(fit, ...)
 \method{dimorphism}{dimorphia_growth}(fit, age = NULL, level = 0.95, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}.}
+\item{fit}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}. For adults, see \link{size-methods}.}
 
 \item{...}{Must be empty.}
 

@@ -97,6 +97,7 @@ samples of 100. \code{bench/README.md} in the package's source has the whole stu
 \section{Limits}{
 
 \itemize{
+\item Adults alone determine no curve. \code{\link[=size_dimorphism]{size_dimorphism()}} fits this model to them with a flat one.
 \item Two species, populations or cohorts in one sample look just like two sexes.
 \item Ages are taken as exact, and specimens as independent. Several growth marks from one bone are not.
 \item A curve that is only slightly wrong can escape the check above, and give a false claim in a large

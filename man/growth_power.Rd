@@ -71,7 +71,7 @@ every age, and both scatter as the fit's sexes do. The samples are fitted with i
 priors. Without a fit, samples come from \code{\link[=simulate_growth]{simulate_growth()}}.
 
 A study needs less precision from each fit than a report does, so its chains are fewer and
-shorter by default.
+shorter by default. It runs on threads, or on the workers of a \code{future::plan()}: see \link{studies}.
 }
 \examples{
 fit <- growth_dimorphism(length ~ age, alligators)

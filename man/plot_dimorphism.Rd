@@ -7,7 +7,8 @@
 plot_dimorphism(..., measure = c("ratio", "difference"))
 }
 \arguments{
-\item{...}{Bayesian fits from \code{\link[=growth_dimorphism]{growth_dimorphism()}}, named for their taxa, or one list of them.}
+\item{...}{Bayesian fits from \code{\link[=growth_dimorphism]{growth_dimorphism()}} or \code{\link[=size_dimorphism]{size_dimorphism()}}, named for their taxa,
+or one list of them.}
 
 \item{measure}{String: \code{"ratio"} or \code{"difference"} of the asymptotes.}
 }

@@ -72,7 +72,7 @@ interval width, and the number of samples that it could not fit.
 \description{
 \code{simulate_allometry()} makes one sample. \code{allometry_study()} makes many and fits each, to show what a
 sample like yours could tell. The defaults are those of the simulation in Wynd et al. (2021), after the
-skulls of \emph{Exaeretodon}.
+skulls of \emph{Exaeretodon}. A study runs on threads, or on the workers of a \code{future::plan()}: see \link{studies}.
 }
 \examples{
 set.seed(1)

@@ -28,11 +28,11 @@ test_that("each scatter has the stated spread, and sizes stay positive", {
 })
 
 test_that("a study of a fit finds large dimorphism and not none", {
-  study <- seeded(growth_power(mixture_fit, n = 60, ratio = c(1, 1.8), samples = 10))
+  study <- seeded(growth_power(mixture_fit, n = 60, ratio = c(1, 1.8), samples = 30))
   expect_equal(study$ratio, c(1, 1.8))
   expect_equal(study$claims, c(0, 1))
   expect_near(study$estimate, study$ratio, 0.08)
-  expect_equal(study$samples, c(10, 10))
+  expect_equal(study$samples, c(30, 30))
 })
 
 test_that("known sexes add power, and threads change nothing", {

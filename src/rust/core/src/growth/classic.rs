@@ -8,6 +8,9 @@ use statrs::function::factorial::ln_binomial;
 use crate::numerics::stats::{mean, normalise_log_weights, quantile, sorted, variance};
 use crate::{Error, Job, Result};
 
+/// A resample seldom holds more copies of one value than this.
+const USUAL_COPIES: usize = 4;
+
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Estimator {
@@ -44,7 +47,7 @@ pub fn estimate_classic(request: &Classic, job: Job) -> Result<Vec<f64>> {
 
     let places = Uniform::new(0, count as u32).map_err(|_| Error::TooFewRows)?;
     job.announce(request.resamples);
-    let workspace = || (vec![0_u32; count], Vec::with_capacity(count));
+    let workspace = || (vec![0_u32; count], vec![0.0; count + USUAL_COPIES]);
     let resample = |(times, drawn): &mut (Vec<u32>, Vec<f64>), index: usize| {
         job.check()?;
         // Counting how often each value is drawn leaves the resample in order, without a sort.
@@ -52,12 +55,17 @@ pub fn estimate_classic(request: &Classic, job: Job) -> Result<Vec<f64>> {
         for place in places.sample_iter(job.child(index).rng()).take(count) {
             times[place as usize] += 1;
         }
-        drawn.clear();
+        let mut filled = 0;
         for (&value, &times) in values.iter().zip(times.iter()) {
-            drawn.extend(std::iter::repeat_n(value, times as usize));
+            // Copies to spare are overwritten, and cost less than a branch that cannot be predicted.
+            drawn[filled..filled + USUAL_COPIES].fill(value);
+            if times as usize > USUAL_COPIES {
+                drawn[filled..filled + times as usize].fill(value);
+            }
+            filled += times as usize;
         }
         job.advance(1);
-        Ok(estimate(drawn))
+        Ok(estimate(&drawn[..count]))
     };
     let resampled: Vec<[f64; 2]> = (0..request.resamples)
         .into_par_iter()

@@ -39,7 +39,7 @@ pub(super) struct Hypothesis<'a> {
     setting: &'a Setting<'a>,
     pub claim: Claim,
     builder: ModelBuilder,
-    sigma: Expr,
+    pub sigma: Expr,
     log_ratio: Expr,
     /// The first sex's share of the unsexed specimens.
     pub share: Expr,

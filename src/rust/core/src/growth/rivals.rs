@@ -13,6 +13,9 @@ use crate::{Job, Result};
 
 /// Two equal groups show as two humps once they are two standard deviations apart.
 const TWO_HUMPS: f64 = 2.0;
+/// Adults whose scatter is more than this share of their size can lean further than the model allows,
+/// so their groups must lie further apart.
+const WIDEST_ADULTS: f64 = 0.25;
 /// How much further apart they go before one hump is e times less believable.
 const HUMPS_PART_OVER: f64 = 0.3;
 /// The odds on sexes that one hump can earn: just short of a claim, which takes 3.
@@ -43,7 +46,7 @@ pub(super) fn attribute(
     job: Job,
 ) -> Result<Vec<Attribution>> {
     let scalars = tabulate(
-        &[hypothesis.gap(), hypothesis.share.clone()],
+        &[hypothesis.gap(), hypothesis.share.clone(), hypothesis.sigma.clone()],
         draws.iter().map(|draw| &*draw.point),
     );
     let sexed = Sample { unsexed: Default::default(), ..sample.clone() };
@@ -60,8 +63,11 @@ pub(super) fn attribute(
             } else {
                 known.log_density(point, gradient) - hidden.log_density(point, gradient)
             };
+            let widening =
+                if hypothesis.is_flat() { scalars[2][index] / WIDEST_ADULTS } else { 1.0 };
+            let two_humps = TWO_HUMPS * widening.max(1.0).powi(2);
             let scatter =
-                -ONE_HUMP_ODDS.ln() - ((gap - TWO_HUMPS).max(0.0) / HUMPS_PART_OVER).powi(2);
+                -ONE_HUMP_ODDS.ln() - ((gap - two_humps).max(0.0) / HUMPS_PART_OVER).powi(2);
             let misfit = if hypothesis.is_flat() {
                 f64::NEG_INFINITY
             } else {
