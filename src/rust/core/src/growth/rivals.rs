@@ -13,6 +13,9 @@ use crate::{Job, Result};
 
 /// Two equal groups show as two humps once they are two standard deviations apart.
 const TWO_HUMPS: f64 = 2.0;
+/// Adults whose scatter is more than this share of their size can lean further than the model allows,
+/// so their groups must lie further apart.
+const WIDEST_ADULTS: f64 = 0.25;
 /// How much further apart they go before one hump is e times less believable.
 const HUMPS_PART_OVER: f64 = 0.3;
 /// The odds on sexes that one hump can earn: just short of a claim, which takes 3.
@@ -32,7 +35,8 @@ pub(super) struct Attribution {
 
 /// The first rival is the shape of one sex's scatter, which no family of distributions has exactly:
 /// with enough specimens, two groups too close to make two humps would always fit it better. The
-/// second is a curve of the wrong shape, which two curves follow by taking turns with age.
+/// second is a curve of the wrong shape, which two curves follow by taking turns with age. Adults
+/// have no curve to get wrong.
 ///
 /// Neither has anything to do with sex, so known sexes that match the groups count against both.
 pub(super) fn attribute(
@@ -42,7 +46,7 @@ pub(super) fn attribute(
     job: Job,
 ) -> Result<Vec<Attribution>> {
     let scalars = tabulate(
-        &[hypothesis.gap(), hypothesis.share.clone()],
+        &[hypothesis.gap(), hypothesis.share.clone(), hypothesis.sigma.clone()],
         draws.iter().map(|draw| &*draw.point),
     );
     let sexed = Sample { unsexed: Default::default(), ..sample.clone() };
@@ -59,10 +63,17 @@ pub(super) fn attribute(
             } else {
                 known.log_density(point, gradient) - hidden.log_density(point, gradient)
             };
+            let widening =
+                if hypothesis.is_flat() { scalars[2][index] / WIDEST_ADULTS } else { 1.0 };
+            let two_humps = TWO_HUMPS * widening.max(1.0).powi(2);
             let scatter =
-                -ONE_HUMP_ODDS.ln() - ((gap - TWO_HUMPS).max(0.0) / HUMPS_PART_OVER).powi(2);
-            let misfit = MISFIT_ODDS.ln()
-                + log_support_for_turns(&everyone.unsexed.age, &whole.membership(point), share);
+                -ONE_HUMP_ODDS.ln() - ((gap - two_humps).max(0.0) / HUMPS_PART_OVER).powi(2);
+            let misfit = if hypothesis.is_flat() {
+                f64::NEG_INFINITY
+            } else {
+                MISFIT_ODDS.ln()
+                    + log_support_for_turns(&everyone.unsexed.age, &whole.membership(point), share)
+            };
             let shares = normalise_log_weights(&[sexes, scatter, misfit]);
             Ok(Attribution { sexes: shares[0], misfit: shares[2] })
         });
