@@ -115,7 +115,10 @@ drop1.dimorphia_mixed <- function(
     scope <- stats::drop.scope(object$fixed)
   } else if (!is.character(scope)) {
     if (!inherits(scope, "formula")) {
-      abort("{.arg scope} must be a formula or the names of terms, not {describe(scope)}.", "argument")
+      abort(
+        "{.arg scope} must be a formula or the names of terms, not {describe(scope)}.",
+        "argument"
+      )
     }
     wanted <- stats::update.formula(formula(object, fixed.only = TRUE), scope)
     scope <- grep(

@@ -89,7 +89,8 @@
 #'   *Hacettepe Journal of Biology and Chemistry* 46(4).
 #'
 #'   MacKay, D. J. C. (1992). The evidence framework applied to classification networks. *Neural Computation*.
-#' @seealso [published_sex_model()], which needs no reference sample.
+#' @seealso [sex_model.dimorphia_shapes()] for landmarks, and [published_sex_model()], which needs no
+#'   reference sample.
 #' @examples
 #' model <- sex_model(sex ~ FL + RW + CL + CW + BD, MASS::crabs)
 #' model
@@ -108,7 +109,13 @@ sex_model <- function(x, ...) {
 
 #' @export
 sex_model.default <- function(x, ...) {
-  abort("The first argument must be a formula, such as {.code sex ~ arc + concavity}.", "formula")
+  abort(
+    c(
+      "The first argument must be a formula, such as {.code sex ~ arc + concavity}, or aligned shapes.",
+      i = if (!missing(x) && is.array(x)) "Pass landmarks through {.fn align_shapes} first."
+    ),
+    "formula"
+  )
 }
 
 #' @rdname sex_model

@@ -102,7 +102,7 @@ misrecorded_note <- function(reference) {
 check_resemblance <- function(found, new, advice) {
   resemblance <- found$resemblance
   is_unlike <- !is.null(resemblance) &&
-    sum(new$observed > 0L) >= least_sample &&
+    (new$compared %||% sum(new$observed > 0L)) >= least_sample &&
     !"other units" %in% new$flag &&
     resemblance$p_value < unlike$p_value &&
     resemblance$distance > unlike$distance
@@ -128,7 +128,7 @@ check_resemblance <- function(found, new, advice) {
 #' @noRd
 specimen_flags <- function(found, new, is_unlike) {
   flag <- new$flag %||% rep(NA_character_, length(new$labels))
-  flag[new$observed == 0L] <- "nothing measured"
+  flag[is.na(flag) & new$observed == 0L] <- "nothing measured"
   flag[which(is.na(flag) & found$typicality < least_typicality)] <- "atypical"
   replace(flag, is.na(flag) & is_unlike, "unlike sample")
 }
@@ -140,7 +140,7 @@ specimen_flags <- function(found, new, is_unlike) {
 #' @noRd
 check_recentring <- function(model, sizes, share, call = parent.frame()) {
   if (!inherits(model, "dimorphia_measured")) {
-    abort("{.arg recentre} is for a model of measurements alone.", "argument", call)
+    abort("{.arg recentre} is for measurements and landmarks, not scores.", "argument", call)
   }
   if (min(sizes) < least_sample) {
     abort(

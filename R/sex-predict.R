@@ -4,7 +4,7 @@
 #' the reference sample's values.
 #'
 #' @section Doubts about measurements:
-#' A model of measurements adds three columns.
+#' A model of measurements or landmarks adds three columns.
 #' * `typicality` is the chance that a specimen of the nearer sex would lie farther from that sex's mean, by
 #'   the F distribution of its Mahalanobis distance. For the reference sample itself it is by the beta
 #'   distribution, and for each specimen's own sex.
@@ -25,14 +25,14 @@
 #'
 #' @param object A model from [sex_model()] or [published_sex_model()].
 #' @param newdata Data frame, or a named vector or list for one specimen. A trait with no column is taken as
-#'   missing, with a message. `NULL` stands for the reference sample, which flatters the model: see
-#'   [cross_validate()].
+#'   missing, with a message. For a [model of landmarks][sex_model.dimorphia_shapes], landmarks as digitised.
+#'   `NULL` stands for the reference sample, which flatters the model: see [cross_validate()].
 #' @param prior_female Number from 0 to 1, or one for each specimen: the probability of being female before
 #'   the traits are seen. For an assemblage, [sex_ratio()][sex_ratio.dimorphia_sex_model] estimates it.
 #' @param threshold Number from 0.5 to 1. A specimen is `"indeterminate"` unless one sex is at least this
 #'   probable.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
-#' @param recentre Flag, for measurements: see below.
+#' @param recentre Flag, for measurements and landmarks: see below.
 #' @param ... Must be empty.
 #' @return A data frame with a row for each specimen: `p_female`; `sex`; the `likelihood_ratio` of female to
 #'   male, which does not depend on the prior; and the number of traits `observed`. With none, `p_female` is

@@ -14,7 +14,7 @@
 #' Recentring is no remedy here: it assumes a sex ratio, and would give that back.
 #'
 #' @param model A model from [sex_model()] or [published_sex_model()].
-#' @param newdata Data frame of specimens of unknown sex.
+#' @param newdata Data frame of specimens of unknown sex, or their landmarks for a model of those.
 #' @param level Number: the probability in the interval.
 #' @param interval String: `"bootstrap"` or `"normed_likelihood"`. `NULL` means the first, if the model has
 #'   a reference sample.

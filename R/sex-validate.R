@@ -1,7 +1,7 @@
 #' How often a sex model is right
 #'
 #' Classifies reference specimens by models that were fitted without them. Everything is done again for
-#' each of those: the selection of traits, the filling of gaps, shrinkage, scaling and regularisation.
+#' each of those: the selection of traits or components, the filling of gaps, shrinkage, scaling and regularisation.
 #'
 #' | `scheme` | Holds out |
 #' |---|---|
@@ -17,12 +17,12 @@
 #' @param scheme String: see above. `NULL` means `"group"` if there are `groups`, or else `"loo"` where
 #'   that is quick and `"kfold"` where it is not. It is quick for any unshrunken discriminant of complete
 #'   specimens. Otherwise it is taken for up to 1,000 specimens: 500 if measurements have gaps, and 200 for a
-#'   network or for over 100 measurements.
+#'   network, for landmarks whose components are found again, or for over 100 measurements.
 #' @param folds,repeats,times Whole numbers.
 #' @param groups Column of the model's data, or a vector with an element for each of its rows, or `NULL`.
 #' @param prior_female Number between 0 and 1: the prior that the specimens are classified under.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
-#' @param recentre Flag, for measurements: recentre each of the `groups` before it is classified? That
+#' @param recentre Flag, for measurements and landmarks: recentre each of the `groups` before it is classified? That
 #'   assumes roughly equal sexes in each, or the share `prior_female`: see
 #'   [predict()][predict.dimorphia_sex_model].
 #' @param x,object The result.

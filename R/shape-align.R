@@ -83,28 +83,38 @@ align_shapes <- function(
     )
   }
   settings <- shape_settings(x, curves, surfaces, slide, pairs, midline, call)
-  found <- superimpose(core_align_shapes, core_settings(settings, x), x, settings, threads, call)
-  shapes <- new_shapes(found, x, settings)
+  shapes <- fit_shapes(x, settings, threads, call)
   shapes$call <- match.call()
   report_shapes(shapes)
+}
+
+#' @inheritParams superimpose
+#' @noRd
+fit_shapes <- function(x, settings, threads, call) {
+  found <- superimpose(core_align_shapes, core_settings(settings, x), x, settings, threads, call)
+  new_shapes(found, x, settings)
 }
 
 #' @rdname align_shapes
 #' @export
 predict.dimorphia_shapes <- function(object, newdata = NULL, threads = NULL, ...) {
   check_no_dots(...)
-  if (is.null(newdata)) object else place_shapes(object, newdata, threads, environment())
+  if (is.null(newdata)) {
+    return(object)
+  }
+  x <- like_landmarks(newdata, object$landmarks, environment())
+  report_shapes(place_shapes(object, x, threads, environment()))
 }
 
 #' @param shapes Shapes from `align_shapes()`.
+#' @param x Landmarks, from `like_landmarks()`.
 #' @inheritParams align_shapes
 #' @param call Environment or call to name in errors.
 #' @noRd
-place_shapes <- function(shapes, newdata, threads, call) {
-  x <- like_landmarks(newdata, shapes$landmarks, call)
+place_shapes <- function(shapes, x, threads, call) {
   request <- list(settings = core_settings(shapes$settings, x), frame = shapes$frame)
   found <- superimpose(core_place_shapes, request, x, shapes$settings, threads, call)
-  placed <- report_shapes(new_shapes(found, x, shapes$settings))
+  placed <- new_shapes(found, x, shapes$settings)
   if (is.null(shapes$allometry)) placed else remove_allometry(placed, shapes$allometry)
 }
 
@@ -114,7 +124,9 @@ place_shapes <- function(shapes, newdata, threads, call) {
 #' @inheritParams place_shapes
 #' @noRd
 like_landmarks <- function(newdata, known, call) {
-  x <- as_landmarks(newdata, call = call)
+  # Shapes that were aligned apart have another orientation, so they start again as digitised.
+  digitised <- if (inherits(newdata, "dimorphia_shapes")) newdata$landmarks else newdata
+  x <- as_landmarks(digitised, call = call)
   if (!identical(dim(x)[1:2], dim(known)[1:2])) {
     abort(
       c(

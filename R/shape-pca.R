@@ -26,34 +26,38 @@
 #' @export
 shape_pca <- function(shapes, form = FALSE) {
   check_shapes(shapes)
-  count <- length(shapes$size)
-  check_limit(min(count, length(shapes$consensus)), "components", "principal components")
+  pca <- principal_components(shapes, check_flag(form, "form"), NULL, environment())
+  structure(
+    c(pca, list(shapes = shapes, format_version = format_version)),
+    class = "dimorphia_shape_pca"
+  )
+}
+
+#' @inheritParams shape_pca
+#' @param rows Integer vector of the specimens to use, or `NULL` for all.
+#' @param call Environment or call to name in errors.
+#' @noRd
+principal_components <- function(shapes, form, rows, call) {
+  coords <- if (is.null(rows)) shapes$coords else shapes$coords[,, rows, drop = FALSE]
+  count <- dim(coords)[[3L]]
+  check_limit(min(count, length(shapes$consensus)), "components", "principal components", call)
   request <- list(
     specimens = count,
-    log_sizes = if (check_flag(form, "form")) log(shapes$size) else double()
+    log_sizes = if (form) log(shapes$size[rows %||% TRUE]) else double()
   )
-  found <- run_core(core_shape_pca, list(values = shapes$coords, request = request), threads = 1L)
+  found <- run_core(core_shape_pca, list(values = coords, request = request), NULL, 1L, call = call)
   if (length(found$variance) == 0L) {
-    abort("The specimens do not vary in {if (form) 'form' else 'shape'}.", "data")
+    abort("The specimens do not vary in {if (form) 'form' else 'shape'}.", "data", call)
   }
   components <- paste0("PC", seq_along(found$variance))
   variables <- c(coordinate_names(shapes), if (form) "log_size")
-  structure(
-    list(
-      variance = found$variance,
-      proportion = found$variance / sum(found$variance),
-      scores = matrix(
-        found$scores,
-        count,
-        dimnames = list(dimnames(shapes$coords)[[3L]], components)
-      ),
-      loadings = matrix(found$loadings, length(variables), dimnames = list(variables, components)),
-      centre = stats::setNames(found$centre, variables),
-      form = form,
-      shapes = shapes,
-      format_version = format_version
-    ),
-    class = "dimorphia_shape_pca"
+  list(
+    variance = found$variance,
+    proportion = found$variance / sum(found$variance),
+    scores = matrix(found$scores, count, dimnames = list(dimnames(coords)[[3L]], components)),
+    loadings = matrix(found$loadings, length(variables), dimnames = list(variables, components)),
+    centre = stats::setNames(found$centre, variables),
+    form = form
   )
 }
 
@@ -70,11 +74,16 @@ predict.dimorphia_shape_pca <- function(object, newdata = NULL, threads = NULL, 
   if (is.null(newdata)) {
     return(object$scores)
   }
-  # Shapes that were aligned apart have another orientation, so they are placed again.
-  digitised <- if (inherits(newdata, "dimorphia_shapes")) newdata$landmarks else newdata
-  placed <- place_shapes(object$shapes, digitised, threads, environment())
-  columns <- rbind(shape_columns(placed), if (object$form) log(placed$size))
-  `rownames<-`(crossprod(columns - object$centre, object$loadings), dimnames(placed$coords)[[3L]])
+  x <- like_landmarks(newdata, object$shapes$landmarks, environment())
+  component_scores(object, report_shapes(place_shapes(object$shapes, x, threads, environment())))
+}
+
+#' @param pca List from `principal_components()`.
+#' @param placed Shapes, in the alignment that the components came from.
+#' @noRd
+component_scores <- function(pca, placed) {
+  columns <- rbind(shape_columns(placed), if (pca$form) log(placed$size))
+  `rownames<-`(crossprod(columns - pca$centre, pca$loadings), dimnames(placed$coords)[[3L]])
 }
 
 #' @export
@@ -162,7 +171,7 @@ autoplot.dimorphia_shape_pca <- function(
     environment()
   )
   titles <- paste0("PC", components, " (", format_percent(object$proportion[components]), ")")
-  scores_plot(object$scores[, components], groups, check_number(level, "level", 0, 1)) +
+  ordination_plot(object$scores[, components], groups, check_number(level, "level", 0, 1)) +
     ggplot2::labs(
       x = titles[[1L]],
       y = titles[[2L]],
@@ -179,7 +188,7 @@ autoplot.dimorphia_shape_pca <- function(
 #' @param groups Factor, or `NULL`.
 #' @inheritParams shape_pca
 #' @noRd
-scores_plot <- function(scores, groups, level) {
+ordination_plot <- function(scores, groups, level) {
   points <- data.frame(x = unname(scores[, 1L]), y = unname(scores[, 2L]))
   points$group <- groups
   size <- point_size(nrow(points))

@@ -8,7 +8,11 @@ set.seed(6)
 
 record <- function(table, name) {
   print(table, digits = 3)
-  write.csv(format(table, digits = 3, trim = TRUE), file.path("bench/results", name), row.names = FALSE)
+  write.csv(
+    format(table, digits = 3, trim = TRUE),
+    file.path("bench/results", name),
+    row.names = FALSE
+  )
 }
 
 simulate_bones <- function(n) {
@@ -26,7 +30,9 @@ peer_loop <- function(n, scheme, fit_and_predict) {
     }
   } else {
     for (round in 1:5) {
-      for (held in split(sample(n), rep_len(1:10, n))) fit_and_predict(-held, held)
+      for (held in split(sample(n), rep_len(1:10, n))) {
+        fit_and_predict(-held, held)
+      }
     }
   }
 }
@@ -41,7 +47,9 @@ time_validation <- function(n) {
   )
   linear <- sex_model(sex ~ ., bones)
   models <- list(linear, linear, suppressMessages(sex_model(sex ~ ., bones, "logistic")))
-  row <- function(job, peer, ours, theirs) data.frame(n, job, peer, ours_ms = 1000 * ours, peer_ms = 1000 * theirs)
+  row <- function(job, peer, ours, theirs) {
+    data.frame(n, job, peer, ours_ms = 1000 * ours, peer_ms = 1000 * theirs)
+  }
   resampled <- function(scheme, j) {
     ours <- seconds(cross_validate(models[[j]], scheme))
     row(scheme, names(peers)[[j]], ours, seconds(peer_loop(n, scheme, peers[[j]])))
@@ -64,7 +72,9 @@ time_validation <- function(n) {
 }
 speed <- rbind(time_validation(115), time_validation(2500))
 record(transform(speed, ratio = peer_ms / ours_ms), "measurements-speed.csv")
-if ("speed" %in% commandArgs(TRUE)) quit()
+if ("speed" %in% commandArgs(TRUE)) {
+  quit()
+}
 
 read_bones <- function(name) {
   bones <- read.csv(file.path(Sys.getenv("DIMORPHIA_DATA"), "osteometrics", name))
@@ -80,7 +90,11 @@ ring <- data.frame(matrix(rnorm(5000 * 9), 5000))
 ring$sex <- ifelse(runif(5000) < plogis(3 * (ring$X1^2 + ring$X2^2 - 1.4)), "F", "M")
 
 # The means over 50 samples of 115, by 10-fold cross-validation.
-sources <- list(howells = howells[c("sex", cranial)], goldman = na.omit(goldman[c("sex", limb)]), ring = ring)
+sources <- list(
+  howells = howells[c("sex", cranial)],
+  goldman = na.omit(goldman[c("sex", limb)]),
+  ring = ring
+)
 methods <- list(
   lda = list(method = "lda"),
   qda = list(method = "qda"),
@@ -122,7 +136,12 @@ false_alarms <- function(source, n, share) {
   }
   data.frame(source, n, share_female = share, flagged = mean(replicate(50, one())))
 }
-cases <- expand.grid(source = names(whole), n = c(10, 100), share = c(0, 0.5, 1), stringsAsFactors = FALSE)
+cases <- expand.grid(
+  source = names(whole),
+  n = c(10, 100),
+  share = c(0, 0.5, 1),
+  stringsAsFactors = FALSE
+)
 record(do.call(rbind, unname(do.call(Map, c(false_alarms, cases)))), "measurements-flags.csv")
 
 model <- sex_model(reformulate(cranial, "sex"), howells)

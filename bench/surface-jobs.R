@@ -6,15 +6,33 @@ job <- function(name, ours, peer = NULL, peer_name = NULL) {
 
 # These only build settings, or read what a fit already holds.
 not_computing <- c(
-  grep("^(prior_|cor_|cov_|is[A-Z]|mv(probit|logit))|[cC]ontrol$", getNamespaceExports("dimorphia"), value = TRUE),
-  c(".makeCC", "REMLcrit", "constraints", "fixef", "getME", "glance", "names_constraints", "negative.binomial"),
+  grep(
+    "^(prior_|cor_|cov_|is[A-Z]|mv(probit|logit))|[cC]ontrol$",
+    getNamespaceExports("dimorphia"),
+    value = TRUE
+  ),
+  c(
+    ".makeCC",
+    "REMLcrit",
+    "constraints",
+    "fixef",
+    "getME",
+    "glance",
+    "names_constraints",
+    "negative.binomial"
+  ),
   c("ngrps", "published_sex_model", "terry_model", "thresholds")
 )
 
 simulate_panel <- function(n) {
   rows <- data.frame(subject = factor(sample(n / 10, n, TRUE)), x = rnorm(n), z = rnorm(n))
   eta <- with(rows, 0.5 * x + rnorm(n / 10)[subject] + 0.5 * rnorm(n / 10)[subject] * x)
-  cbind(rows, y = eta + rnorm(n), passed = rbinom(n, 1, plogis(eta)), count = rnbinom(n, 3, mu = exp(eta / 2)))
+  cbind(
+    rows,
+    y = eta + rnorm(n),
+    passed = rbinom(n, 1, plogis(eta)),
+    count = rnbinom(n, 3, mu = exp(eta / 2))
+  )
 }
 
 families <- list(
@@ -33,7 +51,9 @@ families <- list(
       job(
         "growth_dimorphism, least squares",
         growth_dimorphism(size ~ age, data, sex = sex, method = "least_squares"),
-        lapply(split(data, data$sex), function(rows) try(nls(size ~ SSasymp(age, top, birth, rate), rows), TRUE)),
+        lapply(split(data, data$sex), function(rows) {
+          try(nls(size ~ SSasymp(age, top, birth, rate), rows), TRUE)
+        }),
         "nls"
       ),
       job("bayes_nls", bayes_nls(size ~ a * age^b, data, priors)),
@@ -81,10 +101,18 @@ families <- list(
       job("drop1", drop1(fit), drop1(theirs)),
       job("confint", confint(small), confint(their_small)),
       job("predict", predict(fit, data), predict(theirs, data)),
-      job("predict, se.fit", predict(fit, data, se.fit = TRUE), predict(theirs, data, se.fit = TRUE)),
+      job(
+        "predict, se.fit",
+        predict(fit, data, se.fit = TRUE),
+        predict(theirs, data, se.fit = TRUE)
+      ),
       job("simulate, 100", simulate(fit, 100), simulate(theirs, 100)),
       job("ranef", ranef(fit), lme4::ranef(theirs)),
-      job("VarCorr, rePCA", list(VarCorr(fit), rePCA(fit)), list(lme4::VarCorr(theirs), lme4::rePCA(theirs))),
+      job(
+        "VarCorr, rePCA",
+        list(VarCorr(fit), rePCA(fit)),
+        list(lme4::VarCorr(theirs), lme4::rePCA(theirs))
+      ),
       job("hatvalues", hatvalues(fit), hatvalues(theirs)),
       job("tidy", tidy(fit), broom.mixed::tidy(tested), "broom.mixed"),
       job("refit", refit(fit, rev(data$y) + data$y), lme4::refit(theirs, rev(data$y) + data$y)),
@@ -95,7 +123,11 @@ families <- list(
   allometry = list(
     sizes = c(15, 50, 500),
     inputs = alist(
-      data = cbind(simulate_allometry(n, n %/% 3), sex = rep_len(c("F", "M"), n), specimen = seq_len(n)),
+      data = cbind(
+        simulate_allometry(n, n %/% 3),
+        sex = rep_len(c("F", "M"), n),
+        specimen = seq_len(n)
+      ),
       fit = allometry(snout ~ skull, data, crushed),
       grouped = allometry(snout ~ skull, data, crushed, group = sex),
       lenient = lme4::lmerControl(check.nobs.vs.nlev = "ignore", check.nobs.vs.nRE = "ignore")
@@ -104,7 +136,11 @@ families <- list(
       job(
         "allometry",
         allometry(snout ~ skull, data, crushed),
-        lme4::lmer(log10(snout) ~ log10(skull) + (0 + as.double(crushed) | specimen), data, control = lenient),
+        lme4::lmer(
+          log10(snout) ~ log10(skull) + (0 + as.double(crushed) | specimen),
+          data,
+          control = lenient
+        ),
         "lme4"
       ),
       job("summary", summary(fit)),
@@ -139,7 +175,11 @@ families <- list(
       job("anova", anova(small, fit)),
       job("predict", predict(fit, type = "prob"), predict(theirs, type = "prob")),
       job("marginal_predict", marginal_predict(fit), mvord::marginal_predict(theirs)),
-      job("joint_probabilities", joint_probabilities(fit, 1:3), mvord::joint_probabilities(theirs, 1:3)),
+      job(
+        "joint_probabilities",
+        joint_probabilities(fit, 1:3),
+        mvord::joint_probabilities(theirs, 1:3)
+      ),
       job("error_structure", error_structure(fit), mvord::error_structure(theirs)),
       job("pseudo_R_squared", pseudo_R_squared(fit), with_mvord(mvord::pseudo_R_squared(theirs))),
       job("polycor", polycor(data$V1, data$V2), with_mvord(mvord::polycor(data$V1, data$V2))),
@@ -167,17 +207,33 @@ families <- list(
       },
       shapes = align_shapes(x, skull_curves),
       data = data.frame(sex = factor(rep_len(c("F", "M"), n))),
-      theirs = geomorph::geomorph.data.frame(coords = shapes$coords, size = shapes$size, sex = data$sex),
+      theirs = geomorph::geomorph.data.frame(
+        coords = shapes$coords,
+        size = shapes$size,
+        sex = data$sex
+      ),
       flat = as.matrix(shapes),
       ratings = matrix(rnorm(n) + rnorm(3 * n), n)
     ),
     jobs = list(
       job("write_landmarks", write_landmarks(x, path), geomorph::writeland.tps(plain, path)),
-      job("read_landmarks", read_landmarks(written), capture.output(y <- geomorph::readland.tps(written, "ID"))),
+      job(
+        "read_landmarks",
+        read_landmarks(written),
+        capture.output(y <- geomorph::readland.tps(written, "ID"))
+      ),
       job("as_landmarks", as_landmarks(table, dimensions = 2), geomorph::arrayspecs(table, 37, 2)),
       job("align_shapes", align_shapes(x), geomorph::gpagen(plain, print.progress = FALSE)),
-      job("align_shapes, sliding", align_shapes(x, skull_curves), geomorph::gpagen(plain, skull_curves, print.progress = FALSE)),
-      job("align_shapes, gaps", align_shapes(gappy), geomorph::gpagen(geomorph::estimate.missing(gappy), print.progress = FALSE)),
+      job(
+        "align_shapes, sliding",
+        align_shapes(x, skull_curves),
+        geomorph::gpagen(plain, skull_curves, print.progress = FALSE)
+      ),
+      job(
+        "align_shapes, gaps",
+        align_shapes(gappy),
+        geomorph::gpagen(geomorph::estimate.missing(gappy), print.progress = FALSE)
+      ),
       job("predict", predict(shapes, x)),
       job("summary", summary(shapes)),
       job("shape_pca", shape_pca(shapes), prcomp(flat), "prcomp"),
@@ -193,7 +249,12 @@ families <- list(
         geomorph::morphol.disparity(coords ~ sex, ~sex, data = theirs, print.progress = FALSE)
       ),
       job("shape_change", shape_change(shapes, data$sex)),
-      job("intraclass_correlation", intraclass_correlation(ratings), psych::ICC(ratings, lmer = FALSE), "psych"),
+      job(
+        "intraclass_correlation",
+        intraclass_correlation(ratings),
+        psych::ICC(ratings, lmer = FALSE),
+        "psych"
+      ),
       job("observer_error", observer_error(shapes, (seq_len(n) - 1) %/% 5, seq_len(n) %% 5))
     )
   )

@@ -14,7 +14,9 @@ patience <- 2.5
 
 # How far some code raises the process's memory at its peak, in MB. It needs Linux.
 extra_memory <- function(code) {
-  status <- function(field) as.double(gsub("[^0-9]", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+  status <- function(field) {
+    as.double(gsub("[^0-9]", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+  }
   gc()
   writeLines("5", "/proc/self/clear_refs")
   before <- status("VmRSS")
@@ -53,7 +55,9 @@ time_family <- function(family, name) {
     one <- function(job, place) {
       ours <- timed(job$ours, inputs)
       needs <- c(job$peer, family$inputs[intersect(all.vars(job$peer), names(inputs))])
-      can_race <- !is.null(job$peer) && all(vapply(needs, is_installed, TRUE)) && isTRUE(peer_seconds[[place]] < patience)
+      can_race <- !is.null(job$peer) &&
+        all(vapply(needs, is_installed, TRUE)) &&
+        isTRUE(peer_seconds[[place]] < patience)
       is_wanted <- is.null(family$peer_sizes) || n %in% family$peer_sizes
       peer_seconds[[place]] <<- if (can_race && is_wanted) timed(job$peer, inputs) else NA
       data.frame(
@@ -76,7 +80,9 @@ time_family <- function(family, name) {
   table
 }
 
-called <- unlist(lapply(families, function(family) lapply(family$jobs, function(job) all.names(job$ours))))
+called <- unlist(lapply(families, function(family) {
+  lapply(family$jobs, function(job) all.names(job$ours))
+}))
 untimed <- setdiff(getNamespaceExports("dimorphia"), c(called, not_computing))
 if (length(untimed) > 0L) {
   warning("No job times ", toString(untimed), call. = FALSE, immediate. = TRUE)

@@ -34,7 +34,7 @@ cross_validate(
 \item{scheme}{String: see above. \code{NULL} means \code{"group"} if there are \code{groups}, or else \code{"loo"} where
 that is quick and \code{"kfold"} where it is not. It is quick for any unshrunken discriminant of complete
 specimens. Otherwise it is taken for up to 1,000 specimens: 500 if measurements have gaps, and 200 for a
-network or for over 100 measurements.}
+network, for landmarks whose components are found again, or for over 100 measurements.}
 
 \item{folds, repeats, times}{Whole numbers.}
 
@@ -44,7 +44,7 @@ network or for over 100 measurements.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
-\item{recentre}{Flag, for measurements: recentre each of the \code{groups} before it is classified? That
+\item{recentre}{Flag, for measurements and landmarks: recentre each of the \code{groups} before it is classified? That
 assumes roughly equal sexes in each, or the share \code{prior_female}: see
 \link[=predict.dimorphia_sex_model]{predict()}.}
 
@@ -60,7 +60,7 @@ A list of \code{accuracy}, \code{accuracy_female}, \code{accuracy_male}, \code{s
 }
 \description{
 Classifies reference specimens by models that were fitted without them. Everything is done again for
-each of those: the selection of traits, the filling of gaps, shrinkage, scaling and regularisation.
+each of those: the selection of traits or components, the filling of gaps, shrinkage, scaling and regularisation.
 }
 \details{
 \tabular{ll}{

@@ -18,8 +18,8 @@
 \item{object}{A model from \code{\link[=sex_model]{sex_model()}} or \code{\link[=published_sex_model]{published_sex_model()}}.}
 
 \item{newdata}{Data frame, or a named vector or list for one specimen. A trait with no column is taken as
-missing, with a message. \code{NULL} stands for the reference sample, which flatters the model: see
-\code{\link[=cross_validate]{cross_validate()}}.}
+missing, with a message. For a \link[=sex_model.dimorphia_shapes]{model of landmarks}, landmarks as digitised.
+\code{NULL} stands for the reference sample, which flatters the model: see \code{\link[=cross_validate]{cross_validate()}}.}
 
 \item{prior_female}{Number from 0 to 1, or one for each specimen: the probability of being female before
 the traits are seen. For an assemblage, \link[=sex_ratio.dimorphia_sex_model]{sex_ratio()} estimates it.}
@@ -29,7 +29,7 @@ probable.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
-\item{recentre}{Flag, for measurements: see below.}
+\item{recentre}{Flag, for measurements and landmarks: see below.}
 
 \item{...}{Must be empty.}
 }
@@ -44,7 +44,7 @@ the reference sample's values.
 }
 \section{Doubts about measurements}{
 
-A model of measurements adds three columns.
+A model of measurements or landmarks adds three columns.
 \itemize{
 \item \code{typicality} is the chance that a specimen of the nearer sex would lie farther from that sex's mean, by
 the F distribution of its Mahalanobis distance. For the reference sample itself it is by the beta

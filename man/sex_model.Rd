@@ -82,9 +82,10 @@ own. On complete data they give the probabilities of \code{\link[MASS:lda]{MASS:
 Specimens with gaps join the reference by EM, which assumes that a gap does not depend on the missing
 value, and a new specimen is sexed from the margin of whatever it has.
 
-With under two degrees of freedom for each of a specimen's measurements, the correlations are shrunk
+With under three degrees of freedom for each of a specimen's measurements, the correlations are shrunk
 towards zero by the share that should sex new specimens best, and the odds are scaled to stay
-calibrated. A sex that is as scarce as that loses its own covariance first.
+calibrated. If either sex has under two, \code{"qda"} pools the covariances. Just above those limits the
+plain odds are still too bold, and a \code{shrinkage} of about 0.3 usually does better.
 }
 
 \section{The network}{
@@ -155,5 +156,6 @@ Kandemir Çavaş, Ç., Kumlutaş, Y., Candan, K. and Ilgaz, Ç. (2018). Sexual d
 MacKay, D. J. C. (1992). The evidence framework applied to classification networks. \emph{Neural Computation}.
 }
 \seealso{
-\code{\link[=published_sex_model]{published_sex_model()}}, which needs no reference sample.
+\code{\link[=sex_model.dimorphia_shapes]{sex_model.dimorphia_shapes()}} for landmarks, and \code{\link[=published_sex_model]{published_sex_model()}}, which needs no
+reference sample.
 }

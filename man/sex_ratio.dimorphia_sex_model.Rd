@@ -17,7 +17,7 @@
 \arguments{
 \item{model}{A model from \code{\link[=sex_model]{sex_model()}} or \code{\link[=published_sex_model]{published_sex_model()}}.}
 
-\item{newdata}{Data frame of specimens of unknown sex.}
+\item{newdata}{Data frame of specimens of unknown sex, or their landmarks for a model of those.}
 
 \item{level}{Number: the probability in the interval.}
 

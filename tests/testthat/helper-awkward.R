@@ -1,15 +1,18 @@
 # One simulated sample that every family can take, and a call of each on it.
-awkward_sample <- withr::with_seed(7, local({
-  data <- simulate_growth(60, 2)[c("age", "size", "sex")]
-  data$age <- ceiling(data$age)
-  data$size <- round(100 * data$size) + 20
-  data$width <- round(data$size^0.8 * exp(rnorm(60, sd = 0.1)))
-  data$site <- rep(letters[1:6], 10)
-  data$count <- rpois(60, exp(rnorm(6, 1.5, 0.6))) + 0
-  data$crushed <- rep(c(TRUE, FALSE, FALSE, FALSE), 15)
-  score <- function() ordered(findInterval(rnorm(60, data$sex == "M"), c(0, 1)))
-  cbind(data, arc = score(), notch = score())
-}))
+awkward_sample <- withr::with_seed(
+  7,
+  local({
+    data <- simulate_growth(60, 2)[c("age", "size", "sex")]
+    data$age <- ceiling(data$age)
+    data$size <- round(100 * data$size) + 20
+    data$width <- round(data$size^0.8 * exp(rnorm(60, sd = 0.1)))
+    data$site <- rep(letters[1:6], 10)
+    data$count <- rpois(60, exp(rnorm(6, 1.5, 0.6))) + 0
+    data$crushed <- rep(c(TRUE, FALSE, FALSE, FALSE), 15)
+    score <- function() ordered(findInterval(rnorm(60, data$sex == "M"), c(0, 1)))
+    cbind(data, arc = score(), notch = score())
+  })
+)
 landmark_columns <- function(data) {
   x <- array(skulls[1:5, , 1], c(5, 2, nrow(data)))
   x[1, 1, ] <- data$size / 10
@@ -21,7 +24,13 @@ family_calls <- alist(
   mixture = growth_dimorphism(size ~ age, data, chains = 2, draws = 300),
   split = growth_dimorphism(size ~ age, data, method = "split", chains = 2, draws = 300),
   least_squares = growth_dimorphism(size ~ age, data, method = "least_squares", sex = sex),
-  nls = bayes_nls(size ~ a * age^b, data, list(a = prior_lognormal(4, 2), b = prior_normal(0.5, 1)), chains = 2, draws = 300),
+  nls = bayes_nls(
+    size ~ a * age^b,
+    data,
+    list(a = prior_lognormal(4, 2), b = prior_normal(0.5, 1)),
+    chains = 2,
+    draws = 300
+  ),
   lmer = lmer(size ~ age + (1 | site), data),
   glmer = glmer(count ~ size + (1 | site), data, poisson),
   glmer_nb = glmer.nb(count ~ size + (1 | site), data),
@@ -32,15 +41,20 @@ family_calls <- alist(
   logistic = sex_model(sex ~ size + width, data, method = "logistic"),
   shapes = align_shapes(landmark_columns(data)),
   warps = shape_pca(align_shapes(landmark_columns(data)), form = TRUE),
-  shape_anova = shape_anova(align_shapes(skulls[, , seq_len(nrow(data))]), ~ width + sex, data, 99),
+  shape_anova = shape_anova(align_shapes(skulls[,, seq_len(nrow(data))]), ~ width + sex, data, 99),
   agreement = intraclass_correlation(data[c("size", "width")])
 )
 
 # Every method that a result has, of those that need no further argument.
 use_result <- function(result, data) {
-  has <- function(generic) any(paste0(generic, ".", class(result)) %in% ls(asNamespace("dimorphia")))
+  has <- function(generic) {
+    any(paste0(generic, ".", class(result)) %in% ls(asNamespace("dimorphia")))
+  }
   capture.output(print(result), print(summary(result)))
-  generics <- Filter(has, c("tidy", "glance", "coef", "fitted", "residuals", "simulate", "predict", "confint"))
+  generics <- Filter(
+    has,
+    c("tidy", "glance", "coef", "fitted", "residuals", "simulate", "predict", "confint")
+  )
   lapply(stats::setNames(nm = generics), function(generic) {
     tryCatch(match.fun(generic)(result), dimorphia_error_argument = function(error) NULL)
   })
@@ -55,27 +69,47 @@ misconduct <- function(code, seconds = 20) {
     tryCatch(code, error = identity),
     message = function(message) invokeRestart("muffleMessage"),
     warning = function(warning) {
-      if (!inherits(warning, "dimorphia_warning")) foreign <<- conditionMessage(warning)
+      if (!inherits(warning, "dimorphia_warning")) {
+        foreign <<- conditionMessage(warning)
+      }
       invokeRestart("muffleWarning")
     }
   )
   if (inherits(outcome, "error")) {
-    is_ours <- inherits(outcome, "dimorphia_error") && !inherits(outcome, "dimorphia_error_internal")
+    is_ours <- inherits(outcome, "dimorphia_error") &&
+      !inherits(outcome, "dimorphia_error_internal")
     return(if (!is_ours) paste("error:", conditionMessage(outcome)))
   }
-  has_nan <- function(x) if (is.list(x)) any(vapply(unclass(x), has_nan, TRUE)) else is.double(x) && any(is.nan(x))
-  if (!is.null(foreign)) paste("warning:", foreign) else if (has_nan(outcome)) "a NaN"
+  has_nan <- function(x) {
+    if (is.list(x)) any(vapply(unclass(x), has_nan, TRUE)) else is.double(x) && any(is.nan(x))
+  }
+  if (!is.null(foreign)) {
+    paste("warning:", foreign)
+  } else if (has_nan(outcome)) {
+    "a NaN"
+  }
 }
 
 awkward_variants <- function(data) {
   with_column <- function(change) {
     columns <- c("size", "age", "width")
-    stats::setNames(lapply(columns, function(name) replace(data, name, list(change(data[[name]])))), columns)
+    stats::setNames(
+      lapply(columns, function(name) replace(data, name, list(change(data[[name]])))),
+      columns
+    )
   }
   c(
     list(no_rows = data[0, ], one_row = data[1, ], two_rows = data[1:2, ], five_rows = data[1:5, ]),
-    list(one_row_repeated = data[rep(1, 30), ], two_repeated = data[rep(1:2, 15), ], doubled = data[rep(1:30, 2), ]),
-    list(all_missing = data[rep(NA_integer_, 20), ], one_sex = data[data$sex == "F", ], same = replace(data, "width", data["size"])),
+    list(
+      one_row_repeated = data[rep(1, 30), ],
+      two_repeated = data[rep(1:2, 15), ],
+      doubled = data[rep(1:30, 2), ]
+    ),
+    list(
+      all_missing = data[rep(NA_integer_, 20), ],
+      one_sex = data[data$sex == "F", ],
+      same = replace(data, "width", data["size"])
+    ),
     missing = with_column(function(x) x * NA),
     nan = with_column(function(x) replace(x, 3, NaN)),
     infinite = with_column(function(x) replace(x, 3, Inf)),
@@ -93,13 +127,16 @@ awkward_variants <- function(data) {
 # The fits of `family_calls`, each made when it is first used.
 family_fits <- list2env(list(data = awkward_sample), parent = environment())
 for (family in names(family_calls)) {
-  fitting <- bquote(withr::with_seed(1, suppressMessages(suppressWarnings(.(family_calls[[family]])))))
+  fitting <- bquote(withr::with_seed(
+    1,
+    suppressMessages(suppressWarnings(.(family_calls[[family]])))
+  ))
   do.call(delayedAssign, list(family, fitting, list2env(list(data = awkward_sample)), family_fits))
 }
 
 delayedAssign("landmark_file", assign.env = family_fits, {
   path <- tempfile(fileext = ".tps")
-  write_landmarks(skulls[, , 1:2], path)
+  write_landmarks(skulls[,, 1:2], path)
   path
 })
 
@@ -168,10 +205,21 @@ other_calls <- alist(
   thresholds(mvord),
   VarCorr(lmer),
   read_landmarks(landmark_file),
-  write_landmarks(skulls[, , 1:2], tempfile())
+  write_landmarks(skulls[,, 1:2], tempfile())
 )
 method_calls <- function(family) {
-  generics <- c("predict", "confint", "simulate", "tidy", "augment", "residuals", "summary", "anova", "drop1", "profile")
+  generics <- c(
+    "predict",
+    "confint",
+    "simulate",
+    "tidy",
+    "augment",
+    "residuals",
+    "summary",
+    "anova",
+    "drop1",
+    "profile"
+  )
   calls <- lapply(generics, function(generic) call(generic, as.name(family)))
   Filter(function(call) !is.null(method_of(call, family_fits)), calls)
 }
@@ -183,11 +231,27 @@ method_of <- function(call, env) {
   if (!"UseMethod" %in% all.names(body(found))) {
     return(found)
   }
-  methods <- mget(paste0(name, ".", class(eval(call[[2]], env))), asNamespace("dimorphia"), ifnotfound = list(NULL))
+  methods <- mget(
+    paste0(name, ".", class(eval(call[[2]], env))),
+    asNamespace("dimorphia"),
+    ifnotfound = list(NULL)
+  )
   Find(is.function, methods)
 }
 
-junk <- list(NULL, NA, NaN, "95% {stop('evaluated')} %s", -1, 0, Inf, 1e12, c(0.5, 2.5), character(), list(1, "a"))
+junk <- list(
+  NULL,
+  NA,
+  NaN,
+  "95% {stop('evaluated')} %s",
+  -1,
+  0,
+  Inf,
+  1e12,
+  c(0.5, 2.5),
+  character(),
+  list(1, "a")
+)
 
 # How a call misbehaves when each of its arguments in turn is junk.
 junk_faults <- function(call, env = family_fits) {
@@ -195,16 +259,26 @@ junk_faults <- function(call, env = family_fits) {
   is_generic <- !identical(method, get(as.character(call[[1]]), env, mode = "function"))
   call <- match.call(method, call)
   faults <- character()
-  for (name in setdiff(names(formals(method))[!seq_along(formals(method)) %in% is_generic], c("...", "call"))) {
+  for (name in setdiff(
+    names(formals(method))[!seq_along(formals(method)) %in% is_generic],
+    c("...", "call")
+  )) {
     for (value in junk) {
       changed <- as.list(call)
       changed[name] <- list(value)
-      if (is_generic) names(changed)[2] <- ""
+      if (is_generic) {
+        names(changed)[2] <- ""
+      }
       fault <- misconduct({
         capture.output(eval(as.call(changed), env))
         NULL
       })
-      faults <- c(faults, if (!is.null(fault)) paste0(call[[1]], "(", name, " = ", substr(deparse1(value), 1, 12), "): ", fault))
+      faults <- c(
+        faults,
+        if (!is.null(fault)) {
+          paste0(call[[1]], "(", name, " = ", substr(deparse1(value), 1, 12), "): ", fault)
+        }
+      )
     }
   }
   faults

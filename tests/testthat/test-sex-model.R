@@ -75,7 +75,11 @@ test_that("a covariate is allowed for, and averaged over where it is unknown", {
   expect_equal(coef(sex_model(male ~ ., as_numbers, "probit", female = 0)), coef(aged))
   partly <- transform(skulls, orbit = as.integer(orbit))
   expect_refusal(sex_model(male ~ ., partly, female = 0), "argument", "`orbit` are ordinal")
-  expect_refusal(sex_model(male ~ age, skulls, "probit", female = 0), "data", "needs ordinal scores")
+  expect_refusal(
+    sex_model(male ~ age, skulls, "probit", female = 0),
+    "data",
+    "needs ordinal scores"
+  )
   logged <- sex_model(male ~ nuchal + log(age), skulls, female = 0)
   expect_equal(
     dimnames(coef(update(logged, . ~ . + orbit))),

@@ -1,8 +1,8 @@
 //! Entry points for sex estimation.
 
 use dimorphia_core::classify::{
-    Count, Estimates, Prediction, Record, Regression, Trained, Validation, estimate, predict,
-    regress, sex_ratio, validate,
+    Count, Estimates, Prediction, Record, Regression, Trained, Validation, count_components,
+    estimate, predict, regress, sex_ratio, validate,
 };
 use dimorphia_core::numerics::dense::flatten;
 use extendr_api::prelude::*;
@@ -26,6 +26,11 @@ fn core_estimate_sex(request: Robj, context: List) -> List {
 }
 
 #[extendr]
+fn core_count_components(request: Robj, context: List) -> List {
+    run(&request, &context, |study, job| Ok(vec![count_components(study, job)? as f64]))
+}
+
+#[extendr]
 fn core_validate_sex(request: Robj, context: List) -> List {
     run(&request, &context, validate)
 }
@@ -40,6 +45,7 @@ extendr_module! {
     fn core_predict_sex;
     fn core_regress_sex;
     fn core_estimate_sex;
+    fn core_count_components;
     fn core_validate_sex;
     fn core_sex_ratio;
 }

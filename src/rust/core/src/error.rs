@@ -38,6 +38,16 @@ pub enum Error {
     Constant(usize),
     #[error("a measurement is a combination of earlier ones")]
     Aliased(usize),
+    #[error("a specimen's landmarks all coincide")]
+    NoSize(usize),
+    #[error("a specimen has too few landmarks to be placed")]
+    Fragment(usize),
+    #[error("a specimen has too few landmarks to fix its plane of symmetry")]
+    Lopsided(usize),
+    #[error("a landmark is missing from every specimen that could place it")]
+    Unplaced(usize),
+    #[error("two landmarks coincide in the mean shape")]
+    Crowded,
 }
 
 impl Error {
@@ -61,6 +71,11 @@ impl Error {
             Self::OneSex => "one_sex",
             Self::Constant(_) => "constant",
             Self::Aliased(_) => "aliased",
+            Self::NoSize(_) => "no_size",
+            Self::Fragment(_) => "fragment",
+            Self::Lopsided(_) => "lopsided",
+            Self::Unplaced(_) => "unplaced",
+            Self::Crowded => "crowded",
         }
     }
 
@@ -69,6 +84,10 @@ impl Error {
         match *self {
             Self::EmptyTerm(term) | Self::LikeResidual(term) | Self::LikeFixed(term) => Some(term),
             Self::Constant(column) | Self::Aliased(column) => Some(column),
+            Self::NoSize(specimen) | Self::Fragment(specimen) | Self::Lopsided(specimen) => {
+                Some(specimen)
+            }
+            Self::Unplaced(landmark) => Some(landmark),
             _ => None,
         }
     }

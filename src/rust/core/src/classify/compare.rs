@@ -84,7 +84,8 @@ impl Discriminant {
             factor.L().solve_lower_triangular_in_place(own.transpose_mut());
             let (variances, axes) = eigen(own.as_ref());
             let along = axes.transpose() * whitened;
-            statistic = along.iter().zip(variances).map(|(x, variance)| x * x / variance.max(1.0)).sum();
+            statistic =
+                along.iter().zip(variances).map(|(x, variance)| x * x / variance.max(1.0)).sum();
         }
         let squared: f64 = rest.transpose() * spread.factor.solve(&rest);
         let real = (1.0 - spread.traces[0] / statistic).max(0.0) * size as f64 / spread.traces[0];
@@ -131,15 +132,26 @@ impl Discriminant {
 
 /// The covariance of a sample's column means, from its own scatter. `pairs` counts the rows that have
 /// each pair of columns.
-fn own_noise(table: &Table, patterns: &[Pattern], rule: &Rule, beyond_males: &Col<f64>, pairs: &Mat<f64>, job: Job) -> Result<Mat<f64>> {
+fn own_noise(
+    table: &Table,
+    patterns: &[Pattern],
+    rule: &Rule,
+    beyond_males: &Col<f64>,
+    pairs: &Mat<f64>,
+    job: Job,
+) -> Result<Mat<f64>> {
     let mut noise = Mat::zeros(pairs.nrows(), pairs.nrows());
     for Pattern { observed, rows, .. } in patterns {
         for rows in rows.chunks(256) {
             job.check()?;
-            let products = row_products(Mat::from_fn(observed.len(), rows.len(), |a, i| {
-                let j = observed[a];
-                (table.row(rows[i])[rule.columns[j]] - rule.means[1][j] - beyond_males[j]) / pairs[(j, j)]
-            }).as_ref());
+            let products = row_products(
+                Mat::from_fn(observed.len(), rows.len(), |a, i| {
+                    let j = observed[a];
+                    (table.row(rows[i])[rule.columns[j]] - rule.means[1][j] - beyond_males[j])
+                        / pairs[(j, j)]
+                })
+                .as_ref(),
+            );
             for (b, &j) in observed.iter().enumerate() {
                 observed.iter().enumerate().for_each(|(a, &i)| noise[(i, j)] += products[(a, b)]);
             }

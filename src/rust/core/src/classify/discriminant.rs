@@ -11,7 +11,7 @@ use crate::numerics::special::log_normal_tails;
 use crate::{Error, Job, Result};
 
 /// The pooled covariance is shrunk with fewer degrees of freedom than this for each measurement.
-const AMPLE: f64 = 3.0;
+pub const AMPLE: f64 = 3.0;
 /// Shrunken slopes are scaled to give calibrated odds, by a factor within these bounds.
 const TRUST: [f64; 2] = [0.01, 3.0];
 
@@ -88,9 +88,13 @@ impl Discriminant {
         let given = self.shrinkage.filter(|&share| share > 0.0);
         let needed = |each: f64| if self.shrinkage.is_none() { each * size } else { size };
         let plain = |covariance: &Mat<f64>, degrees: f64, each: f64| {
-            (given.is_none() && degrees >= needed(each)).then(|| Spread::plain(covariance, degrees)).flatten()
+            (given.is_none() && degrees >= needed(each))
+                .then(|| Spread::plain(covariance, degrees))
+                .flatten()
         };
-        let is_settled = |spread: &Spread, each: f64| spread.shrinkage == 0.0 && spread.degrees - 1.0 >= needed(each);
+        let is_settled = |spread: &Spread, each: f64| {
+            spread.shrinkage == 0.0 && spread.degrees - 1.0 >= needed(each)
+        };
 
         let own = |sex: usize| {
             let (covariance, degrees) =
@@ -102,7 +106,10 @@ impl Discriminant {
         };
         let spreads = if is_quadratic { own(0).zip(own(1)) } else { None };
         let (is_settled, form) = if let Some((female, male)) = spreads {
-            (is_settled(&female, ENOUGH) && is_settled(&male, ENOUGH), Form::Quadratic(Box::new([female, male])))
+            (
+                is_settled(&female, ENOUGH) && is_settled(&male, ENOUGH),
+                Form::Quadratic(Box::new([female, male])),
+            )
         } else {
             let covariance =
                 (&scatters[0] + &scatters[1]) / (sexes[0].total + sexes[1].total - 2.0);
@@ -133,9 +140,11 @@ impl Linear {
     fn calibrated((spread, outlook): (Spread, Outlook), gap: &Col<f64>, counts: [f64; 2]) -> Self {
         let [female, male] = outlook.margins(counts);
         // Part of the gap between those is luck, and all of it if the sexes do not differ.
-        let luck = 2.0 * spread.traces[1] * counts.iter().map(|count| count.recip()).sum::<f64>().powi(2);
+        let luck =
+            2.0 * spread.traces[1] * counts.iter().map(|count| count.recip()).sum::<f64>().powi(2);
         let real = (female + male).max(0.0).powi(3) / ((female + male).powi(2) + luck);
-        let trust = if real > 0.0 { (real / outlook.variance).clamp(TRUST[0], TRUST[1]) } else { TRUST[0] };
+        let trust =
+            if real > 0.0 { (real / outlook.variance).clamp(TRUST[0], TRUST[1]) } else { TRUST[0] };
         Self {
             slopes: spread.factor.solve(gap) * trust,
             at_midpoint: 0.5 * trust * (male - female),

@@ -111,6 +111,10 @@ pub fn estimate(study: &Study, job: Job) -> Result<Estimates> {
 }
 
 impl Measured {
+    pub fn linear(table: Table, recentre: Option<f64>, is_reference: bool) -> Self {
+        Self { table, learner: Learner::Lda, shrinkage: None, recentre, is_reference }
+    }
+
     pub fn prepare<'a>(&'a self, male: &'a [bool], new_rows: usize) -> Prepared<'a> {
         Prepared {
             measured: self,

@@ -12,6 +12,7 @@ mod measured;
 mod measures;
 mod moments;
 mod network;
+mod ordinated;
 mod probit;
 mod ratio;
 mod spread;
@@ -26,6 +27,7 @@ pub use compare::Resemblance;
 pub use logistic::{Logistic, Regression, regress};
 pub use measured::{Estimates, estimate};
 pub use network::{Record, Trained};
+pub use ordinated::count_components;
 pub use ratio::{Count, Counting, sex_ratio};
 pub use validate::{Validating, Validation, validate};
 
@@ -79,6 +81,7 @@ pub enum Method {
     Probit(probit::Probit),
     Logistic(Logistic),
     Measured(measured::Measured),
+    Ordinated(ordinated::Ordinated),
 }
 
 /// A method with its rows: those of the reference sample, and then any new ones.
@@ -100,6 +103,9 @@ impl Study {
             }
             Method::Measured(measured) => {
                 Box::new(measured.prepare(&self.male, self.specimens.len()))
+            }
+            Method::Ordinated(ordinated) => {
+                Box::new(ordinated.prepare(&self.male, self.specimens.len()))
             }
         }
     }

@@ -113,7 +113,8 @@ impl Spread {
         let usual = logit(size as f64 / (size as f64 + degrees));
         let noise = counts.iter().map(|count| count.recip()).sum::<f64>().sqrt();
         let merit = |(share, _, outlook): &(f64, [f64; 2], Outlook)| {
-            outlook.gap(counts) / outlook.variance.sqrt() - 0.25 * noise * (logit(*share) - usual).powi(2)
+            outlook.gap(counts) / outlook.variance.sqrt()
+                - 0.25 * noise * (logit(*share) - usual).powi(2)
         };
         let choices = given.as_ref().map_or(&SHRINKAGES[..], std::slice::from_ref);
         let (shrinkage, traces, outlook) =

@@ -29,6 +29,11 @@ impl Table {
         &mut self.values[row * self.columns..][..self.columns]
     }
 
+    pub fn first_columns(&self, columns: usize) -> Self {
+        let values = self.values.chunks_exact(self.columns).flat_map(|row| &row[..columns]);
+        Self { values: values.copied().collect(), columns }
+    }
+
     pub fn has(&self, row: usize, columns: &[usize]) -> bool {
         let row = self.row(row);
         columns.iter().all(|&column| row[column].is_finite())

@@ -4,7 +4,6 @@
 
 mod align;
 mod anova;
-mod interim;
 mod missing;
 mod pca;
 mod procrustes;

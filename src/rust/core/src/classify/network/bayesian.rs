@@ -74,8 +74,7 @@ pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, R
     turn(&mut principal.weights[principal.layout.bias()..], axes.transpose());
     for curved in [&mut plain, &mut principal] {
         curved.run(job)?;
-        curved.log_evidence -=
-            HANDICAP[0] + HANDICAP[1] * curved.inputs_in_use() as f64;
+        curved.log_evidence -= HANDICAP[0] + HANDICAP[1] * curved.inputs_in_use() as f64;
     }
 
     let curvature = plain.log_evidence.max(principal.log_evidence) - straight.log_evidence;
@@ -141,11 +140,7 @@ impl<'a> Training<'a> {
         let mut priors = self.priors.clone();
         priors.iter_mut().flat_map(|prior| &mut prior.places).for_each(|at| *at += layout.bias());
         let places = (layout.outgoing()..layout.bias()).collect();
-        priors.push(Prior {
-            places,
-            precision: 0.2,
-            bounds: [0.01, 0.5],
-        });
+        priors.push(Prior { places, precision: 0.2, bounds: [0.01, 0.5] });
         priors.push(Prior { places: into(0), precision: 1.0, bounds: [1.0; 2] });
         let precision = (layout.inputs - 1) as f64;
         priors.extend(variances.iter().enumerate().map(|(j, variance)| Prior {
@@ -218,7 +213,9 @@ impl<'a> Training<'a> {
                 let influence = jacobian.influence().ok_or(Error::NoConvergence)?;
                 self.log_evidence = -value - 0.5 * influence.log_determinant();
                 let is_idle = !is_straight && squares(&self.weights, &self.priors[2].places) < 1e-3;
-                if (self.log_evidence - last_evidence).abs() < tolerance || is_idle || steps == MOST_STEPS
+                if (self.log_evidence - last_evidence).abs() < tolerance
+                    || is_idle
+                    || steps == MOST_STEPS
                 {
                     break;
                 }
@@ -260,10 +257,7 @@ impl<'a> Training<'a> {
         let effective: f64 = leverages.iter().sum();
         // Averaging over the weights' posterior moderates the odds. This is MacKay's approximation, with
         // the output's mean variance near the boundary.
-        let moderation = (1.0
-            + PI / 8.0 * effective / spreads.iter().sum::<f64>())
-        .sqrt()
-        .recip();
+        let moderation = (1.0 + PI / 8.0 * effective / spreads.iter().sum::<f64>()).sqrt().recip();
         self.layout.rescale(&mut self.weights, moderation, 0.0);
         // One Newton step towards the fit without the case.
         let correction = |i: usize| {

@@ -1,0 +1,186 @@
+//! Sex from many variables, such as landmarks: a linear discriminant on their leading components.
+
+use std::ops::Range;
+
+use faer::{ColRef, MatRef, Side};
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::discriminant::AMPLE;
+use super::measured::Measured;
+use super::moments::{Moments, Sample};
+use super::spread::first_aliased;
+use super::table::Table;
+use super::{Appraisal, Classifier, Evidence, Method, Study, all_distinct};
+use crate::numerics::components::Components;
+use crate::numerics::dense::flatten;
+use crate::numerics::distinct::Distinct;
+use crate::numerics::rectangle::Accuracy;
+use crate::{Error, Job, Result};
+
+/// The reference sample, and the new specimens that have the same variables.
+#[derive(Deserialize)]
+pub struct View {
+    /// Their scores on every principal component of the reference sample, which comes first.
+    table: Table,
+    /// Which of the new specimens those are, from 1.
+    members: Vec<usize>,
+}
+
+#[derive(Deserialize)]
+pub struct Ordinated {
+    /// The first is of complete specimens. A new specimen in none has no evidence.
+    views: Vec<View>,
+    /// With none, the number is chosen from whatever is trained on.
+    components: Option<usize>,
+    /// Are the whole sample's components kept when training on part of it?
+    is_fixed: bool,
+    recentre: Option<f64>,
+    is_reference: bool,
+}
+
+pub struct Prepared<'a> {
+    ordinated: &'a Ordinated,
+    male: &'a [bool],
+    alike: Distinct,
+    /// For each row, its view and its row there.
+    homes: Vec<Option<(usize, usize)>>,
+}
+
+/// The number of components that the whole reference sample's discriminant uses.
+pub fn count_components(study: &Study, _: Job) -> Result<usize> {
+    let Method::Ordinated(ordinated) = &study.method else { return Err(Error::NoStart) };
+    Ok(ordinated.prepare(&study.male, 0).leading(&ordinated.views[0], None)?.columns)
+}
+
+impl Ordinated {
+    pub fn prepare<'a>(&'a self, male: &'a [bool], new_rows: usize) -> Prepared<'a> {
+        let mut homes: Vec<_> = (0..male.len()).map(|row| Some((0, row))).collect();
+        homes.resize(male.len() + new_rows, None);
+        for (view, View { members, .. }) in self.views.iter().enumerate() {
+            for (at, member) in members.iter().enumerate() {
+                homes[male.len() + member - 1] = Some((view, male.len() + at));
+            }
+        }
+        Prepared { ordinated: self, male, alike: all_distinct(homes.len()), homes }
+    }
+}
+
+impl Prepared<'_> {
+    /// A view's scores on the components that are learnt, and chosen, from the weighted reference.
+    fn leading(&self, View { table, .. }: &View, weights: Option<&[f64]>) -> Result<Table> {
+        let Ordinated { components, is_fixed, .. } = *self.ordinated;
+        let ones = vec![1.0; self.male.len()];
+        let counts = weights.unwrap_or(&ones);
+        let specimens = counts.iter().filter(|&&count| count > 0.0).count() as f64;
+        let most = components.unwrap_or(((specimens - 2.0) / AMPLE).max(1.0) as usize);
+        let scores = if weights.is_none() || is_fixed {
+            table.first_columns(most.min(table.columns))
+        } else {
+            let rows = table.values.len() / table.columns;
+            let cases = MatRef::from_column_major_slice(&table.values, table.columns, rows);
+            let found = Components::new(cases.get(.., ..counts.len()), counts);
+            let columns = most.min(found.variances.len());
+            if columns == 0 {
+                return Err(Error::Constant(0));
+            }
+            Table { values: flatten(found.scores(cases, columns).transpose()), columns }
+        };
+        if components.is_some() {
+            return Ok(scores);
+        }
+        let moments = Moments::new(Sample::new(&scores, self.male).complete(counts))?;
+        Ok(scores.first_columns(best_count(&moments)))
+    }
+
+    fn with_discriminant<T>(
+        &self,
+        view: &View,
+        weights: Option<&[f64]>,
+        work: impl FnOnce(&dyn Classifier) -> Result<T>,
+    ) -> Result<T> {
+        let Ordinated { recentre, is_reference, .. } = *self.ordinated;
+        let measured = Measured::linear(self.leading(view, weights)?, recentre, is_reference);
+        work(&measured.prepare(self.male, view.members.len()))
+    }
+}
+
+/// The number of leading columns with the least AICc, as predictors of sex.
+///
+/// Wilks' lambda is 1 - R² of that regression, and one Cholesky factor gives it for every number.
+fn best_count(moments: &Moments) -> usize {
+    let ([female, male], pooled) = (&moments.sexes, moments.pooled());
+    let size = first_aliased(&pooled).unwrap_or(pooled.nrows());
+    let Ok(factor) = pooled.get(..size, ..size).llt(Side::Lower) else { return 1 };
+    let mut gap = ColRef::from_slice(&female.mean[..size]) - ColRef::from_slice(&male.mean[..size]);
+    factor.L().solve_lower_triangular_in_place(&mut gap);
+    let total = female.total + male.total;
+    let scale = female.total * male.total / (total * (total - 2.0));
+    let mut distance = 0.0;
+    let criteria = gap.iter().zip(1_usize..).map(|(step, count)| {
+        distance += step * step;
+        let parameters = count as f64 + 2.0;
+        (count, 2.0 * parameters / (total - parameters - 1.0) - (scale * distance).ln_1p())
+    });
+    criteria.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1, |(count, _)| count)
+}
+
+impl Classifier for Prepared<'_> {
+    fn alike(&self) -> &Distinct {
+        &self.alike
+    }
+
+    fn classify(
+        &self,
+        weights: Option<&[f64]>,
+        kinds: &[usize],
+        accuracy: Accuracy,
+        job: Job,
+    ) -> Result<Vec<Evidence>> {
+        let views = &self.ordinated.views;
+        let mut wanted = vec![(Vec::new(), Vec::new()); views.len()];
+        for (place, &kind) in kinds.iter().enumerate() {
+            if let Some((view, row)) = self.homes[kind] {
+                wanted[view].0.push(place);
+                wanted[view].1.push(row);
+            }
+        }
+        let mut evidence = vec![[0.0; 2]; kinds.len()];
+        for (view, (places, rows)) in views.iter().zip(wanted).filter(|(_, own)| !own.0.is_empty())
+        {
+            job.check()?;
+            let found = self.with_discriminant(view, weights, |discriminant| {
+                discriminant.classify(weights, &rows, accuracy, job)
+            })?;
+            places.into_iter().zip(found).for_each(|(place, found)| evidence[place] = found);
+        }
+        Ok(evidence)
+    }
+
+    fn appraise(&self, rows: Range<usize>, job: Job) -> Result<Option<Appraisal>> {
+        let views = &self.ordinated.views;
+        let of_view = |view: &View| {
+            let own = rows.start..rows.start + view.members.len();
+            self.with_discriminant(view, None, |discriminant| discriminant.appraise(own, job))
+        };
+        let found: Vec<Option<Appraisal>> = views.par_iter().map(of_view).collect::<Result<_>>()?;
+        let mut all = Appraisal {
+            typicality: vec![f64::NAN; rows.len()],
+            expected_accuracy: vec![0.5; rows.len()],
+            resemblance: None,
+        };
+        // Views have different components, so the largest speaks for the sample.
+        let mut largest = 0;
+        for (View { members, .. }, own) in views.iter().zip(found) {
+            let Some(own) = own else { continue };
+            for (at, member) in members.iter().enumerate() {
+                all.typicality[member - 1] = own.typicality[at];
+                all.expected_accuracy[member - 1] = own.expected_accuracy[at];
+            }
+            if members.len() > largest {
+                (largest, all.resemblance) = (members.len(), own.resemblance);
+            }
+        }
+        Ok(Some(all))
+    }
+}
