@@ -20,6 +20,7 @@ dependencies:
   - r-diptest
   - r-emmeans
   - r-estimability
+  - r-future
   - r-jsonlite
   - r-knitr
   - r-lattice

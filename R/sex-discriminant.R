@@ -145,7 +145,7 @@ format_accuracy <- function(x) {
 #' @param equation List from `canonical_equation()`.
 #' @noRd
 equation_lines <- function(equation) {
-  values <- c(equation$coefficients, equation$constant)
+  values <- c(equation$coefficients, round(equation$constant, 9L))
   sizes <- vapply(abs(values), format, "", digits = 5L, scientific = 3L)
   terms <- paste0(
     ifelse(values < 0, "- ", "+ "),

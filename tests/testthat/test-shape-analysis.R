@@ -134,7 +134,7 @@ test_that("a change along a component has its length, and an affine one bends no
 
 test_that("an ellipse holds its share of a normal group", {
   scores <- seeded(matrix(rnorm(8000), ncol = 2) %*% cbind(c(2, 1), 0:1))
-  edge <- ggplot2::layer_data(scores_plot(scores, factor(rep("a", 4000)), 0.68))[c("x", "y")]
+  edge <- ggplot2::layer_data(ordination_plot(scores, factor(rep("a", 4000)), 0.68))[c("x", "y")]
   reach <- mahalanobis(edge, colMeans(scores), var(scores))
   expect_near(mean(mahalanobis(scores, colMeans(scores), var(scores)) < mean(reach)), 0.68, 0.015)
 })
