@@ -1,19 +1,24 @@
 #' @section Where to start:
+#' `vignette("dimorphia")` is a short tour.
+#'
 #' [growth_dimorphism()] measures dimorphism from ages and sizes, and [growth_power()] says what a
-#' sample could detect. [bayes_nls()] fits any other curve.
+#' sample could detect. [size_dimorphism()] is for adults. [bayes_nls()] fits any other curve.
 #'
 #' [allometry()] fits how one measurement scales with another, and keeps distorted specimens.
 #' [lmer()] and [glmer()] fit mixed models in place of lme4.
 #'
-#' [sex_model()] estimates sex from ordinal scores, and [terry_model()] does so for a pubic bone with no
-#' reference sample of your own. [mvord()] fits multivariate ordinal regressions in place of mvord.
+#' [read_landmarks()], [align_shapes()] and [shape_anova()] lead from a digitiser's file to a test of shape.
+#'
+#' [sex_model()] estimates sex from measurements, ordinal scores or landmarks, and [terry_model()] does so for
+#' a pubic bone with no reference sample of your own. [mvord()] fits multivariate ordinal regressions in place
+#' of mvord.
 #'
 #' @section Seeds and threads:
 #' [set.seed()] decides every result, whatever the number of threads. Processors with different
 #' vector instructions round differently, so their draws agree only within Monte Carlo error.
 #'
 #' `threads` defaults to `getOption("dimorphia.threads")`, and else to every available core. Long
-#' jobs show a progress bar, and stop on Ctrl-C.
+#' jobs show a progress bar, and stop on Ctrl-C. [Studies][studies] also run on a cluster.
 #'
 #' @section Conditions:
 #' Every error has the class `dimorphia_error` and every warning `dimorphia_warning`, each with a
@@ -35,6 +40,11 @@
 #' | Numbers in the factor of the random effects, which grows with how crossed they are | 100,000,000 |
 #' | Groups in an allometry; measurements in one call | 100; 1,000 |
 #' | Ordinal traits; scores of one; parameters of their model | 50; 50; 3,000 |
+#' | Measurements in a sex model; weights of a network | 1,000; 5,000 |
+#' | Landmarks of a specimen; coordinates in all | 20,000; 100,000,000 |
+#' | Landmarks in a thin-plate spline (bending energy, gaps, grids) | 5,000 |
+#' | Principal components, which are the fewer of specimens and coordinates | 5,000 |
+#' | Bytes of landmark files read in one call | 3,200,000,000 |
 #' | Chains; threads | 100; 1,024 |
 #' | Draws, and warm-up draws, over all chains | 1,000,000 each |
 #' | Numbers in a matrix of draws or simulations | 50,000,000 |

@@ -6,18 +6,23 @@
 \alias{dimorphia-package}
 \title{dimorphia: Sexual Dimorphism, Allometry and Sex Estimation}
 \description{
-Measures sexual dimorphism from the ages and sizes of specimens whose sex is unknown or partly known, and says when the data cannot tell. Estimates sex, and sex ratios, from ordinal scores. Fits allometries that keep distorted specimens, mixed models with the interface of 'lme4', multivariate ordinal regressions with that of 'mvord', and Bayesian nonlinear regressions written as formulas. The core is written in 'Rust', and no model needs compiling.
+Measures sexual dimorphism from the sizes of growing or adult specimens whose sex is unknown or partly known, and says when the data cannot tell. Estimates sex, and sex ratios, from measurements, ordinal scores or landmarks. Reads, aligns and analyses landmarks and semilandmarks. Fits allometries that keep distorted specimens, mixed models with the interface of 'lme4', multivariate ordinal regressions with that of 'mvord', and Bayesian nonlinear regressions written as formulas. The core is written in 'Rust', and no model needs compiling.
 }
 \section{Where to start}{
 
+\code{vignette("dimorphia")} is a short tour.
+
 \code{\link[=growth_dimorphism]{growth_dimorphism()}} measures dimorphism from ages and sizes, and \code{\link[=growth_power]{growth_power()}} says what a
-sample could detect. \code{\link[=bayes_nls]{bayes_nls()}} fits any other curve.
+sample could detect. \code{\link[=size_dimorphism]{size_dimorphism()}} is for adults. \code{\link[=bayes_nls]{bayes_nls()}} fits any other curve.
 
 \code{\link[=allometry]{allometry()}} fits how one measurement scales with another, and keeps distorted specimens.
 \code{\link[=lmer]{lmer()}} and \code{\link[=glmer]{glmer()}} fit mixed models in place of lme4.
 
-\code{\link[=sex_model]{sex_model()}} estimates sex from ordinal scores, and \code{\link[=terry_model]{terry_model()}} does so for a pubic bone with no
-reference sample of your own. \code{\link[=mvord]{mvord()}} fits multivariate ordinal regressions in place of mvord.
+\code{\link[=read_landmarks]{read_landmarks()}}, \code{\link[=align_shapes]{align_shapes()}} and \code{\link[=shape_anova]{shape_anova()}} lead from a digitiser's file to a test of shape.
+
+\code{\link[=sex_model]{sex_model()}} estimates sex from measurements, ordinal scores or landmarks, and \code{\link[=terry_model]{terry_model()}} does so for
+a pubic bone with no reference sample of your own. \code{\link[=mvord]{mvord()}} fits multivariate ordinal regressions in place
+of mvord.
 }
 
 \section{Seeds and threads}{
@@ -26,7 +31,7 @@ reference sample of your own. \code{\link[=mvord]{mvord()}} fits multivariate or
 vector instructions round differently, so their draws agree only within Monte Carlo error.
 
 \code{threads} defaults to \code{getOption("dimorphia.threads")}, and else to every available core. Long
-jobs show a progress bar, and stop on Ctrl-C.
+jobs show a progress bar, and stop on Ctrl-C. \link[=studies]{Studies} also run on a cluster.
 }
 
 \section{Conditions}{
@@ -50,6 +55,11 @@ A request past one of these is refused at once.\tabular{ll}{
    Numbers in the factor of the random effects, which grows with how crossed they are \tab 100,000,000 \cr
    Groups in an allometry; measurements in one call \tab 100; 1,000 \cr
    Ordinal traits; scores of one; parameters of their model \tab 50; 50; 3,000 \cr
+   Measurements in a sex model; weights of a network \tab 1,000; 5,000 \cr
+   Landmarks of a specimen; coordinates in all \tab 20,000; 100,000,000 \cr
+   Landmarks in a thin-plate spline (bending energy, gaps, grids) \tab 5,000 \cr
+   Principal components, which are the fewer of specimens and coordinates \tab 5,000 \cr
+   Bytes of landmark files read in one call \tab 3,200,000,000 \cr
    Chains; threads \tab 100; 1,024 \cr
    Draws, and warm-up draws, over all chains \tab 1,000,000 each \cr
    Numbers in a matrix of draws or simulations \tab 50,000,000 \cr

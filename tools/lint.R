@@ -3,7 +3,9 @@
 suppressPackageStartupMessages(library(testthat))
 library(dimorphia)
 invisible(source_test_helpers("tests/testthat", globalenv()))
-source("bench/timing.R")
+for (shared in c("timing", "samples", "study")) {
+  source(file.path("bench", paste0(shared, ".R")))
+}
 
 folders <- c("R", "bench", "data", "tests", "tools", "vignettes")
 lints <- lapply(list.files(folders, "[.]R(md)?$", full.names = TRUE, recursive = TRUE), lintr::lint)

@@ -49,13 +49,16 @@ pub struct Regression {
 /// The equation of each subset of the columns that was tried.
 type Tried = BTreeMap<Vec<bool>, Regression>;
 
+/// The whole sample's design for every column, and its solution.
+type Solved = (Design, Vec<f64>);
+
 pub struct Prepared<'a> {
     table: &'a Table,
     selectable: usize,
     male: &'a [bool],
     alike: Distinct,
-    /// If many samples will be fitted: the whole sample's design for every column, and its solution.
-    shared: Option<OnceLock<Option<(Design, Vec<f64>)>>>,
+    /// Kept only if many samples will be fitted.
+    shared: Option<OnceLock<Option<Solved>>>,
 }
 
 /// Some kinds of row, in uncorrelated columns. Females' rows are negated, so that a row's product with
