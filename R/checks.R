@@ -164,3 +164,20 @@ check_share <- function(x, name, call = parent.frame()) {
   }
   as.double(x)
 }
+
+#' A function, from itself or its name
+#' @param x Any value.
+#' @param name String: the argument's name.
+#' @param env Environment in which to look a name up.
+#' @param call Environment or call to name in errors.
+#' @noRd
+check_function <- function(x, name, env, call = parent.frame()) {
+  if (missing(x)) {
+    abort("{.arg {name}} must be a function, and is missing.", "argument", call)
+  }
+  found <- if (rlang::is_string(x) && nzchar(x)) get0(x, env, "function") else x
+  if (!is.function(found)) {
+    abort("{.arg {name}} must be a function, not {describe(x)}.", "argument", call)
+  }
+  found
+}

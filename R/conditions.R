@@ -32,6 +32,20 @@ inform <- function(text, cause) {
   message(structure(list(message = paste0(text, "\n"), call = NULL), class = classes))
 }
 
+#' Signal some text as gravely as a setting asks
+#' @param action String: `"message"`, `"warning"` or `"stop"`. Any other does nothing.
+#' @param text String, shown as it is.
+#' @inheritParams abort
+#' @noRd
+act <- function(action, text, cause, call) {
+  switch(
+    action,
+    message = inform(text, cause),
+    warning = warn("{text}", cause),
+    stop = abort("{text}", cause, call)
+  )
+}
+
 #' The first few of some things, as a phrase
 #' @param x Vector.
 #' @param quote Flag: put each in quotes?

@@ -8,6 +8,8 @@
 #'   and avoids divergences.
 #' @param threads Whole number of threads. The default is `getOption("dimorphia.threads")`, or else
 #'   every available core. It does not change the result.
+#' @examples
+#' growth_dimorphism(length ~ age, alligators, chains = 2, draws = 2000, threads = 1)
 #' @name sampler-settings
 #' @keywords internal
 NULL

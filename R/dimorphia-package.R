@@ -50,6 +50,10 @@
 #' | Numbers in a matrix of draws or simulations | 50,000,000 |
 #' | Samples in a study, or refits in `bootMer()` | 100,000 |
 #'
+#' @examples
+#' set.seed(1)
+#' growth_dimorphism(length ~ age, alligators)
+#' cross_validate(sex_model(sex ~ FL + RW + CW, MASS::crabs))
 #' @useDynLib dimorphia, .registration = TRUE
 #' @importFrom stats anova coef confint cooks.distance deviance df.residual drop1 extractAIC family
 #' @importFrom stats fitted formula hatvalues logLik model.frame model.matrix na.action nobs predict

@@ -14,7 +14,7 @@ core_fit_mixture <- function(request, context) .Call(wrap__core_fit_mixture, req
 core_run_study <- function(request, context) .Call(wrap__core_run_study, request, context)
 core_estimate_classic <- function(request, context) .Call(wrap__core_estimate_classic, request, context)
 core_read_landmarks <- function(request, context, files) .Call(wrap__core_read_landmarks, request, context, files)
-core_write_landmarks <- function(request, context, coordinates) .Call(wrap__core_write_landmarks, request, context, coordinates)
+core_write_landmarks <- function(request, context, values) .Call(wrap__core_write_landmarks, request, context, values)
 core_fit_mixed <- function(request, context) .Call(wrap__core_fit_mixed, request, context)
 core_refit_mixed <- function(request, context) .Call(wrap__core_refit_mixed, request, context)
 core_inspect_mixed <- function(request, context) .Call(wrap__core_inspect_mixed, request, context)

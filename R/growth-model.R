@@ -82,5 +82,11 @@
 #' * Ages are taken as exact, and specimens as independent. Several growth marks from one bone are not.
 #' * A curve that is only slightly wrong can escape the check above, and give a false claim in a large
 #'   and precise sample. Look at `plot(fit)`, and see whether a claim survives another curve.
+#' @examples
+#' set.seed(1)
+#' # Simulated alligators whose sexes do not differ: the default finds nothing, and the split finds two sexes.
+#' alike <- simulate_growth(100, effect = 0)
+#' dimorphism(growth_dimorphism(size ~ age, alike))
+#' dimorphism(growth_dimorphism(size ~ age, alike, method = "split"))
 #' @name growth-model
 NULL

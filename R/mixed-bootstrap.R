@@ -51,7 +51,7 @@ bootMer <- function(
     result$call[[1L]] <- quote(bootMer)
     return(result)
   }
-  FUN <- match.fun(FUN)
+  FUN <- check_function(FUN, "FUN", parent.frame())
   nsim <- check_count(nsim, "nsim", 1, limits$samples)
   original <- FUN(x)
   if (!is.numeric(original) || length(original) == 0L) {

@@ -112,17 +112,3 @@ read_control <- function(control, call) {
   }
   checks
 }
-
-#' Say something as loudly as a check asks
-#' @param action String: one of the values of `check_actions`.
-#' @param text String, shown as it is.
-#' @inheritParams abort
-#' @noRd
-act <- function(action, text, cause, call) {
-  switch(
-    action,
-    message = inform(text, cause),
-    warning = warn("{text}", cause),
-    stop = abort("{text}", cause, call)
-  )
-}

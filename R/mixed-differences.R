@@ -39,5 +39,10 @@
 #' own; and Kenward-Roger tests. There is no `nlmer()`, `lmList()`, `allFit()` or `influence()`, no
 #' `simulate()` of a bare formula, and none of the modular functions such as `lFormula()`.
 #' [lmerControl()] says which settings have an effect.
+#' @examples
+#' # The fit does not depend on the units of age.
+#' jaws <- as.data.frame(nlme::Orthodont)
+#' logLik(lmer(distance ~ age + (age | Subject), jaws, REML = FALSE))
+#' logLik(lmer(distance ~ age + (age | Subject), transform(jaws, age = age * 365), REML = FALSE))
 #' @name lme4-differences
 NULL

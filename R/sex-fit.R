@@ -158,13 +158,8 @@ sex_settings <- function(model, shrinkage, protocol, hidden, call) {
   is_given <- c(model$select != "none", lengths(list(shrinkage, protocol, hidden)) > 0L)
   is_owned <- inherits(model, paste0("dimorphia_", owners), which = TRUE) > 0L
   for (name in names(owners)[is_given & !is_owned]) {
-    owner <- c(
-      logistic = "logistic regression",
-      discriminant = "a discriminant",
-      network = "the network"
-    )
     abort(
-      "{.arg {name}} is for {owner[[owners[[name]]]]}, and the method is {.val {model$method}}.",
+      "{.arg {name}} is for {kind_names[[owners[[name]]]]}, and the method is {.val {model$method}}.",
       "argument",
       call
     )
@@ -175,6 +170,12 @@ sex_settings <- function(model, shrinkage, protocol, hidden, call) {
     list(shrinkage = check_share(shrinkage, "shrinkage", call))
   }
 }
+
+kind_names <- c(
+  logistic = "logistic regression",
+  discriminant = "a discriminant",
+  network = "the network"
+)
 
 #' Signal a model's notes, and give it back
 #' @inheritParams fit_sexes

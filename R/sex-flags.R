@@ -45,23 +45,32 @@ in_other_units <- function(new, known) {
   }
   rows <- which(rowSums(!is.na(changes)) > 0L)
   if (length(rows) > 0L) {
-    columns <- first_few(paste0("`", colnames(known)[colSums(!is.na(changes)) > 0L], "`"))
-    change <- as.double(names(which.max(table(changes))))
-    size <- paste(
-      signif(max(change, 1 / change), 3L),
-      "times too",
-      if (change > 1) "large" else "small"
-    )
-    warn(
-      c(
-        "{columns} may be in other units than the reference sample.",
-        x = "The values are about {size} in {cli::qty(length(rows))}row{?s} {first_few(new$labels[rows])}.",
-        i = "Convert them, or those specimens' sex will be wrong."
-      ),
-      "units"
+    warn_of_units(
+      first_few(paste0("`", colnames(known)[colSums(!is.na(changes)) > 0L], "`")),
+      new$labels[rows],
+      as.double(names(which.max(table(changes))))
     )
   }
   rows
+}
+
+#' @param columns String: their names.
+#' @param labels Vector: what to call each row at fault.
+#' @param change Number: the values over what they should be.
+#' @noRd
+warn_of_units <- function(columns, labels, change) {
+  warn(
+    c(
+      "{columns} may be in other units than the reference sample.",
+      x = paste(
+        "The values are about {signif(max(change, 1 / change), 3)} times too",
+        if (change > 1) "large" else "small",
+        "in {cli::qty(length(labels))}row{?s} {first_few(labels)}."
+      ),
+      i = "Convert them, or those specimens' sex will be wrong."
+    ),
+    "units"
+  )
 }
 
 #' A note on values in the reference sample that seem to be in other units or to stand for gaps, or `NULL`

@@ -156,17 +156,24 @@ check_sexes <- function(values, male, call) {
     )
   }
   for (j in seq_len(ncol(values))) {
-    name <- colnames(values)[[j]]
-    recorded <- !is.na(values[, j])
-    if (!any(recorded)) {
-      abort(c("{.var {name}} has no values.", i = "Leave it out."), "data", call)
-    }
-    if (min(values[recorded, j]) == max(values[recorded, j])) {
-      abort(c("{.var {name}} does not vary.", i = "Leave it out."), "data", call)
-    }
-    if (all(male[recorded]) || !any(male[recorded])) {
-      abort(c("{.var {name}} was recorded in one sex only.", i = "Leave it out."), "one_sex", call)
-    }
+    check_trait(values[, j], colnames(values)[[j]], male, call)
+  }
+}
+
+#' @param x Numeric vector: one trait.
+#' @param name String.
+#' @inheritParams check_sexes
+#' @noRd
+check_trait <- function(x, name, male, call) {
+  recorded <- !is.na(x)
+  if (!any(recorded)) {
+    abort(c("{.var {name}} has no values.", i = "Leave it out."), "data", call)
+  }
+  if (min(x[recorded]) == max(x[recorded])) {
+    abort(c("{.var {name}} does not vary.", i = "Leave it out."), "data", call)
+  }
+  if (all(male[recorded]) || !any(male[recorded])) {
+    abort(c("{.var {name}} was recorded in one sex only.", i = "Leave it out."), "one_sex", call)
   }
 }
 

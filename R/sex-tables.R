@@ -73,7 +73,8 @@ wald_table <- function(estimates, errors, level) {
     term = names(estimates),
     estimate = unname(estimates)
   )
-  table$std.error <- unname(errors)
+  # A term that was left out for repeating others has no error.
+  table$std.error <- replace(unname(errors), errors %in% 0, NA)
   table$statistic <- table$estimate / table$std.error
   table$p.value <- 2 * stats::pnorm(-abs(table$statistic))
   table[c("conf.low", "conf.high")] <- table$estimate + outer(table$std.error, stats::qnorm(tails))

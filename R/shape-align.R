@@ -169,7 +169,8 @@ shape_errors <- list(
   ),
   fragment = c(
     "Specimen {.val {dimnames(x)[[3]][culprit]}} has too few landmarks to estimate the others from.",
-    i = "It needs three that are not in a line, or in 3D four that are not in a plane. Leave it out, or give {.arg pairs}."
+    i = "It needs three that are not in a line, or in 3D four that are not in a plane.",
+    i = "Leave it out, or give {.arg pairs}."
   ),
   unplaced = c(
     "Landmark {culprit} can't be placed: no specimen has it together with enough of the others.",

@@ -57,12 +57,7 @@
 run_replicates <- function(times, FUN, ..., seed = NULL, threads = NULL) {
   call <- environment()
   times <- check_count(times, "times", 1, limits$samples)
-  if (!is.function(FUN)) {
-    abort(
-      "{.arg FUN} must be a function of the replicate's number, not {describe(FUN)}.",
-      "argument"
-    )
-  }
+  FUN <- check_function(FUN, "FUN", parent.frame())
   work <- replicate_work(FUN, ...)
   # Small batches keep the progress bar moving. On workers each has a cost.
   most <- if (planned_workers() == 0) ceiling(times / 100) else times

@@ -146,7 +146,7 @@ record(do.call(rbind, unname(do.call(Map, c(false_alarms, cases)))), "measuremen
 
 model <- sex_model(reformulate(cranial, "sex"), howells)
 travel <- function(recentre) {
-  found <- suppressMessages(cross_validate(model, groups = population, recentre = recentre))
-  data.frame(recentre, all = found$accuracy, subset(found$by_group, group == "ANDAMAN"))
+  found <- suppressMessages(cross_validate(model, groups = howells$population, recentre = recentre))
+  data.frame(recentre, all = found$accuracy, found$by_group[found$by_group$group == "ANDAMAN", ])
 }
 record(rbind(travel(FALSE), travel(TRUE)), "measurements-recentring.csv")

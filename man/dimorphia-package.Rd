@@ -67,6 +67,11 @@ A request past one of these is refused at once.\tabular{ll}{
 }
 }
 
+\examples{
+set.seed(1)
+growth_dimorphism(length ~ age, alligators)
+cross_validate(sex_model(sex ~ FL + RW + CW, MASS::crabs))
+}
 \author{
 \strong{Maintainer}: The dimorphia authors \email{maintainers@users.noreply.dimorphia.example}
 

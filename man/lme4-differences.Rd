@@ -54,3 +54,9 @@ own; and Kenward-Roger tests. There is no \code{nlmer()}, \code{lmList()}, \code
 \code{\link[=lmerControl]{lmerControl()}} says which settings have an effect.
 }
 
+\examples{
+# The fit does not depend on the units of age.
+jaws <- as.data.frame(nlme::Orthodont)
+logLik(lmer(distance ~ age + (age | Subject), jaws, REML = FALSE))
+logLik(lmer(distance ~ age + (age | Subject), transform(jaws, age = age * 365), REML = FALSE))
+}

@@ -48,3 +48,10 @@ to a tenth in our trials.
 fixed. Each is an error. \code{\link[=mvord.control]{mvord.control()}} says which settings have an effect.
 }
 
+\examples{
+# A weight of 2 gives what two copies of each row would.
+pubes <- simulate(terry_model(2), females = 100, males = 100, seed = 1)
+pubes$male <- as.numeric(pubes$sex == "M")
+tidy(mvord(MMO2(VA, SPC) ~ 0 + male, cbind(pubes, two = 2), weights.name = "two"))$std.error
+tidy(mvord(MMO2(VA, SPC) ~ 0 + male, rbind(pubes, pubes)))$std.error
+}

@@ -20,4 +20,7 @@ every available core. It does not change the result.}
 \description{
 Settings of the sampler
 }
+\examples{
+growth_dimorphism(length ~ age, alligators, chains = 2, draws = 2000, threads = 1)
+}
 \keyword{internal}

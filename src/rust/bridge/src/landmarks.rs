@@ -14,8 +14,8 @@ fn core_read_landmarks(request: Robj, context: List, files: List) -> List {
 }
 
 #[extendr]
-fn core_write_landmarks(request: Robj, context: List, coordinates: &[f64]) -> List {
-    run(&request, &context, |layout, job| write(coordinates, layout, job))
+fn core_write_landmarks(request: Robj, context: List, values: &[f64]) -> List {
+    run(&request, &context, |layout, job| write(values, layout, job))
 }
 
 impl ToR for Vec<u8> {
