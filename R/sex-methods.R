@@ -232,5 +232,6 @@ draw_traits.dimorphia_sex_model <- function(model, male) {
   donors[!male] <- sample.int(length(p_female), sum(!male), TRUE, p_female)
   donors[male] <- sample.int(length(p_female), sum(male), TRUE, 1 - p_female)
   variables <- c(unlist(lapply(model$traits, all.vars)), all.vars(model$covariates$terms))
-  lapply(model$data[intersect(variables, names(model$data))], `[`, reference$rows[donors])
+  donated <- function(column) replace(column, is.na(column), NA)[reference$rows[donors]]
+  lapply(model$data[intersect(variables, names(model$data))], donated)
 }

@@ -3,6 +3,7 @@
 
 library(dimorphia)
 source("bench/timing.R")
+source("bench/samples.R")
 options(dimorphia.threads = 1, cli.progress_show_after = Inf)
 set.seed(6)
 
@@ -13,12 +14,6 @@ record <- function(table, name) {
     file.path("bench/results", name),
     row.names = FALSE
   )
-}
-
-simulate_bones <- function(n) {
-  sex <- factor(sample(c("F", "M"), n, TRUE))
-  shifts <- outer(sex == "M", seq(0.6, 2, length.out = 9))
-  data.frame(sex, 50 + matrix(rnorm(n * 9), n) + 0.8 * rnorm(n) + shifts)
 }
 
 # Each peer makes 50 fits, and predicts the rows that each left out.

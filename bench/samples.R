@@ -61,3 +61,10 @@ simulate_scores <- function(n, traits) {
     )
   )
 }
+
+# Nine measurements that share a size factor.
+simulate_bones <- function(n) {
+  sex <- factor(sample(c("F", "M"), n, TRUE))
+  shifts <- outer(sex == "M", seq(0.6, 2, length.out = 9))
+  data.frame(sex, 50 + matrix(rnorm(n * 9), n) + 0.8 * rnorm(n) + shifts)
+}

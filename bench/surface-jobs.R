@@ -192,6 +192,89 @@ families <- list(
       )
     )
   ),
+  adults = list(
+    sizes = c(20, 200, 2000),
+    inputs = alist(
+      sex = rep_len(c("F", "M"), n),
+      x = rnorm(n, c(40, 48), 2),
+      fit = size_dimorphism(x)
+    ),
+    jobs = list(
+      job("size_dimorphism", size_dimorphism(x)),
+      job("size_dimorphism, known", size_dimorphism(x, sex)),
+      job(
+        "size_dimorphism, mean",
+        size_dimorphism(x, method = "mean"),
+        replicate(2000, {
+          drawn <- sample(x, replace = TRUE)
+          mean(drawn[drawn > mean(drawn)]) / mean(drawn[drawn < mean(drawn)])
+        }),
+        "an R loop"
+      ),
+      job("summary", summary(fit)),
+      job("predict", predict(fit)),
+      job("simulate, 100", simulate(fit, 100)),
+      job(
+        "run_replicates",
+        run_replicates(n, function(i) rnorm(1)),
+        future.apply::future_lapply(seq_len(n), function(i) rnorm(1), future.seed = TRUE),
+        "future.apply"
+      )
+    )
+  ),
+  sex = list(
+    sizes = c(50, 500, 5000),
+    peer = "MASS",
+    inputs = alist(
+      data = simulate_bones(n),
+      gappy = replace(data, col(data) > 1L & runif(10 * n) < 0.1, NA),
+      fit = sex_model(sex ~ ., data),
+      theirs = MASS::lda(sex ~ ., data),
+      scores = transform(
+        simulate_scores(n, 5),
+        sex = c("F", "M")[1L + male],
+        male = NULL,
+        age = NULL
+      ),
+      probit = sex_model(sex ~ ., scores)
+    ),
+    jobs = list(
+      job("sex_model", sex_model(sex ~ ., data), MASS::lda(sex ~ ., data)),
+      job("sex_model, qda", sex_model(sex ~ ., data, "qda"), MASS::qda(sex ~ ., data)),
+      job("sex_model, gaps", sex_model(sex ~ ., gappy)),
+      job(
+        "sex_model, logistic",
+        sex_model(sex ~ ., data, "logistic"),
+        glm(sex ~ ., binomial, data),
+        "glm"
+      ),
+      job(
+        "sex_model, network",
+        sex_model(sex ~ ., data, "network"),
+        nnet::nnet(
+          sex ~ scale(data[-1L]),
+          data,
+          size = 8,
+          skip = TRUE,
+          decay = 1,
+          maxit = 1000,
+          trace = FALSE
+        ),
+        "nnet"
+      ),
+      job("sex_model, probit", sex_model(sex ~ ., scores)),
+      job("summary", summary(fit)),
+      job("confint", confint(fit)),
+      job("predict", predict(fit, data), predict(theirs, data)),
+      job("predict, gaps", predict(fit, gappy)),
+      job("predict, probit", predict(probit, scores)),
+      job("simulate, 100", simulate(fit, 100)),
+      job("cross_validate", cross_validate(fit), MASS::lda(sex ~ ., data, CV = TRUE)),
+      job("cross_validate, probit", cross_validate(probit)),
+      job("sex_ratio", sex_ratio(fit, data)),
+      job("sex_ratio, probit", sex_ratio(probit, scores))
+    )
+  ),
   shape = list(
     sizes = c(20, 125, 1250),
     peer = "geomorph",
@@ -213,6 +296,7 @@ families <- list(
         sex = data$sex
       ),
       flat = as.matrix(shapes),
+      model = sex_model(shapes, data$sex),
       ratings = matrix(rnorm(n) + rnorm(3 * n), n)
     ),
     jobs = list(
@@ -248,6 +332,24 @@ families <- list(
         shape_disparity(shapes, data$sex),
         geomorph::morphol.disparity(coords ~ sex, ~sex, data = theirs, print.progress = FALSE)
       ),
+      job(
+        "sex_model",
+        sex_model(shapes, data$sex),
+        MASS::lda(prcomp(flat)$x[, 1:5], data$sex),
+        "prcomp, MASS"
+      ),
+      job(
+        "cross_validate",
+        cross_validate(model, "kfold"),
+        for (fold in rep(0:9, 5)) {
+          held <- seq_len(n) %% 10 == fold
+          pca <- prcomp(flat[!held, ], rank. = 5)
+          predict(MASS::lda(pca$x, data$sex[!held]), predict(pca, flat[held, ]))
+        },
+        "prcomp, MASS"
+      ),
+      job("predict, sex of fragments", predict(model, gappy)),
+      job("sex_clusters", sex_clusters(shapes, data$sex)),
       job("shape_change", shape_change(shapes, data$sex)),
       job(
         "intraclass_correlation",

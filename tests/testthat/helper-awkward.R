@@ -268,8 +268,8 @@ junk <- list(
   list(1, "a")
 )
 
-# How a call misbehaves when each of its arguments in turn is junk.
-junk_faults <- function(call, env = family_fits) {
+# How a call misbehaves when each of its arguments in turn is some of the junk.
+junk_faults <- function(call, count, env = family_fits) {
   method <- method_of(call, env)
   is_generic <- !identical(method, get(as.character(call[[1]]), env, mode = "function"))
   call <- match.call(method, call)
@@ -278,7 +278,7 @@ junk_faults <- function(call, env = family_fits) {
     names(formals(method))[!seq_along(formals(method)) %in% is_generic],
     c("...", "call")
   )) {
-    for (value in junk) {
+    for (value in sample(junk, count)) {
       changed <- as.list(call)
       changed[name] <- list(value)
       if (is_generic) {

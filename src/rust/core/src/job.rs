@@ -1,6 +1,8 @@
 //! What every long computation carries: its random stream, its progress and its stop switch.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
@@ -77,6 +79,25 @@ impl<'a> Job<'a> {
     pub fn check(self) -> Result<()> {
         if self.control.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
     }
+
+    /// Runs a long library call that can't be stopped. If the job is cancelled, the call is left to
+    /// finish on its own thread, and its answer is dropped.
+    pub fn abandonable<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let (finish, finished) = channel();
+        let thread = std::thread::spawn(move || drop(finish.send(work())));
+        loop {
+            match finished.recv_timeout(Duration::from_millis(20)) {
+                Ok(answer) => return Ok(answer),
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
+                    thread.join().expect_err("only a panic sends nothing"),
+                ),
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -97,6 +118,18 @@ mod tests {
         assert_eq!(first(root.child(2)), first(Job::for_test(1).child(2)));
         assert_ne!(first(root.child(0)), first(root));
         assert_ne!(first(root.child(0).child(1)), first(root.child(1).child(0)));
+    }
+
+    #[test]
+    fn a_cancelled_job_does_not_wait_for_a_library() {
+        let control = Control::default();
+        let job = Job::new(1, &control);
+        assert_eq!(job.abandonable(|| 7), Ok(7));
+        control.cancel();
+        assert_eq!(
+            job.abandonable(|| std::thread::sleep(Duration::from_secs(60))),
+            Err(Error::Cancelled)
+        );
     }
 
     #[test]

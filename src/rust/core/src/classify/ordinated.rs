@@ -48,9 +48,9 @@ pub struct Prepared<'a> {
 }
 
 /// The number of components that the whole reference sample's discriminant uses.
-pub fn count_components(study: &Study, _: Job) -> Result<usize> {
+pub fn count_components(study: &Study, job: Job) -> Result<usize> {
     let Method::Ordinated(ordinated) = &study.method else { return Err(Error::NoStart) };
-    Ok(ordinated.prepare(&study.male, 0).leading(&ordinated.views[0], None)?.columns)
+    Ok(ordinated.prepare(&study.male, 0).leading(&ordinated.views[0], None, job)?.columns)
 }
 
 impl Ordinated {
@@ -68,7 +68,12 @@ impl Ordinated {
 
 impl Prepared<'_> {
     /// A view's scores on the components that are learnt, and chosen, from the weighted reference.
-    fn leading(&self, View { table, .. }: &View, weights: Option<&[f64]>) -> Result<Table> {
+    fn leading(
+        &self,
+        View { table, .. }: &View,
+        weights: Option<&[f64]>,
+        job: Job,
+    ) -> Result<Table> {
         let Ordinated { components, is_fixed, .. } = *self.ordinated;
         let ones = vec![1.0; self.male.len()];
         let counts = weights.unwrap_or(&ones);
@@ -79,12 +84,12 @@ impl Prepared<'_> {
         } else {
             let rows = table.values.len() / table.columns;
             let cases = MatRef::from_column_major_slice(&table.values, table.columns, rows);
-            let found = Components::new(cases.get(.., ..counts.len()), counts);
+            let found = Components::new(cases.get(.., ..counts.len()), counts, job)?;
             let columns = most.min(found.variances.len());
             if columns == 0 {
                 return Err(Error::Constant(0));
             }
-            Table { values: flatten(found.scores(cases, columns).transpose()), columns }
+            Table { values: flatten(found.scores(cases, columns, job)?.transpose()), columns }
         };
         if components.is_some() {
             return Ok(scores);
@@ -97,10 +102,11 @@ impl Prepared<'_> {
         &self,
         view: &View,
         weights: Option<&[f64]>,
+        job: Job,
         work: impl FnOnce(&dyn Classifier) -> Result<T>,
     ) -> Result<T> {
         let Ordinated { recentre, is_reference, .. } = *self.ordinated;
-        let measured = Measured::linear(self.leading(view, weights)?, recentre, is_reference);
+        let measured = Measured::linear(self.leading(view, weights, job)?, recentre, is_reference);
         work(&measured.prepare(self.male, view.members.len()))
     }
 }
@@ -149,7 +155,7 @@ impl Classifier for Prepared<'_> {
         for (view, (places, rows)) in views.iter().zip(wanted).filter(|(_, own)| !own.0.is_empty())
         {
             job.check()?;
-            let found = self.with_discriminant(view, weights, |discriminant| {
+            let found = self.with_discriminant(view, weights, job, |discriminant| {
                 discriminant.classify(weights, &rows, accuracy, job)
             })?;
             places.into_iter().zip(found).for_each(|(place, found)| evidence[place] = found);
@@ -161,7 +167,7 @@ impl Classifier for Prepared<'_> {
         let views = &self.ordinated.views;
         let of_view = |view: &View| {
             let own = rows.start..rows.start + view.members.len();
-            self.with_discriminant(view, None, |discriminant| discriminant.appraise(own, job))
+            self.with_discriminant(view, None, job, |discriminant| discriminant.appraise(own, job))
         };
         let found: Vec<Option<Appraisal>> = views.par_iter().map(of_view).collect::<Result<_>>()?;
         let mut all = Appraisal {

@@ -21,15 +21,15 @@ pub struct Ordination {
     pub scores: Vec<f64>,
 }
 
-pub fn ordinate(request: &Ordinating, values: &[f64], _: Job) -> Result<Ordination> {
+pub fn ordinate(request: &Ordinating, values: &[f64], job: Job) -> Result<Ordination> {
     let Ordinating { specimens, log_sizes } = request;
     let shapes = MatRef::from_column_major_slice(values, values.len() / specimens, *specimens);
     let forms: Option<Mat<f64>> = (!log_sizes.is_empty())
         .then(|| faer::concat![[shapes], [MatRef::from_row_major_slice(log_sizes, 1, *specimens)]]);
     let cases = forms.as_ref().map_or(shapes, Mat::as_ref);
-    let found = Components::new(cases, &vec![1.0; *specimens]);
+    let found = Components::new(cases, &vec![1.0; *specimens], job)?;
     Ok(Ordination {
-        scores: flatten(found.scores(cases, found.variances.len()).as_ref()),
+        scores: flatten(found.scores(cases, found.variances.len(), job)?.as_ref()),
         centre: found.centre.iter().copied().collect(),
         loadings: flatten(found.loadings.as_ref()),
         variances: found.variances,
