@@ -32,6 +32,7 @@ dependencies:
   - r-rmarkdown
   - r-shapes
   - r-testthat
+  - r-tibble
   - r-withr
   # Development. roxygen2 is pinned because its version shows in man/, which is checked for drift.
   - pandoc

@@ -92,8 +92,20 @@ predict_specimens <- function(model, new, recentre, threads, call) {
 
 #' @inheritParams specimen_flags
 #' @param prior,threshold Numbers: see [predict.dimorphia_sex_model()].
+#' @param call Environment or call to name in errors.
 #' @noRd
-sex_table <- function(found, new, prior, threshold, is_unlike) {
+sex_table <- function(found, new, prior, threshold, is_unlike, call = parent.frame()) {
+  if (anyNA(found$log_ratios)) {
+    abort(
+      c(
+        "Some specimens lie too far from the reference sample for either sex to have a likelihood.",
+        x = "See row {first_few(new$labels[is.na(found$log_ratios)])}.",
+        i = "Look for other units, or a code for a missing value."
+      ),
+      "data",
+      call
+    )
+  }
   p_female <- stats::plogis(found$log_ratios + stats::qlogis(prior))
   sex <- c("M", "F")[1L + (p_female > 0.5)]
   sex[pmax(p_female, 1 - p_female) < threshold | p_female == 0.5] <- "indeterminate"

@@ -298,3 +298,22 @@ junk_faults <- function(call, count, env = family_fits) {
   }
   faults
 }
+
+# What each of some fits that can predict says of a few specimens.
+saved_predictions <- function(fits, data) {
+  one <- function(fit, name) {
+    new <- switch(
+      name,
+      shapes = ,
+      warps = ,
+      shaped = landmark_columns(data[1:5, ]),
+      published = c(VA = "F?", SPC = "M"),
+      data[1:5, ]
+    )
+    if (name != "classic_adults" && !is.null(method_of(quote(predict(fit)), environment()))) {
+      found <- withr::with_seed(1, suppressMessages(suppressWarnings(predict(fit, newdata = new))))
+      if (name == "shapes") found$coords else found
+    }
+  }
+  Map(one, fits, names(fits))
+}

@@ -44,20 +44,6 @@ test_that("a panic in Rust becomes a classed error, and R carries on", {
   expect_equal(nobs(mixture_fit), 150)
 })
 
-test_that("an interrupt stops a long fit within a second", {
-  skip_on_os("windows")
-  big <- seeded(simulate_growth(1e5))
-  system(paste0("(sleep 1; kill -INT ", Sys.getpid(), ")"), wait = FALSE)
-  elapsed <- system.time(
-    outcome <- tryCatch(
-      growth_dimorphism(size ~ age, big, draws = 1e5),
-      interrupt = function(condition) "interrupted"
-    )
-  )[["elapsed"]]
-  expect_identical(outcome, "interrupted")
-  expect_lt(elapsed, 2)
-})
-
 test_that("a time limit stops a long fit with R's own error", {
   big <- seeded(simulate_growth(1e4))
   withr::defer(setTimeLimit())

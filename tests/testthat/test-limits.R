@@ -1,0 +1,96 @@
+test_that("requests past a limit are refused at once, in 2 GB", {
+  skip_on_os(c("windows", "mac"))
+  header <- withr::local_tempfile(lines = c("LM=1000000000", "1 2"), fileext = ".tps")
+  ntsys <- withr::local_tempfile(
+    lines = c("1 1000000000 1000000000 0 DIM=2", "1 2"),
+    fileext = ".nts"
+  )
+  requests <- bquote({
+    jaws <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)
+    crabs <- sex_model(sex ~ FL + RW, MASS::crabs)
+    shapes <- align_shapes(skulls)
+    line <- allometry(FL ~ RW, MASS::crabs)
+    ids <- data.frame(y = sin(1:1e5), id = factor(1:1e5), site = 1:10)
+    requests <- alist(
+      read_landmarks(.(header)),
+      read_landmarks(.(ntsys)),
+      growth_dimorphism(length ~ age, alligators, draws = 1e12),
+      size_dimorphism(1:20, method = "mean", resamples = 1e12),
+      size_dimorphism(1:1e9),
+      simulate_growth(1e12),
+      simulate_allometry(1e12),
+      growth_power(n = 1e12),
+      allometry_study(1e9),
+      run_replicates(1e12, sqrt),
+      resample(line, 1e12),
+      simulate(line, 1e9),
+      lmer(y ~ id + (1 | site), ids),
+      lmer(y ~ (id | site), ids),
+      simulate(jaws, 1e9),
+      bootMer(jaws, fixef, 1e12),
+      mvord(MMO2(id, site) ~ 1, transform(ids, id = ordered(id), site = ordered(site))),
+      sex_model(sex ~ FL + RW, MASS::crabs, "network", hidden = 4000),
+      cross_validate(crabs, repeats = 1e12),
+      sex_ratio(crabs, MASS::crabs, times = 1e12),
+      simulate(crabs, 1e5, females = 1e6),
+      align_shapes(array(sin(1:240000), c(40000, 3, 2))),
+      align_shapes(array(sin(1:60000), c(10000, 3, 2)), surfaces = 5:10000),
+      shape_anova(shapes, ~sex, permutations = 1e12)
+    )
+    for (request in requests) {
+      took <- system.time(found <- try(eval(request), silent = TRUE), gcFirst = FALSE)
+      is_refused <- inherits(attr(found, "condition"), "dimorphia_error") && took[["user.self"]] < 2
+      if (!is_refused) writeLines(c(deparse1(request), if (is.character(found)) found))
+    }
+    writeLines("all tried")
+  })
+  script <- withr::local_tempfile(lines = c("library(dimorphia)", deparse(requests)))
+  rscript <- shQuote(file.path(R.home("bin"), "Rscript"))
+  expect_equal(
+    system(
+      paste("ulimit -v 2000000; OPENBLAS_NUM_THREADS=1", rscript, shQuote(script), "2>&1"),
+      TRUE
+    ),
+    "all tried"
+  )
+})
+
+test_that("Ctrl-C stops each long job within a second, and R carries on", {
+  skip_on_os("windows")
+  skip_on_cran()
+  withr::local_seed(1)
+  growth <- simulate_growth(1e5)
+  bones <- simulate_bones(5000, 30)
+  linear <- sex_model(sex ~ ., bones)
+  fossils <- allometry(snout ~ skull, simulate_allometry(2e4, 5000), crushed)
+  many <- simulate_graves(2e4)
+  mixed <- lmer(length ~ age + (age | site), many)
+  noise <- array(rnorm(3000) + rnorm(6e6, sd = 0.05), c(1000, 3, 2000))
+  shapes <- align_shapes(noise)
+  limits <- matrix(rnorm(8e5), ncol = 8)
+  jobs <- alist(
+    growth_dimorphism(size ~ age, growth, draws = 1e5),
+    growth_power(samples = 1000),
+    size_dimorphism(growth$size, method = "binomial", resamples = 1e5),
+    run_replicates(1e5, function(i) Sys.sleep(0.01)),
+    resample(fossils, 1e5),
+    bootMer(mixed, fixef, 1e5),
+    rectangle_probability(limits, limits + 2, 0.5 + diag(0.5, 8)),
+    sex_model(sex ~ ., bones, "network", hidden = 60),
+    cross_validate(linear, folds = 1000, repeats = 1000),
+    sex_ratio(linear, bones, times = 1e5),
+    align_shapes(noise[,, 1:500], surfaces = 11:1000),
+    shape_pca(shapes),
+    shape_anova(shapes, ~ log(size), permutations = 99999)
+  )
+  for (job in jobs) {
+    system(paste0("(sleep 0.5; kill -INT ", Sys.getpid(), ")"), wait = FALSE)
+    took <- system.time(gcFirst = FALSE, {
+      # The wait keeps a job that ends early from leaving its interrupt to another test.
+      outcome <- tryCatch(list(eval(job), Sys.sleep(5)), interrupt = function(condition) "stopped")
+    })
+    expect_identical(outcome, "stopped")
+    expect_lt(took[["elapsed"]], 1.5, label = deparse1(job))
+  }
+  expect_equal(nobs(sex_model(sex ~ ., bones)), 5000)
+})
