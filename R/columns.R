@@ -46,14 +46,18 @@ evaluate_column <- function(expression, data, env, call) {
       abort_unknown_column(name, data, call)
     }
   }
-  values <- tryCatch(eval(expression, data, env), error = function(error) {
-    abort(
-      c("Can't work out {.code {deparse1(expression)}}.", x = "{conditionMessage(error)}"),
-      "formula",
-      call
-    )
-  })
-  if (!is.atomic(values) || length(values) != nrow(data)) {
+  values <- if (is.name(expression)) {
+    .subset2(data, name)
+  } else {
+    tryCatch(eval(expression, data, env), error = function(error) {
+      abort(
+        c("Can't work out {.code {deparse1(expression)}}.", x = "{conditionMessage(error)}"),
+        "formula",
+        call
+      )
+    })
+  }
+  if (!is.atomic(values) || length(values) != .row_names_info(data, 2L)) {
     abort(
       "{.code {deparse1(expression)}} must give one value for each row of the data.",
       "formula",
@@ -100,7 +104,7 @@ read_numbers <- function(expression, data, env, positive = FALSE, call = parent.
   x <- as.double(x)
   remedy <- c(i = "Record a missing measurement as {.code NA}.")
   # A NaN in the data is missing, as elsewhere in R. One that a call made, as log(-1) does, is a fault.
-  undefined <- is.infinite(x) | (is.nan(x) & is.call(expression))
+  undefined <- if (is.call(expression)) is.infinite(x) | is.nan(x) else is.infinite(x)
   if (any(undefined)) {
     abort(
       c("{.var {deparse1(expression)}} must be finite.", x = "{rows_are(x, undefined)}.", remedy),

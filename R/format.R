@@ -67,3 +67,10 @@ say <- function(paragraphs) {
     writeLines(c(strwrap(paragraph, width = min(getOption("width"), 90L)), ""))
   }
 }
+
+#' Strings as valid UTF-8, in which other bytes become visible escapes
+#' @param x Character vector.
+#' @noRd
+as_text <- function(x) {
+  iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte")
+}

@@ -138,13 +138,6 @@ landmark_files <- function(path, call) {
   paths
 }
 
-#' Strings as valid UTF-8, whatever bytes they hold
-#' @param x Character vector.
-#' @noRd
-as_text <- function(x) {
-  iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte")
-}
-
 #' @param path String.
 #' @param call Environment or call to name in errors.
 #' @noRd

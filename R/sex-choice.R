@@ -18,16 +18,16 @@ choose_method <- function(columns, method, levels, has_covariates, call) {
   for (name in names(columns)[!is_plain & !has_scale & !is_scaled]) {
     if (is_misread_measurement(columns[[name]])) check_numeric(columns[[name]], name, call)
   }
-  is_small <- vapply(columns, looks_like_scores, TRUE)
-  has_measurements <- any(is_plain & !is_small) && is.null(levels)
+  has_measurements <- is.null(levels) &&
+    !is.na(Position(Negate(looks_like_scores), columns[is_plain]))
   if (is.null(method) && has_measurements && !any(vapply(columns, is.ordered, TRUE))) {
     return(choose_method(columns, "lda", levels, has_covariates, call))
   }
-  is_covariate <- is_plain & !vapply(columns, could_be_scores, TRUE)
-  if (identical(method, "logistic")) {
-    is_covariate <- is_covariate & !all(is_plain)
-  } else {
+  is_covariate <- is_plain & !(identical(method, "logistic") && all(is_plain))
+  is_covariate[is_covariate] <- !vapply(columns[is_covariate], could_be_scores, TRUE)
+  if (!identical(method, "logistic")) {
     if (is.null(method) && !(is_scaled && all(is_plain))) {
+      is_small <- vapply(columns, looks_like_scores, TRUE)
       check_not_doubtful(names(columns)[is_plain & is_small & !is_covariate], all(is_plain), call)
       is_covariate <- is_plain
     }
@@ -68,8 +68,7 @@ looks_like_scores <- function(x) {
   if (!is.numeric(x)) {
     return(TRUE)
   }
-  x <- setdiff(x, c(NA, NaN, -99, 99, 999))
-  all(abs(x) <= 12 & x == round(x))
+  all(x == trunc(x), na.rm = TRUE) && all(x %in% c(-12:12, NA, NaN, -99, 99, 999))
 }
 
 #' Text whose values are mostly numbers too large or too fine to be scores, as in "12,5" or "c. 40"

@@ -26,22 +26,35 @@ unit_change <- function(x, known, far, factors) {
   change
 }
 
+#' A matrix of each column's least and greatest value
+#' @param values Numeric matrix, which may have gaps.
+#' @noRd
+column_ends <- function(values) {
+  ends <- matrix(0, 2L, ncol(values))
+  for (j in seq_len(ncol(values))) {
+    x <- values[, j]
+    ends[, j] <- c(min(x, Inf, na.rm = TRUE), max(x, -Inf, na.rm = TRUE))
+  }
+  ends
+}
+
 #' Which specimens have a measurement that seems to be in other units, with a warning
 #' @param new List from `read_specimens()`.
 #' @param known Matrix: the reference sample.
 #' @noRd
 in_other_units <- function(new, known) {
-  changes <- new$values
-  for (j in seq_len(ncol(known))) {
-    ends <- range(known[, j], na.rm = TRUE)
-    # Only values well outside the reference's range: a small population is not a change of units.
-    ratios <- new$values[, j] / ends[[1L + (ends[[1L]] <= 0)]]
-    is_outside <- (ratios < 0.7 & ends[[1L]] > 0) | new$values[, j] > 1.4 * ends[[2L]]
-    changes[, j] <- NA
-    if (any(is_outside, na.rm = TRUE)) {
-      rows <- which(is_outside)
-      changes[rows, j] <- unit_change(new$values[rows, j], known[, j], 2, unit_factors)
-    }
+  # Only values well outside the reference's range: a small population is not a change of units.
+  ends <- column_ends(known)
+  bounds <- rbind(ifelse(ends[1L, ] > 0, 0.7 * ends[1L, ], -Inf), 1.4 * ends[2L, ])
+  found <- column_ends(new$values)
+  doubtful <- which(found[1L, ] < bounds[1L, ] | found[2L, ] > bounds[2L, ])
+  if (length(doubtful) == 0L) {
+    return(integer())
+  }
+  changes <- array(NA_real_, dim(new$values))
+  for (j in doubtful) {
+    rows <- which(new$values[, j] < bounds[1L, j] | new$values[, j] > bounds[2L, j])
+    changes[rows, j] <- unit_change(new$values[rows, j], known[, j], 2, unit_factors)
   }
   rows <- which(rowSums(!is.na(changes)) > 0L)
   if (length(rows) > 0L) {
@@ -78,7 +91,7 @@ warn_of_units <- function(columns, labels, change) {
 #' @noRd
 misrecorded_note <- function(reference) {
   values <- reference$values
-  ratios <- values / rep(colMeans(values, na.rm = TRUE), each = nrow(values))
+  ratios <- column_ends(values) / rep(colMeans(values, na.rm = TRUE), each = 2L)
   found <- character()
   for (j in which(colSums(ratios > 3 | ratios < 1 / 3, na.rm = TRUE) > 0L)) {
     x <- values[, j]

@@ -65,7 +65,7 @@ read_coded_sex <- function(labels, female, call) {
 #' @param x Vector of labels.
 #' @noRd
 tidy_label <- function(x) {
-  # Bytes that are not text become visible escapes, so that an error can name them.
-  text <- iconv(enc2utf8(as.character(x)), "UTF-8", "UTF-8", sub = "byte")
-  tolower(trimws(text, whitespace = "[\\h\\v]"))
+  x <- as.character(x)
+  distinct <- unique(x)
+  tolower(gsub("^[\\h\\v]+|[\\h\\v]+$", "", as_text(distinct), perl = TRUE))[match(x, distinct)]
 }

@@ -32,10 +32,12 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
   }
   rows <- usable_rows(list(
     "no sex" = is.na(sex),
-    "nothing recorded" = rowSums(!is.na(values)) == 0L,
+    "nothing recorded" = count_recorded(values) == 0L,
     "missing covariates" = if (is.null(frame)) FALSE else !is_complete(frame)
   ))
-  values <- values[rows, , drop = FALSE]
+  if (length(rows) < nrow(values)) {
+    values <- values[rows, , drop = FALSE]
+  }
   male <- sex[rows] == "M"
   check_sexes(values, male, call)
   model$reference <- list(
@@ -120,12 +122,19 @@ trait_values <- function(model, data, call) {
     replace(codes, codes == 0L, NA)
   }
   values <- Map(one, model$traits, model$levels, names(model$traits))
-  matrix(
-    as.double(unlist(values, use.names = FALSE)),
-    nrow(data),
-    length(values),
+  table <- as.double(unlist(values, use.names = FALSE))
+  attributes(table) <- list(
+    dim = c(nrow(data), length(values)),
     dimnames = list(NULL, names(values))
   )
+  table
+}
+
+#' The number of traits that each specimen has
+#' @inheritParams check_sexes
+#' @noRd
+count_recorded <- function(values) {
+  if (anyNA(values)) as.integer(rowSums(!is.na(values))) else rep(ncol(values), nrow(values))
 }
 
 #' The rows that have no fault, with a message for each kind of fault
@@ -165,14 +174,17 @@ check_sexes <- function(values, male, call) {
 #' @inheritParams check_sexes
 #' @noRd
 check_trait <- function(x, name, male, call) {
-  recorded <- !is.na(x)
-  if (!any(recorded)) {
+  if (anyNA(x)) {
+    male <- male[!is.na(x)]
+    x <- x[!is.na(x)]
+  }
+  if (length(x) == 0L) {
     abort(c("{.var {name}} has no values.", i = "Leave it out."), "data", call)
   }
-  if (min(x[recorded]) == max(x[recorded])) {
+  if (min(x) == max(x)) {
     abort(c("{.var {name}} does not vary.", i = "Leave it out."), "data", call)
   }
-  if (all(male[recorded]) || !any(male[recorded])) {
+  if (all(male) || !any(male)) {
     abort(c("{.var {name}} was recorded in one sex only.", i = "Leave it out."), "one_sex", call)
   }
 }
@@ -189,12 +201,11 @@ read_specimens.dimorphia_sex_model <- function(model, newdata, call) {
   }
   check_data(newdata, "newdata", call)
   # A name that was not a column of the reference sample is a constant.
-  needed <- unlist(lapply(model$traits, all.vars))
-  needed <- intersect(needed, names(model$data) %||% needed)
-  absent <- setdiff(
-    c(needed, intersect(all.vars(model$covariates$terms), names(model$data))),
-    names(newdata)
-  )
+  needed <- all.vars(as.expression(model$traits))
+  wanted <- all.vars(as.expression(c(model$traits, model$covariates$terms)))
+  known <- names(model$data) %||% needed
+  needed <- needed[needed %in% known]
+  absent <- wanted[wanted %in% known & !wanted %in% names(newdata)]
   lapply(absent, refuse_near_miss, newdata, call)
   if (all(needed %in% absent)) {
     abort_unknown_column(needed[[1L]], newdata, call)
@@ -228,6 +239,6 @@ specimens_to_sex <- function(values, covariates, labels) {
     covariates = covariates,
     specimens = seq_len(nrow(values)),
     labels = labels,
-    observed = as.integer(rowSums(!is.na(values)))
+    observed = count_recorded(values)
   )
 }

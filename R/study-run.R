@@ -74,8 +74,13 @@ replicate_streams <- function(count) {
 #' @inheritParams run_study
 #' @noRd
 run_batch <- function(work, batch, threads) {
-  rlang::local_options(dimorphia.threads = threads %||% getOption("dimorphia.threads"))
-  rlang::local_bindings(in_batch = TRUE, .env = study_state)
+  before <- options(dimorphia.threads = threads %||% getOption("dimorphia.threads"))
+  was_in_batch <- study_state$in_batch
+  on.exit({
+    options(before)
+    study_state$in_batch <- was_in_batch
+  })
+  study_state$in_batch <- TRUE
   work(batch, threads)
 }
 

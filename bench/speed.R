@@ -6,7 +6,7 @@ options(cli.progress_show_after = Inf)
 stan_model <- cmdstanr::cmdstan_model("bench/split.stan", dir = tempdir())
 repeats <- 9L
 
-seconds <- function(code) {
+timed_once <- function(code) {
   start <- Sys.time()
   force(code)
   as.double(Sys.time() - start, units = "secs")
@@ -51,7 +51,7 @@ race <- function(curve, n) {
   centres <- c(halves$pooled, sigma = design$sigma)
   ours <- function(shape) {
     priors <- Map(prior_normal, centres, design$sd)
-    time <- seconds(
+    time <- timed_once(
       fit <- growth_dimorphism(
         size ~ age,
         data,
@@ -84,7 +84,7 @@ race <- function(curve, n) {
   )
   stan_time <- sum(stan$time()$chains$total)
   stan_draws <- stan$draws(c("L", "a", "b", "sigma", "difference", "ratio"))
-  default <- function(shape) seconds(growth_dimorphism(size ~ age, data, shape, threads = 1))
+  default <- function(shape) timed_once(growth_dimorphism(size ~ age, data, shape, threads = 1))
   stats::setNames(
     c(
       stan_time,

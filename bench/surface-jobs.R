@@ -42,8 +42,7 @@ families <- list(
       data = simulate_growth(n),
       fit = growth_dimorphism(size ~ age, data),
       priors = list(a = prior_lognormal(0, 2), b = prior_normal(0.5, 1)),
-      curve = bayes_nls(size ~ a * age^b, data, priors),
-      draws = posterior::as_draws(fit)
+      curve = bayes_nls(size ~ a * age^b, data, priors)
     ),
     jobs = list(
       job("growth_dimorphism", growth_dimorphism(size ~ age, data)),
@@ -57,7 +56,7 @@ families <- list(
         "nls"
       ),
       job("bayes_nls", bayes_nls(size ~ a * age^b, data, priors)),
-      job("summary", summary(fit), posterior::summarise_draws(draws), "posterior"),
+      job("summary", summary(fit)),
       job("dimorphism, sex_ratio", list(dimorphism(fit), sex_ratio(fit))),
       job("confint", confint(fit)),
       job("predict", predict(fit, data)),

@@ -27,7 +27,10 @@ test_that("awkward data give numbers or one of our errors", {
 
 test_that("awkward new data give numbers or one of our errors", {
   # A NaN in new data is a missing value, and may be handed back as one.
-  variants <- Filter(function(data) !any(is.nan(c(data$size, data$age))), awkward_variants(awkward_sample))
+  variants <- Filter(
+    function(data) !any(is.nan(c(data$size, data$age))),
+    awkward_variants(awkward_sample)
+  )
   for (family in setdiff(names(family_calls), c("shapes", "warps", "shaped"))) {
     if (!is.null(method_of(call("predict", as.name(family)), family_fits))) {
       faults <- lapply(variants, function(data) misconduct(predict(family_fits[[family]], data)))

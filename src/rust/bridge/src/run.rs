@@ -1,7 +1,10 @@
 //! The one owner of threads, seeds, progress, interrupts and panics.
 
 use std::any::Any;
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 use std::sync::Once;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -9,6 +12,7 @@ use std::time::Duration;
 use dimorphia_core::{Control, Error, Job};
 use extendr_api::deserializer::from_robj;
 use extendr_api::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -92,10 +96,8 @@ fn supervise<Answer: Send>(
 ) -> std::result::Result<Answer, Failure> {
     let control = Control::default();
     let job = Job::new(((settings.seed[0] as u64) << 32) | settings.seed[1] as u64, &control);
-    // A pool for this call alone: rayon's global one hangs in a forked child, as under mclapply().
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(settings.threads).build();
     let (finish, finished) = channel();
-    pool.map_err(Failure::internal)?.in_place_scope(|scope| {
+    pool_of(settings.threads)?.in_place_scope(|scope| {
         scope.spawn(move |_| {
             let _ = finish.send(catch_unwind(AssertUnwindSafe(|| work(job))));
         });
@@ -112,6 +114,35 @@ fn supervise<Answer: Send>(
                 Err(lost) => return Err(Failure::internal(lost)),
             }
         }
+    })
+}
+
+/// A pool that outlives its job, since starting threads takes longer than a small job does.
+struct Kept {
+    process: u32,
+    threads: usize,
+    pool: Rc<ThreadPool>,
+}
+
+/// Rayon's global pool won't do: it hangs in a forked child, as under `mclapply()`.
+fn pool_of(threads: usize) -> std::result::Result<Rc<ThreadPool>, Failure> {
+    thread_local! {
+        /// One for jobs of a single thread, and one for the others.
+        static KEPT: ManuallyDrop<RefCell<[Option<Kept>; 2]>> = const { ManuallyDrop::new(RefCell::new([None, None])) };
+    }
+    KEPT.with(|kept| {
+        let (slot, process) =
+            (&mut kept.borrow_mut()[usize::from(threads != 1)], std::process::id());
+        // A forked child has its parent's pool but not its threads, so it must not wake or stop them.
+        std::mem::forget(slot.take_if(|kept| kept.process != process));
+        if let Some(kept) = slot.as_ref().filter(|kept| kept.threads == threads) {
+            return Ok(kept.pool.clone());
+        }
+        let pool = Rc::new(
+            ThreadPoolBuilder::new().num_threads(threads).build().map_err(Failure::internal)?,
+        );
+        *slot = Some(Kept { process, threads, pool: pool.clone() });
+        Ok(pool)
     })
 }
 

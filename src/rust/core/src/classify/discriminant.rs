@@ -229,10 +229,15 @@ impl Rule {
     /// The chance that a new specimen would lie farther from its sex's mean, for the nearer sex.
     pub fn typicalities(&self, table: &Table, rows: &[usize]) -> Vec<f64> {
         let distances = self.distances(table, rows);
-        let tail = |sex: usize, at: usize| {
-            self.spread(sex).tail(distances[sex][at] / (1.0 + self.counts[sex].recip()), 0.0)
+        let of_row = |at: usize| {
+            let [female, male] =
+                [0, 1].map(|sex| distances[sex][at] / (1.0 + self.counts[sex].recip()));
+            match &self.form {
+                Form::Linear(linear) => linear.spread.tail(female.min(male), 0.0),
+                Form::Quadratic(own) => own[0].tail(female, 0.0).max(own[1].tail(male, 0.0)),
+            }
         };
-        (0..rows.len()).map(|at| tail(0, at).max(tail(1, at))).collect()
+        (0..rows.len()).map(of_row).collect()
     }
 
     /// The same for reference specimens and their own sex, which is a tail of a beta distribution.

@@ -21,29 +21,42 @@ pub struct Counting {
     pub times: usize,
 }
 
-/// The distinct probabilities of being female at even odds, with their counts.
-struct Specimens(Vec<(f64, f64)>);
+/// Each specimen's probability of being female at even odds.
+struct Specimens {
+    singles: Vec<f64>,
+    /// Those that several share, with their counts.
+    shared: Vec<(f64, f64)>,
+}
 
 impl Specimens {
     fn new(log_ratios: &[f64]) -> Self {
         let alike = Distinct::new(log_ratios.len(), 1, |row, _| log_ratios[row].to_bits());
         let chances = alike.firsts.iter().map(|&row| logistic(log_ratios[row].clamp(-30.0, 30.0)));
-        Self(chances.zip(alike.totals(&vec![1.0; log_ratios.len()])).collect())
+        let (singles, shared): (Vec<_>, _) = chances
+            .zip(alike.totals(&vec![1.0; log_ratios.len()]))
+            .partition(|&(_, count)| count == 1.0);
+        Self { singles: singles.into_iter().map(|(chance, _)| chance).collect(), shared }
     }
 
     fn log_likelihood(&self, share: f64) -> f64 {
-        self.0
-            .iter()
-            .map(|(chance, count)| count * (share * chance + (1.0 - share) * (1.0 - chance)).ln())
-            .sum()
+        let density = |chance: f64| share * chance + (1.0 - share) * (1.0 - chance);
+        // No density is under 1e-14, so twenty can be multiplied before a logarithm is needed.
+        let singles = self
+            .singles
+            .chunks(20)
+            .map(|some| some.iter().map(|&chance| density(chance)).product::<f64>().ln());
+        singles.chain(self.shared.iter().map(|&(chance, count)| count * density(chance).ln())).sum()
     }
 
     /// The log-likelihood is concave, so its slope changes sign once at most.
     fn best(&self) -> f64 {
-        let term = |share: f64, (chance, count): &(f64, f64)| {
-            count * (2.0 * chance - 1.0) / (share * chance + (1.0 - share) * (1.0 - chance))
-        };
-        bisect(0.0, 1.0, |share| self.0.iter().map(|one| term(share, one)).sum::<f64>() > 0.0)
+        bisect(0.0, 1.0, |share| {
+            let slope = |chance: f64| {
+                (2.0 * chance - 1.0) / (share * chance + (1.0 - share) * (1.0 - chance))
+            };
+            let shared = self.shared.iter().map(|&(chance, count)| count * slope(chance));
+            self.singles.iter().map(|&chance| slope(chance)).chain(shared).sum::<f64>() > 0.0
+        })
     }
 
     fn normed(&self) -> Normed {
