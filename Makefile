@@ -4,6 +4,7 @@ export CARGO_TARGET_DIR ?= $(CURDIR)/.build/cargo
 CARGO_FLAGS = --manifest-path src/rust/Cargo.toml --workspace --locked
 WITH_R = sh tools/with-r.sh use
 WITH_TOOLS = sh tools/with-r.sh develop
+WITH_PEERS = OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench
 
 .PHONY: demo test install lint document dist check calibration bench clean
 
@@ -14,6 +15,7 @@ test: install
 	$(WITH_R) cargo test $(CARGO_FLAGS) --release
 	DIMORPHIA_PORTABLE=1 $(WITH_R) cargo test $(CARGO_FLAGS) --release
 	$(WITH_TOOLS) Rscript tools/test.R
+	DIMORPHIA_PORTABLE=1 $(WITH_TOOLS) Rscript tools/test.R
 
 install:
 	$(WITH_R) R CMD INSTALL --preclean --clean .
@@ -33,16 +35,14 @@ dist:
 check: dist
 	$(WITH_TOOLS) sh tools/check.sh
 
+STUDIES = calibration adults allometry sex-ratio sex-accuracy shape-missing
 calibration: install
-	$(WITH_R) Rscript bench/calibration.R
-	$(WITH_R) Rscript bench/allometry.R
-	$(WITH_R) Rscript bench/sex-ratio.R
+	for study in $(STUDIES); do $(WITH_R) Rscript bench/$$study.R || exit 1; done
 
+BENCHMARKS = speed mixed ordinal landmarks shape measurements surface
 bench:
-	sh tools/with-r.sh bench R CMD INSTALL --preclean --clean .
-	sh tools/with-r.sh bench Rscript bench/speed.R
-	OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench Rscript bench/mixed.R
-	OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench Rscript bench/ordinal.R
+	$(WITH_PEERS) R CMD INSTALL --preclean --clean .
+	for script in $(BENCHMARKS); do $(WITH_PEERS) Rscript bench/$$script.R || exit 1; done
 
 clean:
 	rm -rf .build demo.png dimorphia_*.tar.gz

@@ -1,10 +1,10 @@
-# size_dimorphism(): false claims among simulated adults of one sex, coverage among real apes with their
-# sexes hidden, and speed. Writes bench/results/adults-*.csv, in about five minutes of one core.
+# size_dimorphism(): false claims among simulated adults of one sex, and coverage among real apes with their
+# sexes hidden. Run it through `make calibration`.
 #
 #   Rscript bench/adults.R [samples in each cell]
 
 source("bench/study.R")
-samples <- as.integer(c(commandArgs(trailingOnly = TRUE), 200L)[[1L]])
+samples <- as.integer(c(commandArgs(trailingOnly = TRUE), 500L)[[1L]])
 set.seed(20270103)
 
 classic <- c("mean", "median", "binomial", "cv", "moments")
@@ -64,25 +64,3 @@ if (file.exists(file)) {
     "adults-apes.csv"
   )
 }
-
-# The median processor time of nine new samples, on one thread, with males 20% larger or no larger.
-milliseconds <- function(n, ratio, method) {
-  times <- if (method == "mixture" || n > 1000) 1 else 10
-  sex <- rep_len(c("F", "M"), n)
-  one <- function() {
-    x <- rnorm(n, 40, 2) * ifelse(sex == "M", ratio, 1)
-    used <- system.time(
-      gcFirst = FALSE,
-      for (i in seq_len(times)) {
-        size_dimorphism(x, if (method == "known") sex, method = method, threads = 1)
-      }
-    )
-    1000 * (used[["user.self"]] + used[["sys.self"]]) / times
-  }
-  median(replicate(9, suppressWarnings(one())))
-}
-speed <- expand.grid(n = c(20, 200, 20000), ratio = c(1, 1.2))
-for (method in c("mixture", "known", "mean")) {
-  speed[[method]] <- mapply(milliseconds, speed$n, speed$ratio, method)
-}
-save_results(speed, "adults-speed.csv")

@@ -1,4 +1,4 @@
-# The peers that bench/speed.R is timed against, apart from what the tests need.
+# The peers that the benchmarks are timed against, apart from what the tests need.
 name: dimorphia-bench
 channels:
   - conda-forge
@@ -20,3 +20,8 @@ dependencies:
   - r-glmmtmb
   - r-lavaan
   - r-mnormt
+  - r-broom.mixed
+  - r-future.apply
+  - r-lmertest
+  - r-nnet
+  - r-psych

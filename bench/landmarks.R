@@ -4,6 +4,10 @@ library(dimorphia)
 source("bench/timing.R")
 options(dimorphia.threads = 1, cli.progress_show_after = Inf)
 set.seed(5)
+if (!requireNamespace("geomorph", quietly = TRUE)) {
+  message("geomorph is not installed, so landmarks.R is skipped.")
+  quit()
+}
 
 # As tpsDig saves them.
 simulate_file <- function(n, p, k) {
@@ -52,5 +56,4 @@ results <- rbind(
   compare(5000, 37, 2),
   compare(5000, 100, 3)
 )
-print(results)
-write.csv(results, "bench/results/landmarks.csv", row.names = FALSE)
+save_results(results, "landmarks.csv")

@@ -1,9 +1,8 @@
 # How often shape_anova() finds a difference between sexes that do not differ, when eight landmarks are
 # estimated in 30 of 50 females and in none of 75 males. Run it through `make calibration`.
 
-library(dimorphia)
+source("bench/study.R")
 source("bench/samples.R")
-options(dimorphia.threads = 1L)
 set.seed(2009)
 
 runs <- as.integer(c(commandArgs(trailingOnly = TRUE), 2000L)[[1L]])
@@ -25,7 +24,7 @@ is_rejected <- function(missing, slide, x) {
   shapes <- if (slide == "none") align_shapes(x) else align_shapes(x, skull_curves, slide = slide)
   shape_anova(shapes, ~sex, people, permutations = 199)$p_value[[1L]] <= 0.05
 }
-one_run <- function() {
+one_run <- function(i) {
   x <- simulate_skulls(125L)
   suppressWarnings(suppressMessages(mapply(
     is_rejected,
@@ -34,6 +33,8 @@ one_run <- function() {
     MoreArgs = list(x)
   )))
 }
-cells$false_positives <- rowMeans(replicate(runs, one_run()))
-print(cells)
-write.csv(cells, "bench/results/shape-missing.csv", row.names = FALSE)
+rates <- average(run_replicates(runs, one_run, threads = 1))
+save_results(
+  cbind(cells, false_positives = unname(head(rates, -1L)), failed = rates[["failed"]]),
+  "shape-missing.csv"
+)

@@ -60,8 +60,7 @@ results <- rbind(
   ),
   row("PCA, 1,000 x 300, beside prcomp", seconds(shape_pca(shapes)), seconds(prcomp(flat)), FALSE)
 )
-print(results, digits = 3L)
-write.csv(results, "bench/results/shape.csv", row.names = FALSE)
+save_results(results, "shape.csv")
 
 scaling <- function(specimens, points, slides) {
   file <- tempfile()
@@ -75,5 +74,4 @@ scaling <- function(specimens, points, slides) {
   data.frame(specimens, points, slides, seconds = readRDS(file)[["elapsed"]], megabytes)
 }
 growth <- do.call(rbind, Map(scaling, c(1e4, 1e5, 200), c(50L, 50L, 2000L), c(FALSE, FALSE, TRUE)))
-print(growth, digits = 3L)
-write.csv(growth, "bench/results/shape-scaling.csv", row.names = FALSE)
+save_results(growth, "shape-scaling.csv")

@@ -3,6 +3,7 @@
 #   R_FUTURE_PLAN=multisession Rscript bench/adults.R
 
 library(dimorphia)
+source("bench/timing.R")
 options(cli.progress_show_after = Inf, warn = 1)
 if (nzchar(Sys.getenv("R_FUTURE_PLAN"))) {
   future::plan(Sys.getenv("R_FUTURE_PLAN"))
@@ -11,11 +12,4 @@ if (nzchar(Sys.getenv("R_FUTURE_PLAN"))) {
 # The mean of each number that the replicates give, and how many of them failed.
 average <- function(replicates, ...) {
   c(colMeans(do.call(rbind, replicates), ...), failed = nrow(attr(replicates, "failures")))
-}
-
-save_results <- function(table, name) {
-  numeric <- vapply(table, is.numeric, TRUE)
-  table[numeric] <- round(table[numeric], 3L)
-  print(table, row.names = FALSE)
-  write.csv(table, file.path("bench", "results", name), row.names = FALSE, quote = FALSE)
 }

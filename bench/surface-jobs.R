@@ -37,6 +37,7 @@ simulate_panel <- function(n) {
 
 families <- list(
   growth = list(
+    title = "Growth curves, of n specimens",
     sizes = c(30, 100, 1000),
     inputs = alist(
       data = simulate_growth(n),
@@ -70,6 +71,7 @@ families <- list(
     )
   ),
   mixed = list(
+    title = "Mixed models, of n rows in groups of ten",
     sizes = c(200, 2000, 20000),
     peer = "lme4",
     inputs = alist(
@@ -120,6 +122,7 @@ families <- list(
     )
   ),
   allometry = list(
+    title = "Allometry, of n specimens",
     sizes = c(15, 50, 500),
     inputs = alist(
       data = cbind(
@@ -155,6 +158,7 @@ families <- list(
     )
   ),
   ordinal = list(
+    title = "Ordinal models, of n subjects and three traits",
     sizes = c(100, 500, 5000),
     peer = "mvord",
     peer_sizes = c(100, 500),
@@ -192,6 +196,7 @@ families <- list(
     )
   ),
   adults = list(
+    title = "Size dimorphism, of n adults",
     sizes = c(20, 200, 2000),
     inputs = alist(
       sex = rep_len(c("F", "M"), n),
@@ -222,11 +227,13 @@ families <- list(
     )
   ),
   sex = list(
+    title = "Sex estimation, from nine measurements or five scores of n specimens",
     sizes = c(50, 500, 5000),
     peer = "MASS",
     inputs = alist(
       data = simulate_bones(n),
       gappy = replace(data, col(data) > 1L & runif(10 * n) < 0.1, NA),
+      scaled = data.frame(data[1L], scale(data[-1L])),
       fit = sex_model(sex ~ ., data),
       theirs = MASS::lda(sex ~ ., data),
       scores = transform(
@@ -250,15 +257,23 @@ families <- list(
       job(
         "sex_model, network",
         sex_model(sex ~ ., data, "network"),
-        nnet::nnet(
-          sex ~ scale(data[-1L]),
-          data,
-          size = 8,
-          skip = TRUE,
-          decay = 1,
-          maxit = 1000,
-          trace = FALSE
-        ),
+        for (decay in c(0.1, 1, 10)) {
+          for (fold in 0:4) {
+            nnet::nnet(
+              sex ~ .,
+              scaled[seq_len(n) %% 5 != fold, ],
+              size = 8,
+              decay = decay,
+              trace = FALSE
+            )
+          }
+        },
+        "nnet, trying 3 decays in 5 folds"
+      ),
+      job(
+        "sex_model, the paper's network",
+        sex_model(sex ~ ., data, "network", protocol = "paper"),
+        nnet::nnet(sex ~ ., scaled, size = 20, trace = FALSE),
         "nnet"
       ),
       job("sex_model, probit", sex_model(sex ~ ., scores)),
@@ -275,6 +290,7 @@ families <- list(
     )
   ),
   shape = list(
+    title = "Shape, of n specimens with 37 points",
     sizes = c(20, 125, 1250),
     peer = "geomorph",
     inputs = alist(

@@ -1,5 +1,5 @@
 # Times every function that computes, at a small, a usual and ten times the usual size, on new inputs,
-# beside the fastest peer that is installed. The jobs are in surface-jobs.R. Run it through `make bench`.
+# beside the fastest peer that is installed. The jobs are in surface-jobs.R, and the table goes to SPEED.md.
 #
 #   Rscript bench/surface.R [FAMILY...]
 
@@ -7,6 +7,7 @@ library(dimorphia)
 source("bench/timing.R")
 source("bench/samples.R")
 source("bench/surface-jobs.R")
+source("bench/surface-page.R")
 options(dimorphia.threads = 1L, cli.progress_show_after = Inf, rgl.useNULL = TRUE)
 
 # A peer that takes longer than this is not run at the next size.
@@ -24,10 +25,6 @@ extra_memory <- function(code) {
   (status("VmHWM") - before) / 1024
 }
 
-packages_in <- function(code) {
-  names <- all.names(code)
-  unique(names[which(names == "::") + 1L])
-}
 is_installed <- function(code) {
   all(vapply(packages_in(code), function(name) nzchar(system.file(package = name)), TRUE))
 }
@@ -65,7 +62,7 @@ time_family <- function(family, name) {
         job = job$name,
         n,
         seconds = ours,
-        peer = job$peer_name %||% family$peer %||% NA,
+        peer = if (is.null(job$peer)) "" else c(job$peer_name, family$peer)[[1L]],
         peer_seconds = peer_seconds[[place]],
         ratio = peer_seconds[[place]] / ours,
         megabytes = extra_memory(eval(job$ours, inputs)),
@@ -93,7 +90,5 @@ chosen <- commandArgs(trailingOnly = TRUE)
 wanted <- if (length(chosen) > 0L) families[chosen] else families
 results <- do.call(rbind, Map(time_family, wanted, names(wanted)))
 if (length(chosen) == 0L) {
-  is_measured <- vapply(results, is.double, TRUE)
-  results[is_measured] <- lapply(results[is_measured], signif, 3L)
-  write.csv(results, "bench/results/surface.csv", row.names = FALSE)
+  write_page(results, families, "bench/SPEED.md")
 }

@@ -34,3 +34,16 @@ with_mvord <- function(code) {
   on.exit(detach("package:mvord"))
   code
 }
+
+# The packages that some code calls with `::`.
+packages_in <- function(code) {
+  names <- all.names(code)
+  unique(names[which(names == "::") + 1L])
+}
+
+save_results <- function(table, name) {
+  is_fractional <- vapply(table, function(x) is.double(x) && any(x != round(x), na.rm = TRUE), TRUE)
+  table[is_fractional] <- signif(table[is_fractional], 4L)
+  print(table, row.names = FALSE)
+  write.csv(table, file.path("bench", "results", name), row.names = FALSE)
+}

@@ -8,7 +8,18 @@ needed <- c(
   switch(
     commandArgs(trailingOnly = TRUE),
     develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgload", "roxygen2"),
-    bench = c("glmmTMB", "lavaan", "lme4", "mnormt", "posterior")
+    bench = c(
+      "broom.mixed",
+      "future.apply",
+      "glmmTMB",
+      "lavaan",
+      "lme4",
+      "lmerTest",
+      "mnormt",
+      "nnet",
+      "posterior",
+      "psych"
+    )
   )
 )
 lacking <- function() {

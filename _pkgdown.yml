@@ -1,0 +1,95 @@
+template:
+  bootstrap: 5
+
+reference:
+  - title: How different are the sexes in size?
+    contents:
+      - growth_dimorphism
+      - size_dimorphism
+      - dimorphism
+      - sex_ratio
+      - growth-model
+      - predict.dimorphia_growth
+      - plot.dimorphia_growth
+      - plot.dimorphia_size
+      - plot_dimorphism
+      - curve-methods
+      - size-methods
+  - title: How different are they in shape?
+    contents:
+      - read_landmarks
+      - as_landmarks
+      - write_landmarks
+      - align_shapes
+      - shape-methods
+      - shape_pca
+      - shape_anova
+      - shape_change
+      - correct_size
+      - shape_disparity
+      - intraclass_correlation
+  - title: Which sex is this specimen?
+    contents:
+      - sex_model
+      - sex_model.dimorphia_shapes
+      - published_sex_model
+      - predict.dimorphia_sex_model
+      - cross_validate
+      - sex_ratio.dimorphia_sex_model
+      - sex_clusters
+      - sex-methods
+  - title: How do parts scale?
+    contents:
+      - allometry
+      - test_isometry
+      - resample
+      - allometry-methods
+      - plot.dimorphia_allometry
+  - title: What could my sample detect?
+    contents:
+      - growth_power
+      - simulate_growth
+      - simulate_allometry
+      - studies
+  - title: How do I fit some other curve?
+    contents:
+      - bayes_nls
+      - priors
+      - predict.dimorphia_nls
+      - plot.dimorphia_nls
+      - curve-draws
+  - title: How do I run my lme4 script?
+    contents:
+      - lmer
+      - lme4-differences
+      - lmerControl
+      - ends_with(".dimorphia_mixed")
+      - ranef
+      - getME
+      - bootMer
+      - mixed-methods
+  - title: How do I run my mvord script?
+    contents:
+      - mvord
+      - mvord-differences
+      - cor_general
+      - marginal_predict
+      - mvord-methods
+      - polycor
+      - rectangle_probability
+  - title: Simulated data
+    contents:
+      - alligators
+      - skulls
+
+articles:
+  - title: One paper at a time
+    navbar: ~
+    contents:
+      - dimorphia
+      - growth-dimorphism
+      - allometry
+      - skull-shape
+      - measurements-sex
+      - ordinal-sex
+      - from-lme4
