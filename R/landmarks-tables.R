@@ -37,13 +37,15 @@ landmarks_of_table <- function(x, id, landmark, dimensions, call) {
     columns <- unnamed_columns(x, c(id, key), dimensions, call)
   }
   places <- arrange_columns(columns, names(x), call)
-  for (place in places) {
+  coordinates <- .subset(x, places)
+  is_plain <- vapply(coordinates, is.numeric, TRUE) & lengths(coordinates) == nrow(x)
+  for (place in places[!is_plain]) {
     check_numeric(x[[place]], names(x)[[place]], call)
     if (NCOL(x[[place]]) != 1L || (is.logical(x[[place]]) && !all(is.na(x[[place]])))) {
       abort("{.var {names(x)[[place]]}} must be one column of numbers.", "data", call)
     }
   }
-  values <- matrix(as.double(unlist(x[c(places)], use.names = FALSE)), nrow(x))
+  values <- matrix(as.double(unlist(coordinates, use.names = FALSE)), nrow(x))
   if (nrow(places) == 1L) {
     return(landmarks_of_long(x, values, id, key, x[-c(places, id, key)], call))
   }
@@ -147,11 +149,11 @@ unnamed_columns <- function(x, keys, dimensions, call) {
     check_numeric(x[[inside]], names(x)[[inside]], call)
   }
   steps <- seq_along(place) - 1L
-  data.frame(
-    place,
+  list2DF(list(
+    place = place,
     axis = steps %% dimensions + 1L,
     label = as.character(steps %/% dimensions + 1L)
-  )
+  ))
 }
 
 #' The place of each coordinate's column, as a matrix of landmarks by dimensions

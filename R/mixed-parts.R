@@ -99,7 +99,11 @@ rePCA <- function(x) {
   }
   roots <- getME(x, "Tlist")
   components <- function(name) {
-    found <- svd(as.matrix(Matrix::bdiag(roots[names(roots) == name])), nv = 0L)
+    own <- roots[names(roots) == name]
+    term <- rep(seq_along(own), vapply(own, nrow, 1L))
+    blocks <- diag(0, length(term))
+    blocks[outer(term, term, "==")] <- unlist(own)
+    found <- svd(blocks, nv = 0L)
     structure(
       list(sdev = found$d, rotation = found$u, center = FALSE, scale = FALSE),
       class = "prcomp"

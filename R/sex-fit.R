@@ -141,7 +141,11 @@ sex_model.formula <- function(
   model$call <- `[[<-`(match.call(), 1L, quote(sex_model))
   model$select <- check_choice(select, "select", c("none", "bic"))
   model$settings <- sex_settings(model, shrinkage, protocol, hidden, call)
-  report_notes(fit_sexes(model, threads, call), call)
+  model <- fit_sexes(model, threads, call)
+  if (inherits(model, "dimorphia_measured")) {
+    model$notes <- c(model$notes, misrecorded_note(model$reference))
+  }
+  report_notes(model, call)
 }
 
 #' The settings that only some methods have

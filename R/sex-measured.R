@@ -21,7 +21,6 @@ fit_sexes.dimorphia_measured <- function(model, threads, call) {
   model$shrinkage <- found$shrinkage
   model$has_quick_leave_one_out <- found$has_quick_leave_one_out
   model <- keep_estimates(model, found)
-  model$notes <- c(model$notes, misrecorded_note(model$reference))
   if (!found$converged) {
     model$notes[["convergence"]] <- paste(
       "The estimates for specimens with gaps did not settle.",

@@ -35,6 +35,16 @@ simulate_panel <- function(n) {
   )
 }
 
+# As sex_model() does for shapes, with one regression to choose the number of components.
+discriminant_by_aic <- function(x, sex) {
+  pca <- prcomp(x, rank. = max(1L, (nrow(x) - 2L) %/% 3L), tol = 1e-6)
+  fit <- lm(as.double(sex) ~ pca$x)
+  gains <- effects(fit)[-1L]^2
+  counts <- seq_len(ncol(pca$x))
+  kept <- seq_len(which.min(nrow(x) * log(sum(gains) - cumsum(gains)[counts]) + 2 * counts))
+  list(pca = pca, kept = kept, lda = MASS::lda(pca$x[, kept, drop = FALSE], sex))
+}
+
 families <- list(
   growth = list(
     title = "Growth curves, of n specimens",
@@ -80,8 +90,7 @@ families <- list(
       fit = lmer(slopes, data),
       small = lmer(y ~ x + (1 | subject), data),
       theirs = lme4::lmer(slopes, data),
-      their_small = lme4::lmer(y ~ x + (1 | subject), data),
-      tested = lmerTest::lmer(y ~ x + z + (x | subject), data)
+      their_small = lme4::lmer(y ~ x + (1 | subject), data)
     ),
     jobs = list(
       job("lmer", lmer(slopes, data), lme4::lmer(slopes, data)),
@@ -97,7 +106,7 @@ families <- list(
         glmmTMB::glmmTMB(count ~ x + (1 | subject), data, glmmTMB::nbinom2),
         "glmmTMB"
       ),
-      job("summary", summary(fit), summary(tested), "lmerTest"),
+      job("summary", summary(fit), summary(lmerTest::as_lmerModLmerTest(theirs)), "lmerTest"),
       job("anova", anova(small, fit), anova(their_small, theirs)),
       job("drop1", drop1(fit), drop1(theirs)),
       job("confint", confint(small), confint(their_small)),
@@ -115,7 +124,12 @@ families <- list(
         list(lme4::VarCorr(theirs), lme4::rePCA(theirs))
       ),
       job("hatvalues", hatvalues(fit), hatvalues(theirs)),
-      job("tidy", tidy(fit), broom.mixed::tidy(tested), "broom.mixed"),
+      job(
+        "tidy",
+        tidy(fit),
+        broom.mixed::tidy(lmerTest::as_lmerModLmerTest(theirs)),
+        "broom.mixed"
+      ),
       job("refit", refit(fit, rev(data$y) + data$y), lme4::refit(theirs, rev(data$y) + data$y)),
       job("refitML", refitML(fit), lme4::refitML(theirs)),
       job("bootMer, 50", bootMer(fit, fixef, 50), lme4::bootMer(theirs, fixef, 50))
@@ -350,7 +364,7 @@ families <- list(
       job(
         "sex_model",
         sex_model(shapes, data$sex),
-        MASS::lda(prcomp(flat)$x[, 1:5], data$sex),
+        discriminant_by_aic(flat, data$sex),
         "prcomp, MASS"
       ),
       job(
@@ -358,8 +372,8 @@ families <- list(
         cross_validate(model, "kfold"),
         for (fold in rep(0:9, 5)) {
           held <- seq_len(n) %% 10 == fold
-          pca <- prcomp(flat[!held, ], rank. = 5)
-          predict(MASS::lda(pca$x, data$sex[!held]), predict(pca, flat[held, ]))
+          fit <- discriminant_by_aic(flat[!held, ], data$sex[!held])
+          predict(fit$lda, predict(fit$pca, flat[held, ])[, fit$kept, drop = FALSE])
         },
         "prcomp, MASS"
       ),
