@@ -34,7 +34,9 @@ test_that("the likelihood and the sex probabilities are the documented model's",
     weighted_density(draw, "small", 1 - draw[["share_large"]])
   })
   expect_near(log_likelihood(mixture_fit), t(log(large + small)), 1e-5)
-  expect_near(augment(mixture_fit)$.p_larger, rowMeans(large / (large + small)), 1e-4)
+  p_larger <- large / (large + small)
+  p_larger[, draws[, "dimorphic"] == 0] <- 0.5
+  expect_near(augment(mixture_fit)$.p_larger, rowMeans(p_larger), 1e-5)
   expect_equal(draws[, "ratio"], draws[, "L_large"] / draws[, "L_small"])
 })
 

@@ -9,6 +9,8 @@ use crate::{Job, Result};
 
 /// With fewer draws than this, Laplace's approximation is the better estimate of the evidence.
 const FEWEST_FOR_BRIDGE: usize = 200;
+/// A chain that mixes poorly is run again, at most this many times as long.
+const MOST_THINNING: usize = 6;
 
 /// The outcome for one hypothesis.
 #[derive(Debug, Clone)]
@@ -74,22 +76,22 @@ impl<'a> Candidate<'a> {
             job.announce(sampling.iterations());
             self.explore(sampling, job)?;
         }
-        // No care makes a few hundred draws enough, and whoever asks for so few wants speed.
-        if let Some(health) =
-            self.health.filter(|health| !health.is_sound() && self.draws.len() >= 2000)
-        {
-            let careful = Sampling {
-                thin: ((1000.0 / health.ess_bulk.min(health.ess_tail)).round() as usize)
-                    .clamp(2, 6),
-                target_accept: if health.divergences > 0 {
-                    0.5 * (1.0 + sampling.target_accept)
-                } else {
-                    sampling.target_accept
-                },
-                ..sampling
+        let mut careful = sampling;
+        for attempt in [2, 3] {
+            // No care makes a few hundred draws enough, and whoever asks for so few wants speed.
+            let is_poor = |health: &Health| !health.is_sound() && self.draws.len() >= 2000;
+            let Some(health) = self.health.filter(is_poor).filter(|_| careful.thin < MOST_THINNING)
+            else {
+                break;
             };
+            let needed = (1000.0 / health.ess_bulk.min(health.ess_tail)).round() as usize;
+            careful.thin =
+                if attempt == 2 { needed.clamp(2, MOST_THINNING) } else { MOST_THINNING };
+            if health.divergences > 0 {
+                careful.target_accept = 0.5 * (1.0 + careful.target_accept);
+            }
             job.announce(careful.iterations());
-            self.explore(careful, job.child(2))?;
+            self.explore(careful, job.child(attempt))?;
         }
         Ok(())
     }
