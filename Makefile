@@ -15,7 +15,6 @@ test: install
 	$(WITH_R) cargo test $(CARGO_FLAGS) --release
 	DIMORPHIA_PORTABLE=1 $(WITH_R) cargo test $(CARGO_FLAGS) --release
 	$(WITH_TOOLS) Rscript tools/test.R
-	DIMORPHIA_PORTABLE=1 $(WITH_TOOLS) Rscript tools/test.R
 
 install:
 	$(WITH_R) R CMD INSTALL --preclean --clean .

@@ -31,8 +31,8 @@
 #' compare_groups(crabs)
 #'
 #' set.seed(1)
-#' skulls <- simulate_allometry(40, distortion_sd = 0.1, shift = -0.2)
-#' test_distortion(allometry(snout ~ skull, skulls, distorted = crushed))
+#' fossils <- simulate_allometry(40, distortion_sd = 0.1, shift = -0.2)
+#' test_distortion(allometry(snout ~ skull, fossils, distorted = crushed))
 #' @export
 test_isometry <- function(fit, slope = NULL, level = 0.95) {
   call <- environment()

@@ -57,8 +57,8 @@
 #' "The same asymptote" and "one sex is larger" start with equal probability. With known sexes, the
 #' latter is shared between females and males. Each hypothesis is sampled apart and weighed by bridge
 #' sampling, and the reported draws mix them in proportion. A hypothesis whose chains diverge or mix
-#' poorly is sampled again, with chains up to six times as long. The diagnostics in the printout
-#' are the worst of the hypotheses' own.
+#' poorly is sampled again, with chains up to six times as long, and if that nearly suffices, up to four
+#' times longer still. The diagnostics in the printout are the worst of the hypotheses' own.
 #'
 #' Two curves can fit better than one for reasons other than sex. Each dimorphic draw therefore hands
 #' part of its probability to two rivals, and less as known sexes agree with its groups:

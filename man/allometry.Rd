@@ -76,8 +76,8 @@ the undistorted specimens.
 
 \examples{
 set.seed(1)
-skulls <- simulate_allometry(25, distortion_sd = 0.2)
-fit <- allometry(snout ~ skull, skulls, distorted = crushed)
+fossils <- simulate_allometry(25, distortion_sd = 0.2)
+fit <- allometry(snout ~ skull, fossils, distorted = crushed)
 fit
 confint(fit)["slope", ]
 

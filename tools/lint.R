@@ -8,6 +8,8 @@ for (shared in c("timing", "samples", "study")) {
 }
 
 folders <- c("R", "bench", "data", "tests", "tools", "vignettes")
-lints <- lapply(list.files(folders, "[.]R(md)?$", full.names = TRUE, recursive = TRUE), lintr::lint)
+files <- list.files(folders, "[.]R(md)?$", full.names = TRUE, recursive = TRUE)
+# testthat leaves extracts of failed tests in _problems.
+lints <- lapply(grep("/_problems/", files, value = TRUE, invert = TRUE), lintr::lint)
 invisible(lapply(Filter(length, lints), print))
 quit(status = as.integer(sum(lengths(lints)) > 0L))

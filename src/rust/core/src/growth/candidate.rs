@@ -9,8 +9,6 @@ use crate::{Job, Result};
 
 /// With fewer draws than this, Laplace's approximation is the better estimate of the evidence.
 const FEWEST_FOR_BRIDGE: usize = 200;
-/// A chain that mixes poorly is run again, at most this many times as long.
-const MOST_THINNING: usize = 6;
 
 /// The outcome for one hypothesis.
 #[derive(Debug, Clone)]
@@ -77,16 +75,16 @@ impl<'a> Candidate<'a> {
             self.explore(sampling, job)?;
         }
         let mut careful = sampling;
-        for attempt in [2, 3] {
+        // Each further attempt has a least ESS at which it is worth making, and a most that it lengthens by.
+        for (attempt, hopeful, longest) in [(2, 0.0, 6), (3, 100.0, 4)] {
             // No care makes a few hundred draws enough, and whoever asks for so few wants speed.
             let is_poor = |health: &Health| !health.is_sound() && self.draws.len() >= 2000;
-            let Some(health) = self.health.filter(is_poor).filter(|_| careful.thin < MOST_THINNING)
-            else {
+            let Some(health) = self.health.filter(is_poor) else { break };
+            let ess = health.ess_bulk.min(health.ess_tail);
+            if ess < hopeful || (attempt == 3 && health.divergences > 0) {
                 break;
-            };
-            let needed = (1000.0 / health.ess_bulk.min(health.ess_tail)).round() as usize;
-            careful.thin =
-                if attempt == 2 { needed.clamp(2, MOST_THINNING) } else { MOST_THINNING };
+            }
+            careful.thin *= ((1000.0 / ess).round() as usize).clamp(2, longest);
             if health.divergences > 0 {
                 careful.target_accept = 0.5 * (1.0 + careful.target_accept);
             }
