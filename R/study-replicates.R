@@ -47,11 +47,9 @@
 #' mean(unlist(claims))
 #' attr(claims, "failures")
 #' @examplesIf rlang::is_installed("future")
-#' \donttest{
 #' future::plan("multisession", workers = 2)
 #' growth_power(n = 40, effect = c(0, 2), samples = 4)
 #' future::plan("sequential")
-#' }
 #' @name studies
 #' @export
 run_replicates <- function(times, FUN, ..., seed = NULL, threads = NULL) {

@@ -107,7 +107,7 @@ and precise sample. Look at \code{plot(fit)}, and see whether a claim survives a
 
 \examples{
 set.seed(1)
-# Simulated alligators whose sexes do not differ: the default finds nothing, and the split finds two sexes.
+# Simulated alligators whose sexes do not differ. Only the split finds two sexes.
 alike <- simulate_growth(100, effect = 0)
 dimorphism(growth_dimorphism(size ~ age, alike))
 dimorphism(growth_dimorphism(size ~ age, alike, method = "split"))

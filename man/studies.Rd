@@ -70,10 +70,8 @@ claims <- run_replicates(10, seed = 1, function(i) {
 mean(unlist(claims))
 attr(claims, "failures")
 \dontshow{if (rlang::is_installed("future")) withAutoprint(\{ # examplesIf}
-\donttest{
 future::plan("multisession", workers = 2)
 growth_power(n = 40, effect = c(0, 2), samples = 4)
 future::plan("sequential")
-}
 \dontshow{\}) # examplesIf}
 }

@@ -7,6 +7,7 @@
 
 set -eu
 PATH="$PATH:$HOME/.cargo/bin"
+sh rust/toolchain.sh
 products=${CARGO_TARGET_DIR:-rust/target}
 target=${1:-}
 set -- --release --locked --package dimorphia --jobs "${CARGO_BUILD_JOBS:-2}" \

@@ -1,8 +1,7 @@
 #!/bin/sh
-# Finds cargo, checks that Rust is new enough, and writes src/Makevars.
+# Checks that cargo is there, and that Rust is new enough. build.sh runs it first.
 
-PATH="$PATH:$HOME/.cargo/bin"
-needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' src/rust/Cargo.toml)
+needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' rust/Cargo.toml)
 
 refuse() {
   cat >&2 <<TEXT
@@ -24,12 +23,3 @@ for tool in cargo rustc; do
     exit !(found[1] * 1000 + found[2] >= needed[1] * 1000 + needed[2])
   }' || refuse "this machine has $version" "Run 'rustup update', or install Rust from https://rustup.rs."
 done
-
-# Exporting only the entry point lets the linker drop the unused half of the Rust libraries.
-case $(uname -s) in
-  Linux) link='-Wl,--gc-sections -Wl,--exclude-libs,ALL -Wl,--strip-debug' ;;
-  Darwin) link='-Wl,-dead_strip' ;;
-  *) link= ;;
-esac
-
-sed "s|@LINK@|$link|" src/Makevars.in > src/Makevars
