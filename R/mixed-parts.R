@@ -123,7 +123,7 @@ print.dimorphia_components <- function(x, ...) {
   invisible(x)
 }
 
-#' @rawNamespace if (getRversion() >= "4.3.0") S3method("@", dimorphia_mixed, read_slot)
+#' @rawNamespace S3method("@", dimorphia_mixed, read_slot)
 #' @param object A mixed model.
 #' @param name String: the name of a slot in lme4's fits.
 #' @noRd

@@ -39,7 +39,7 @@ elif command -v Rscript >/dev/null; then
 else
   cat >&2 <<TEXT
 dimorphia needs R, and found none. Install one of these, and run this again:
-  - R 4.2 or newer (https://www.r-project.org), or
+  - R 4.3 or newer (https://www.r-project.org), or
   - micromamba or conda, which will then fetch R into .build/.
 TEXT
   exit 1

@@ -83,7 +83,10 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
     shape_pca(shapes),
     shape_anova(shapes, ~ log(size), permutations = 99999)
   )
+  withr::defer(setTimeLimit())
   for (job in jobs) {
+    # Where interrupts are ignored, as in a shell's background, this fails the test in place of hanging it.
+    setTimeLimit(elapsed = 20, transient = TRUE)
     system(paste0("(sleep 0.5; kill -INT ", Sys.getpid(), ")"), wait = FALSE)
     took <- system.time(gcFirst = FALSE, {
       # The wait keeps a job that ends early from leaving its interrupt to another test.
