@@ -7,7 +7,7 @@
 #' or a correlation is perfect. Such a fit is a true optimum, and its fixed effects hold, but the data do
 #' not support so rich a term. The test is made on standardised columns, so units do not affect it.
 #'
-#' `fit@frame`, `fit@call` and `fit@optinfo` work from R 4.3, as does `@` with any part below.
+#' `fit@frame`, `fit@call` and `fit@optinfo` work, as does `@` with any part below.
 #'
 #' @param object,x A fit from [lmer()] or [glmer()].
 #' @param name Character vector, from:

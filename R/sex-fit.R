@@ -52,12 +52,13 @@
 #' `method = "logistic"` regresses sex on measurements, or on scores numbered from 1 and any covariates.
 #' Each pattern of missing scores gets an equation of its own, from the reference specimens that have those
 #' traits, and so does each pattern of measurements if the reference is complete. Under separation a weak
-#' prior keeps it finite.
+#' prior keeps it finite. Without selection, it needs more specimens than measurements.
 #'
 #' `select = "bic"` keeps the traits with the least BIC on the complete specimens. It tries every subset of
 #' up to eight traits, and beyond that adds and drops one at a time, from none and from all.
 #'
-#' @param x Formula such as `sex ~ arc + concavity`, or `sex ~ .`.
+#' @param x Formula, or [shapes][sex_model.dimorphia_shapes].
+#' @param formula Formula such as `sex ~ arc + concavity`, or `sex ~ .`.
 #' @param data Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
 #'   `method = "probit"`, or text with `levels`. Beside scores, a number that is fractional or has over 12
 #'   values is a covariate. Rows with no sex, no trait or a missing covariate are dropped, with a message.
@@ -121,7 +122,7 @@ sex_model.default <- function(x, ...) {
 #' @rdname sex_model
 #' @export
 sex_model.formula <- function(
-  x,
+  formula,
   data,
   method = NULL,
   covariates = NULL,
@@ -137,7 +138,7 @@ sex_model.formula <- function(
   check_no_dots(...)
   call <- environment()
   chosen <- if (!is.null(method)) check_choice(method, "method", sex_methods)
-  model <- sex_reference(x, data, chosen, covariates, levels, female, call)
+  model <- sex_reference(formula, data, chosen, covariates, levels, female, call)
   model$call <- `[[<-`(match.call(), 1L, quote(sex_model))
   model$select <- check_choice(select, "select", c("none", "bic"))
   model$settings <- sex_settings(model, shrinkage, protocol, hidden, call)
@@ -196,7 +197,10 @@ report_notes <- function(model, call) {
 update.dimorphia_sex_model <- function(object, formula., ...) {
   call <- check_reference(object, "update")$call
   if (!missing(formula.)) {
-    call$x <- stats::update.formula(object$formula, formula.)
+    if (is.null(object$formula)) {
+      abort("A model of landmarks has no formula to change.", "argument")
+    }
+    call$formula <- stats::update.formula(object$formula, formula.)
   }
   eval(
     as.call(utils::modifyList(as.list(call), as.list(match.call(expand.dots = FALSE)$...))),

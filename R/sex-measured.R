@@ -7,6 +7,15 @@ fit_sexes.dimorphia_measured <- function(model, threads, call) {
   check_measurement_sizes(values, call)
   if (!inherits(model, "dimorphia_logistic")) {
     check_no_copies(values, call)
+  } else if (model$select == "none" && length(traits) >= nrow(values)) {
+    abort(
+      c(
+        "Logistic regression can't fit {length(traits)} measurements to {nrow(values)} specimens.",
+        i = "Use {.code method = \"lda\"}, which shrinks them, or {.code select = \"bic\"}."
+      ),
+      "too_few_rows",
+      call
+    )
   }
   found <- run_core(
     core_estimate_sex,

@@ -227,7 +227,6 @@ test_that("either package's functions take the other's fits", {
   expect_equal(fixef(lmer(linear, graves, weights = precision, control = tight)), fixef(ours))
   expect_equal(dim(seeded(bootMer(theirs, fixef, 2))$t), c(2, 7))
   expect_refusal(getME(1, "theta"), "argument", "needs a fit")
-  skip_if(getRversion() < "4.3.0")
   expect_equal(dim(suppressMessages(seeded(lme4::bootMer(ours, fixef, 2)))$t), c(2, 7))
   expect_equal(ours@theta, theirs@theta, tolerance = 1e-4)
   expect_null(ours@optinfo$conv$lme4$messages)

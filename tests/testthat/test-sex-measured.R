@@ -17,6 +17,7 @@ test_that("the discriminants equal MASS's, fitted and left out, at any prior", {
     expect_alike(cross_validate(model)$predictions$p_female, sapply(1:120, refit), 1e-9)
   }
   expect_equal(linear$method, "lda")
+  expect_equal(coef(update(linear, . ~ X1)), coef(sex_model(data = bones, formula = sex ~ X1)))
 })
 
 test_that("the summary's tests and equation are the textbook's", {
@@ -148,6 +149,7 @@ test_that("the sex ratio of measurements maximises the mixture's likelihood", {
 
 test_that("bad measurements get an error or a flag that names the cause", {
   fit <- function(...) sex_model(sex ~ ., transform(bones, ...))
+  expect_refusal(sex_model(sex ~ ., bones[1:5, ], "logistic"), "too_few_rows", "5 measurements to 5")
   expect_refusal(fit(sex = "F"), "one_sex", "both sexes")
   expect_refusal(fit(X3 = 4.5), "data", "`X3` does not vary")
   expect_refusal(fit(X3 = 4.5 + (sex == "M")), "constant", "`X3` does not vary within")
