@@ -191,13 +191,12 @@ shape_errors <- list(
 #' @noRd
 new_shapes <- function(found, x, settings) {
   names <- dimnames(x)[[3L]]
-  attributes(found$coords) <- attributes(x)[c("dim", "dimnames")]
   estimated <- if (found$had_gaps) is.na(unclass(x)[, 1L, ]) else FALSE
   sliders <- c(settings$curves[, "slide"], settings$surfaces)
   suspects <- c(list(specimen = names[found$suspects$index]), found$suspects)
   structure(
     list(
-      coords = found$coords,
+      coords = `attributes<-`(found$coords, attributes(x)[c("dim", "dimnames")]),
       size = found$size,
       distance = found$distance,
       consensus = matrix(found$frame$consensus, nrow(x), dimnames = dimnames(x)[1:2]),

@@ -148,7 +148,8 @@ new_failure <- function(reason) {
 #' @param outcomes List from `run_study()`.
 #' @noRd
 are_failures <- function(outcomes) {
-  vapply(outcomes, inherits, TRUE, "dimorphia_failure")
+  failed <- vapply(outcomes, is.object, TRUE)
+  replace(failed, failed, vapply(outcomes[failed], inherits, TRUE, "dimorphia_failure"))
 }
 
 #' Count the failures in a warning, and give their reasons

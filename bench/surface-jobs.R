@@ -4,6 +4,16 @@ job <- function(name, ours, peer = NULL, peer_name = NULL) {
   list(name = name, ours = substitute(ours), peer = substitute(peer), peer_name = peer_name)
 }
 
+# The objects that a family's jobs use, each made only if a job asks for it.
+inputs_at <- function(family, n) {
+  inputs <- list2env(list(n = n))
+  for (name in names(family$inputs)) {
+    making <- bquote(suppressWarnings(suppressMessages(.(family$inputs[[name]]))))
+    do.call(delayedAssign, list(name, making, inputs, inputs))
+  }
+  inputs
+}
+
 # These only build settings, or read what a fit already holds.
 not_computing <- c(
   grep(

@@ -30,7 +30,7 @@ family_table <- function(rows, family) {
       three_figures(1000 * runs$seconds),
       last$peer,
       if (nzchar(last$peer)) paste(three_figures(signif(runs$ratio, 2L)), collapse = " / ") else "",
-      round(last$megabytes),
+      sprintf("%.1f", last$megabytes),
       sprintf("%.1f", last$two_threads)
     )
     paste("|", paste(cells, collapse = " | "), "|")

@@ -13,36 +13,23 @@ options(dimorphia.threads = 1L, cli.progress_show_after = Inf, rgl.useNULL = TRU
 # A peer that takes longer than this is not run at the next size.
 patience <- 2.5
 
-# How far some code raises the process's memory at its peak, in MB. It needs Linux.
-extra_memory <- function(code) {
-  status <- function(field) {
-    as.double(gsub("[^0-9]", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
-  }
-  gc()
-  writeLines("5", "/proc/self/clear_refs")
-  before <- status("VmRSS")
-  suppressWarnings(suppressMessages(code))
-  (status("VmHWM") - before) / 1024
-}
-
 is_installed <- function(code) {
   all(vapply(packages_in(code), function(name) nzchar(system.file(package = name)), TRUE))
 }
 
-# The objects that a family's jobs use, each made only if a job asks for it.
-inputs_at <- function(family, n) {
-  inputs <- list2env(list(n = n))
-  for (name in names(family$inputs)) {
-    making <- bquote(suppressWarnings(suppressMessages(.(family$inputs[[name]]))))
-    do.call(delayedAssign, list(name, making, inputs, inputs))
-  }
-  inputs
-}
 timed <- function(code, inputs, threads = 1L) {
   old <- options(dimorphia.threads = threads)
   on.exit(options(old))
   mget(intersect(all.vars(code), names(inputs)), inputs)
   do.call(seconds, list(code, 0.05), envir = inputs)
+}
+
+# Each job's memory at the largest size. These settings make malloc give back what is freed, so that a job
+# can't hide in what an earlier one left.
+job_memory <- function(name) {
+  settings <- c("MALLOC_MMAP_THRESHOLD_=32768", "MALLOC_TRIM_THRESHOLD_=32768")
+  script <- c("bench/surface-memory.R", name)
+  as.double(system2(file.path(R.home("bin"), "Rscript"), script, stdout = TRUE, env = settings))
 }
 
 time_family <- function(family, name) {
@@ -65,7 +52,6 @@ time_family <- function(family, name) {
         peer = if (is.null(job$peer)) "" else c(job$peer_name, family$peer)[[1L]],
         peer_seconds = peer_seconds[[place]],
         ratio = peer_seconds[[place]] / ours,
-        megabytes = extra_memory(eval(job$ours, inputs)),
         two_threads = if (n == max(family$sizes)) ours / timed(job$ours, inputs, 2L) else NA
       )
     }
@@ -73,7 +59,8 @@ time_family <- function(family, name) {
   }
   table <- do.call(rbind, lapply(family$sizes, at_size))
   table <- table[order(match(table$job, table$job)), ]
-  print(table[-1L], digits = 2L, row.names = FALSE)
+  table$megabytes <- rep(job_memory(name), each = length(family$sizes))
+  writeLines(family_table(table, family))
   table
 }
 
@@ -85,7 +72,6 @@ if (length(untimed) > 0L) {
   warning("No job times ", toString(untimed), call. = FALSE, immediate. = TRUE)
 }
 
-options(width = 150L)
 chosen <- commandArgs(trailingOnly = TRUE)
 wanted <- if (length(chosen) > 0L) families[chosen] else families
 results <- do.call(rbind, Map(time_family, wanted, names(wanted)))

@@ -58,7 +58,7 @@ lme4's functions take our fits, so both packages can be attached in either order
 or a correlation is perfect. Such a fit is a true optimum, and its fixed effects hold, but the data do
 not support so rich a term. The test is made on standardised columns, so units do not affect it.
 
-\code{fit@frame}, \code{fit@call} and \code{fit@optinfo} work from R 4.3, as does \code{@} with any part below.
+\code{fit@frame}, \code{fit@call} and \code{fit@optinfo} work, as does \code{@} with any part below.
 }
 \examples{
 fit <- lmer(distance ~ age + (age | Subject), nlme::Orthodont)

@@ -8,7 +8,7 @@
 sex_model(x, ...)
 
 \method{sex_model}{formula}(
-  x,
+  formula,
   data,
   method = NULL,
   covariates = NULL,
@@ -23,9 +23,11 @@ sex_model(x, ...)
 )
 }
 \arguments{
-\item{x}{Formula such as \code{sex ~ arc + concavity}, or \code{sex ~ .}.}
+\item{x}{Formula, or \link[=sex_model.dimorphia_shapes]{shapes}.}
 
 \item{...}{Must be empty.}
+
+\item{formula}{Formula such as \code{sex ~ arc + concavity}, or \code{sex ~ .}.}
 
 \item{data}{Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
 \code{method = "probit"}, or text with \code{levels}. Beside scores, a number that is fractional or has over 12
@@ -127,7 +129,7 @@ Covariates such as age are taken to be unrelated to sex, so they are not evidenc
 \code{method = "logistic"} regresses sex on measurements, or on scores numbered from 1 and any covariates.
 Each pattern of missing scores gets an equation of its own, from the reference specimens that have those
 traits, and so does each pattern of measurements if the reference is complete. Under separation a weak
-prior keeps it finite.
+prior keeps it finite. Without selection, it needs more specimens than measurements.
 
 \code{select = "bic"} keeps the traits with the least BIC on the complete specimens. It tries every subset of
 up to eight traits, and beyond that adds and drops one at a time, from none and from all.

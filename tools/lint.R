@@ -3,7 +3,7 @@
 suppressPackageStartupMessages(library(testthat))
 library(dimorphia)
 invisible(source_test_helpers("tests/testthat", globalenv()))
-for (shared in c("timing", "samples", "study")) {
+for (shared in c("timing", "samples", "study", "surface-jobs", "surface-page")) {
   source(file.path("bench", paste0(shared, ".R")))
 }
 

@@ -24,7 +24,10 @@ fit_reference <- function(model) {
 
 for (model in reference) {
   test_that(paste("the reference model", model$id, "matches"), {
-    skip_if(model$dataset == "MASS::epil" && sum(MASS::epil$y) != 1950, "older MASS has other counts")
+    skip_if(
+      model$dataset == "MASS::epil" && sum(MASS::epil$y) != 1950,
+      "older MASS has other counts"
+    )
     fit <- expect_no_warning(fit_reference(model))
     # lme4's Gamma fit is not the maximum of the likelihood.
     target <- if (model$id == "sleep_gamma") model$glmmTMB else model

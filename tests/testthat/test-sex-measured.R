@@ -149,7 +149,11 @@ test_that("the sex ratio of measurements maximises the mixture's likelihood", {
 
 test_that("bad measurements get an error or a flag that names the cause", {
   fit <- function(...) sex_model(sex ~ ., transform(bones, ...))
-  expect_refusal(sex_model(sex ~ ., bones[1:5, ], "logistic"), "too_few_rows", "5 measurements to 5")
+  expect_refusal(
+    sex_model(sex ~ ., bones[1:5, ], "logistic"),
+    "too_few_rows",
+    "5 measurements to 5"
+  )
   expect_refusal(fit(sex = "F"), "one_sex", "both sexes")
   expect_refusal(fit(X3 = 4.5), "data", "`X3` does not vary")
   expect_refusal(fit(X3 = 4.5 + (sex == "M")), "constant", "`X3` does not vary within")

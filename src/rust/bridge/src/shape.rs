@@ -19,7 +19,12 @@ fn run_in_place<Request: DeserializeOwned + Sync, Answer: ToR + Send>(
 ) -> List {
     let [array, request] =
         ["values", "request"].map(|part| request.dollar(part).unwrap_or_default());
-    let values = array.as_real_slice().unwrap_or_default();
+    // `Doubles` only reads. A plain slice is writable to R, which would copy an array that is shared.
+    let array = Doubles::try_from(array).ok().filter(|array| !array.is_empty());
+    // SAFETY: `Rfloat` is a transparent wrapper of `f64`, and `array` outlives the slice.
+    let values = array.as_ref().map_or(&[][..], |array| unsafe {
+        std::slice::from_raw_parts(array.as_ptr().cast::<f64>(), array.len())
+    });
     run(&request, context, |request, job| work(request, values, job))
 }
 
