@@ -17,7 +17,7 @@ test_that("the discriminants equal MASS's, fitted and left out, at any prior", {
     expect_alike(cross_validate(model)$predictions$p_female, sapply(1:120, refit), 1e-9)
   }
   expect_equal(linear$method, "lda")
-  expect_equal(coef(update(linear, . ~ X1)), coef(sex_model(data = bones, formula = sex ~ X1)))
+  expect_equal(coef(update(linear, . ~ X1)), coef(sex_model(formula = sex ~ X1, data = bones)))
 })
 
 test_that("the summary's tests and equation are the textbook's", {

@@ -1,19 +1,15 @@
 test_that("known sexes give the reference values for the skulls' centroid sizes", {
-  skip_if_not_installed("shapes")
   # The ratio, mean distance index, pooled t and variance ratio of geomorph's centroid sizes.
   expected <- list(
-    gor = c(1.1850396998045, 15.6146414196102, 19.8212952753433, 2.66476398697231),
-    pan = c(1.03639537540704, 3.5117269210845, 3.78406727826824, 1.60947349579015),
-    pongo = c(1.18581594071403, 15.6698804877038, 14.6744082392754, 1.80682145469006),
-    mac = c(1.14604553233865, 12.7434319333388, 5.49972331504105, 0.998471075171419)
+    gorilla = c(1.1850396998045, 15.6146414196102, 19.8212952753433, 2.66476398697231),
+    chimpanzee = c(1.03639537540704, 3.5117269210845, 3.78406727826824, 1.60947349579015),
+    orangutan = c(1.18581594071403, 15.6698804877038, 14.6744082392754, 1.80682145469006),
+    macaque_3d = c(1.14604553233865, 12.7434319333388, 5.49972331504105, 0.998471075171419)
   )
-  centroid_sizes <- function(name) {
-    skulls <- get(data(list = name, package = "shapes", envir = environment()))
-    apply(skulls, 3, function(skull) sqrt(sum(scale(skull, scale = FALSE)^2)))
-  }
   for (species in names(expected)) {
-    sizes <- lapply(paste0(species, c("f.dat", "m.dat")), centroid_sizes)
-    fit <- size_dimorphism(unlist(sizes), rep(c("F", "M"), lengths(sizes)))
+    x <- ape_skulls(species)
+    sizes <- apply(x, 3, function(skull) sqrt(sum(scale(skull, scale = FALSE)^2)))
+    fit <- size_dimorphism(sizes, attr(x, "specimens")$sex)
     tests <- summary(fit)$tests[c("t_pooled", "variance_ratio"), "statistic"]
     expect_alike(c(coef(fit)[c("ratio", "mean_distance_index")], tests), expected[[species]], 1e-10)
   }
