@@ -9,7 +9,6 @@ cd "$work"
 
 # The build must work from nothing, as it does for a user.
 unset CARGO_TARGET_DIR
-export TESTTHAT_PARALLEL=true TESTTHAT_CPUS=2
 export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
 R CMD check --as-cran --no-manual "$tarball" ||
   { tail -n 50 dimorphia.Rcheck/00install.out dimorphia.Rcheck/tests/*.fail; exit 1; }
