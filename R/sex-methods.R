@@ -156,12 +156,8 @@ confint.dimorphia_sex_model <- function(object, parm, level = 0.95, ...) {
   if (missing(parm) && "mean" %in% table$component) {
     table <- table[table$component == "mean", ]
   }
-  limits <- matrix(
-    c(table$conf.low, table$conf.high),
-    ncol = 2L,
-    dimnames = list(table$term, names(interval_tails(level)))
-  )
-  if (missing(parm)) limits else limits[choose_parameters(parm, table$term), , drop = FALSE]
+  ends <- list(term = table$term, lower = table$conf.low, upper = table$conf.high)
+  interval_matrix(ends, parm, level)
 }
 
 #' @rdname sex-methods
