@@ -6,6 +6,7 @@ dependencies:
   - r-base=4.5
   # Imports
   - r-cli
+  - r-codetools
   - r-generics
   - r-ggplot2
   - r-mass
@@ -13,6 +14,7 @@ dependencies:
   - r-nlme
   - r-reformulas
   - r-rlang
+  - r-utf8
   # Suggests
   - r-bayesplot
   - r-boot
@@ -21,6 +23,7 @@ dependencies:
   - r-emmeans
   - r-estimability
   - r-future
+  - r-haven
   - r-jsonlite
   - r-knitr
   - r-lattice

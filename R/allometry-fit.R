@@ -38,6 +38,7 @@
 #' @param shift Flag: let the distorted specimens lie above or below the line on average?
 #' @param isometry Number: the slope at which shape does not change with size. It is 1 for a length
 #'   against a length, and 3 for a mass against a length. For many measurements, one for all or one each.
+#' @inheritParams growth_dimorphism
 #' @return A list of class `dimorphia_allometry`, or for many measurements a named list of them, of
 #'   class `dimorphia_allometries`. See `?"allometry-methods"`, [test_isometry()], [resample()] and
 #'   [plot.dimorphia_allometry()].
@@ -65,23 +66,35 @@ allometry <- function(
   group = NULL,
   common_slope = FALSE,
   shift = FALSE,
-  isometry = 1
+  isometry = 1,
+  screen = TRUE
 ) {
   call <- environment()
+  check_formula(formula, "snout ~ skull")
+  check_data(data)
+  origin <- record_inputs(
+    match.call(),
+    rlang::enquos(distorted = distorted, group = group),
+    names(data)
+  )
+  inputs <- origin$inputs
   settings <- list(
     format_version = format_version,
-    call = match.call(),
+    call = origin$call,
     method = check_choice(method, "method", c("mixed", "ma", "sma")),
     log = check_flag(log, "log"),
     common_slope = check_flag(common_slope, "common_slope"),
     shift = check_flag(shift, "shift")
   )
+  distorted <- given_variable(inputs, "distorted")
+  group <- given_variable(inputs, "group")
   samples <- allometry_samples(
-    formula,
+    inputs$formula,
     data,
-    rlang::enquo(distorted),
-    rlang::enquo(group),
+    distorted,
+    group,
     log,
+    check_flag(screen, "screen"),
     call
   )
   if (!length(check_numbers(isometry, "isometry")) %in% c(1L, length(samples))) {
@@ -92,19 +105,54 @@ allometry <- function(
   }
   fits <- Map(fit_one, samples, isometry)
   if (!rlang::is_call(formula[[2L]], "cbind")) {
-    return(fits[[1L]])
+    return(report_notes(replace(fits[[1L]], "inputs", list(inputs))))
   }
-  structure(
+  class <- "dimorphia_allometries"
+  report_notes(structure(
     fits,
-    call = settings$call,
+    call = origin$call,
+    inputs = inputs,
     format_version = format_version,
-    class = "dimorphia_allometries"
+    class = class
+  ))
+}
+
+#' @export
+refit_plan.dimorphia_allometry <- function(object, formula, changed, call) {
+  new_refit_plan(object, allometry, formula, call)
+}
+
+#' @export
+refit_plan.dimorphia_allometries <- function(object, formula, changed, call) {
+  whole <- list(
+    call = attr(object, "call"),
+    inputs = attr(object, "inputs"),
+    formula = formula(object)
   )
+  new_refit_plan(whole, allometry, formula, call)
+}
+
+#' @export
+notes_of.dimorphia_allometries <- function(x) {
+  notes <- unlist(unname(lapply(x, notes_of)))
+  notes[!duplicated(names(notes))]
+}
+
+#' @export
+from_format_1.dimorphia_allometry <- function(fit) {
+  variables <- c(x = fit$formula[[3L]], group = if (!is.null(fit$data$group)) list(fit$group))
+  kinds <- c(if (fit$log) "size" else "number", "group")[seq_along(variables)]
+  fit$blueprint <- recover_blueprint(
+    variables,
+    environment(fit$formula),
+    kinds,
+    fit$data[names(variables)]
+  )
+  fit
 }
 
 #' Fit one measurement
 #' @param fit List of the settings and the sample.
-#' @param call Environment or call to name in errors.
 #' @noRd
 new_allometry <- function(fit, call) {
   check_lines(fit, call)
@@ -116,7 +164,6 @@ new_allometry <- function(fit, call) {
 #' @param fit An allometry, with or without its results.
 #' @param level Number: the confidence level.
 #' @param isometry Number that the slopes are tested against.
-#' @param call Environment or call to name in errors.
 #' @noRd
 allometry_lines <- function(fit, level, isometry = fit$isometry, call = parent.frame()) {
   terms <- allometry_terms(fit)
@@ -194,7 +241,7 @@ infer_lines <- function(
   predictive = FALSE,
   joint = FALSE,
   samples = list(core_sample(fit)),
-  threads = if (nrow(contrasts) < 200L) 1L,
+  threads = NULL,
   call = parent.frame()
 ) {
   request <- list(
@@ -205,12 +252,16 @@ infer_lines <- function(
     predictive = predictive,
     joint = joint
   )
+  about <- list(response = fit$labels[["y"]])
   numbers <- run_core(
     core_infer_allometry,
     request,
-    threads = threads,
-    explain = allometry_errors,
-    call = call
+    NULL,
+    threads,
+    "Fitting",
+    allometry_errors,
+    about,
+    call
   )
   numbers <- matrix(replace(numbers, is.nan(numbers), NA), ncol = 3L * length(samples))
   tabulate <- function(values, columns) {
@@ -228,9 +279,9 @@ infer_lines <- function(
 }
 
 allometry_errors <- list(
-  exact_fit = "{.var {fit$labels[['y']]}} lies exactly on a line, so it has no scatter to judge the slope by.",
+  exact_fit = "{.var {response}} lies exactly on a line, so it has no scatter to judge the slope by.",
   too_few_rows = c(
-    "The specimens of {.var {fit$labels[['y']]}} can't determine every coefficient.",
+    "The specimens of {.var {response}} can't determine every coefficient.",
     i = "Each line needs a range of sizes, and a shift needs both kinds of specimen on one line."
   )
 )

@@ -1,7 +1,7 @@
 #' Methods for an allometry
 #'
 #' Coefficients, fitted values and residuals are on the scale of the line, which is log10 unless the fit
-#' had `log = FALSE`. Predictions and simulations are in the units of the data. [update()] works too.
+#' had `log = FALSE`. Predictions and simulations are in the units of the data. [update()][update-methods] works too.
 #'
 #' @param object,x A fit from [allometry()]. For many measurements, `coef()`, `confint()`, `tidy()` and
 #'   `glance()` cover them all, and `fit$snout` is one of them.
@@ -15,6 +15,7 @@
 #' @param ... Must be empty.
 #' @return
 #' * `coef()`: a named vector, or a matrix with a row for each measurement. `confint()`: a matrix.
+#' * `vcov()`: the coefficients' covariance if the scatters were known, which `confint()` does not assume.
 #' * `predict()`: a vector, or with an interval a data frame of `estimate`, `lower` and `upper`.
 #' * `tidy()`: a row for each coefficient of each `fit`: `"mixed"`, `"all"` and `"undistorted"`.
 #' * `glance()`: the counts, the scatters, and `narrowing`: the share by which the distorted specimens
@@ -47,14 +48,30 @@ coef.dimorphia_allometries <- function(object, ...) {
 #' @export
 confint.dimorphia_allometry <- function(object, parm, level = 0.95, ...) {
   check_no_dots(...)
-  tails <- interval_tails(level)
-  lines <- main_lines(object, allometry_lines(object, level)$lines)
-  limits <- matrix(
-    c(lines$lower, lines$upper),
-    ncol = 2L,
-    dimnames = list(lines$term, names(tails))
+  check_number(level, "level", 0, 1)
+  interval_matrix(main_lines(object, allometry_lines(object, level)$lines), parm, level)
+}
+
+#' @rdname allometry-methods
+#' @export
+vcov.dimorphia_allometry <- function(object, ...) {
+  check_no_dots(...)
+  if (object$method != "mixed") {
+    abort("A major axis has intervals, and no covariance matrix. Use {.fn confint}.", "argument")
+  }
+  precision <- crossprod(specimen_design(object) * sqrt(specimen_weights(object)))
+  terms <- allometry_terms(object)
+  structure(
+    object$scatter$residual_sd[[1L]]^2 * chol2inv(chol(precision)),
+    dimnames = list(terms, terms)
   )
-  if (missing(parm)) limits else limits[choose_parameters(parm, lines$term), , drop = FALSE]
+}
+
+#' The columns of the fitted specimens
+#' @inheritParams allometry_lines
+#' @noRd
+specimen_design <- function(fit) {
+  cbind(allometry_design(fit$data, fit$common_slope), if (fit$shift) fit$data$distorted)
 }
 
 #' @export
@@ -90,11 +107,7 @@ nobs.dimorphia_allometry <- function(object, ...) {
 #' @export
 fitted.dimorphia_allometry <- function(object, ...) {
   check_no_dots(...)
-  design <- cbind(
-    allometry_design(object$data, object$common_slope),
-    if (object$shift) object$data$distorted
-  )
-  stats::setNames(as.vector(design %*% coef(object)), object$rows)
+  stats::setNames(as.vector(specimen_design(object) %*% coef(object)), object$rows)
 }
 
 #' @rdname allometry-methods
@@ -128,29 +141,14 @@ in_data_units <- function(values, fit) {
 }
 
 #' The `x` and `group` of new specimens
-#' @param newdata Any value.
+#' @param newdata Data frame.
 #' @inheritParams allometry_lines
 #' @noRd
 new_specimens <- function(fit, newdata, call = parent.frame()) {
-  check_data(newdata, "newdata", call)
-  env <- environment(fit$formula)
-  size <- read_numbers(fit$formula[[3L]], newdata, env, positive = fit$log, call = call)
-  rows <- list(x = if (fit$log) log10(size) else size)
-  if (!is.null(fit$data$group)) {
-    if (is.language(fit$group)) {
-      evaluate_column(fit$group, newdata, env, call)
-    }
-    given <- as.character(read_group(rlang::new_quosure(fit$group, env), newdata, call))
-    known <- levels(fit$data$group)
-    spelt <- known[match(tidy_label(given), tidy_label(known))]
-    rows$group <- match_fitted(
-      ifelse(is.na(spelt), given, spelt),
-      fit$data$group,
-      name_of(fit$group),
-      call
-    )
-  }
-  rows
+  # The line may be asked about any size.
+  blueprint <- lapply(migrate(fit)$blueprint, `[[<-`, "codes", NULL)
+  rows <- replay_columns(blueprint, newdata, call = call)
+  if (fit$log) replace(rows, "x", list(log10(rows$x))) else rows
 }
 
 #' The line for undistorted specimens at some rows, on its own scale
@@ -175,11 +173,12 @@ line_at <- function(fit, rows, interval, level, call = parent.frame()) {
     )
   }
   known <- which(!is.na(table$estimate))
+  is_new <- interval == "prediction"
   found <- infer_lines(
     fit,
     design[known, , drop = FALSE],
     level = level,
-    predictive = interval == "prediction",
+    predictive = is_new,
     call = call
   )
   place <- match(seq_len(nrow(table)), known)
@@ -203,8 +202,7 @@ simulate.dimorphia_allometry <- function(object, nsim = 1, seed = NULL, ...) {
   )
   sd <- object$scatter$residual_sd[[1L]] / sqrt(specimen_weights(object))
   draws <- with_seed(seed, stats::rnorm(nsim * nobs(object), fitted(object), sd))
-  labels <- list(object$rows, paste0("sim_", seq_len(nsim)))
-  as.data.frame(matrix(in_data_units(draws, object), ncol = nsim, dimnames = labels))
+  simulation_table(in_data_units(draws, object), object$rows)
 }
 
 #' What each specimen counts for, beside an undistorted one
@@ -230,8 +228,8 @@ tidy.dimorphia_allometry <- function(x, conf.level = 0.95, ...) {
   for_each_measurement(x, call, function(fit) {
     lines <- allometry_lines(fit, conf.level, call = call)$lines
     lines$p_value[!is_slope(lines$term)] <- NA
-    names(lines) <- c("fit", "term", "estimate", "std.error", "conf.low", "conf.high", "p.isometry")
-    `rownames<-`(lines, NULL)
+    names(lines)[names(lines) == "p_value"] <- "p.isometry"
+    tidy_names(lines)
   })
 }
 
@@ -243,7 +241,8 @@ tidy.dimorphia_allometries <- tidy.dimorphia_allometry
 glance.dimorphia_allometry <- function(x, ...) {
   check_no_dots(...)
   for_each_measurement(x, environment(), function(fit) {
-    data.frame(
+    glance_row(
+      fit,
       method = fit$method,
       nobs = nobs(fit),
       distorted = sum(fit$data$distorted),
@@ -273,12 +272,11 @@ narrowing <- function(fit) {
 #' @export
 augment.dimorphia_allometry <- function(x, ...) {
   check_no_dots(...)
-  data.frame(
-    row = x$rows,
-    x$data,
-    .fitted = fitted(x),
-    .resid = residuals(x),
-    .weight = specimen_weights(x),
-    row.names = NULL
-  )
+  for_each_measurement(x, environment(), function(fit) {
+    added <- list(.fitted = fitted(fit), .resid = residuals(fit), .weight = specimen_weights(fit))
+    data.frame(row = fit$rows, fit$data, added, row.names = NULL)
+  })
 }
+
+#' @export
+augment.dimorphia_allometries <- augment.dimorphia_allometry

@@ -3,7 +3,7 @@
 #' Distorted specimens are open circles. Without groups, each fit has a line. With groups, each group has
 #' the line that is the answer.
 #'
-#' @param x,object A fit from [allometry()], of one measurement or many.
+#' @param object A fit from [allometry()], of one measurement or many.
 #' @param type String: `"lines"` for the specimens and the lines, with the answer's 95% band; `"residuals"`;
 #'   or `"slopes"` for the slopes with their 95% intervals.
 #' @param ... Must be empty, beyond what `plot()` passes to `autoplot()`.
@@ -12,15 +12,7 @@
 #' set.seed(1)
 #' plot(allometry(snout ~ skull, simulate_allometry(25), distorted = crushed))
 #' plot(allometry(cbind(FL, RW, BD) ~ CL, MASS::crabs, group = sex), type = "slopes")
-#' @export
-plot.dimorphia_allometry <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @export
-plot.dimorphia_allometries <- plot.dimorphia_allometry
-
-#' @rdname plot.dimorphia_allometry
+#' @name plot.dimorphia_allometry
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_allometry <- function(object, type = c("lines", "residuals", "slopes"), ...) {
   check_no_dots(...)
@@ -52,13 +44,13 @@ autoplot.dimorphia_allometry <- function(object, type = c("lines", "residuals", 
   is_grouped <- !is.null(first$data$group)
   figure +
     (if (type != "residuals" || is_grouped) {
-      group_scale(nlevels(lines$series), if (is_grouped) name_of(first$group))
+      group_scale(nlevels(lines$series), if (is_grouped) as.character(first$group)[[1L]])
     }) +
     (if (length(fits) > 1L && type != "slopes") {
       ggplot2::facet_wrap("measurement", scales = "free_y")
     }) +
     (if (length(fits) > 1L && type == "lines") ggplot2::labs(y = NULL)) +
-    plot_theme() +
+    plot_theme(doubts_of(object)) +
     ggplot2::theme(
       legend.position = "bottom",
       legend.box = "vertical",

@@ -2,10 +2,10 @@
 print.dimorphia_allometry <- function(x, ...) {
   say(c(allometry_headline(x), group_verdict(x)))
   print(comparison_table(x), right = FALSE, row.names = FALSE)
-  notes <- distortion_notes(x)
+  notes <- c(paragraph(distortion_notes(x)), notes_of(x))
   if (length(notes) > 0L) {
     writeLines("")
-    say(paste(notes, collapse = " "))
+    say(notes)
   }
   invisible(x)
 }
@@ -36,8 +36,7 @@ print.dimorphia_allometry_summary <- function(x, ...) {
     print(x[[part]], digits = 3L, row.names = part != "coefficients")
     writeLines("")
   }
-  notes <- distortion_notes(x$fit)
-  say(if (length(notes) > 0L) paste(notes, collapse = " "))
+  say(c(paragraph(distortion_notes(x$fit)), notes_of(x$fit)))
   invisible(x)
 }
 
@@ -64,16 +63,15 @@ print.dimorphia_allometries <- function(x, ...) {
     )
     table[table$Group[[1L]] != "" | names(table) != "Group"]
   }
-  say(paste0(
+  say(sprintf(
+    "%d measurements against %s, by %s:",
     length(x),
-    " measurements against ",
     x[[1L]]$labels[["x"]],
-    ", by ",
-    method_words[[x[[1L]]$method]],
-    ":"
+    method_words[[x[[1L]]$method]]
   ))
   print(do.call(rbind, unname(Map(describe_one, x, names(x)))), right = FALSE, row.names = FALSE)
   writeLines(c("", "The p-values are not adjusted for the number of tests."))
+  print_notes(notes_of(x))
   invisible(x)
 }
 
@@ -111,18 +109,6 @@ slope_groups <- function(fit) {
   if (is.null(fit$data$group) || fit$common_slope) "" else levels(fit$data$group)
 }
 
-#' @param lines Data frame with `estimate`, `lower` and `upper`.
-#' @noRd
-format_rows <- function(lines) {
-  one <- function(j) {
-    # Enough decimals to tell the limits apart, and at least two.
-    width <- lines$upper[[j]] - lines$lower[[j]]
-    decimals <- if (is.finite(width) && width > 0) min(max(2, 1 - floor(log10(width))), 8) else 2
-    format_interval(lines[j, ], function(x) sprintf("%.*f", as.integer(decimals), x))
-  }
-  vapply(seq_len(nrow(lines)), one, "")
-}
-
 #' @param slopes Data frame with `lower` and `upper`.
 #' @param isometry Number.
 #' @noRd
@@ -146,20 +132,16 @@ allometry_headline <- function(fit) {
     paste("shows", words, "allometry")
   )
   groups <- slope_groups(fit)
-  paste0(
+  sprintf(
+    "%s%s scales on %s with a %s of %s, which %s (against a slope of %s, %s).",
     ifelse(nzchar(groups), paste0("In group ", groups, ", "), ""),
     fit$labels[["y"]],
-    " scales on ",
     fit$labels[["x"]],
-    if (fit$common_slope) " with a common slope of " else " with a slope of ",
+    if (fit$common_slope) "common slope" else "slope",
     format_rows(slopes),
-    ", which ",
     verdicts,
-    " (against a slope of ",
     format_size(fit$isometry),
-    ", ",
-    format_p(slopes$p_value),
-    ")."
+    format_p(slopes$p_value)
   )
 }
 
@@ -171,12 +153,11 @@ group_verdict <- function(fit) {
   }
   p_values <- compare_groups(fit)$p_value
   verdict <- function(p, part) {
-    paste0(
-      if (p < 0.05) "The groups differ in " else "The groups can't be told apart in ",
+    sprintf(
+      "The groups %s in %s (%s).",
+      if (p < 0.05) "differ" else "can't be told apart",
       part,
-      " (",
-      format_p(p),
-      ")."
+      format_p(p)
     )
   }
   slopes <- if (!is.na(p_values[[1L]])) verdict(p_values[[1L]], "slope")
@@ -230,10 +211,9 @@ distortion_notes <- function(fit) {
     if (gain == 1) {
       "The distorted specimens helped: the others alone give no interval."
     } else if (gain >= 0.02) {
-      paste(
-        "The distorted specimens helped: with them, the slope's interval is",
-        format_percent(gain),
-        "shorter."
+      sprintf(
+        "The distorted specimens helped: with them, the slope's interval is %s shorter.",
+        format_percent(gain)
       )
     } else {
       "The distorted specimens did not help: the slope's interval is about as short, or shorter, without them."
@@ -241,10 +221,9 @@ distortion_notes <- function(fit) {
     if (weight > 0.995) {
       "They scatter no more than the rest."
     } else {
-      paste0(
-        "Each counts for ",
-        if (weight < 0.01) "under 1%" else format_percent(weight),
-        " of an undistorted one."
+      sprintf(
+        "Each counts for %s of an undistorted one.",
+        if (weight < 0.01) "under 1%" else format_percent(weight)
       )
     },
     shift_note(fit),
@@ -262,10 +241,9 @@ shift_note <- function(fit) {
     return(NULL)
   }
   if (!fit$shift && shift$p_value >= 0.05) {
-    return(paste0(
-      "There is no sign that they were crushed in one direction (",
-      format_p(shift$p_value),
-      ")."
+    return(sprintf(
+      "There is no sign that they were crushed in one direction (%s).",
+      format_p(shift$p_value)
     ))
   }
   size <- if (fit$log) {
@@ -273,16 +251,58 @@ shift_note <- function(fit) {
   } else {
     format_size(abs(shift$estimate))
   }
-  paste0(
-    "They are ",
+  side <- if (shift$estimate < 0) "smaller" else "larger"
+  effect <- if (fit$shift) {
+    "the mixed model allows for"
+  } else {
+    "biases the line. To allow for that, use shift = TRUE"
+  }
+  sprintf(
+    "They are %s %s for their size than the rest (%s), which %s.",
     size,
-    if (shift$estimate < 0) " smaller" else " larger",
-    " for their size than the rest (",
+    side,
     format_p(shift$p_value),
-    if (fit$shift) {
-      "), which the mixed model allows for."
-    } else {
-      "), which biases the line. To allow for that, use shift = TRUE."
-    }
+    effect
   )
+}
+
+#' @export
+method_sentences.dimorphia_allometry <- function(fit) {
+  distorted <- count_of(sum(fit$data$distorted), "distorted specimen")
+  method <- if (fit$method != "mixed") {
+    c(
+      paste(method_words[[fit$method]], "(Warton et al. 2006)."),
+      if (has_both_kinds(fit)) sprintf("It left out %s.", distorted)
+    )
+  } else if (has_both_kinds(fit)) {
+    c(
+      sprintf(
+        "a linear mixed model, fitted by REML, that gave each of %s a random deviation",
+        distorted
+      ),
+      sprintf("%s(Wynd et al. 2021).", if (fit$shift) "about a common shift " else ""),
+      "Intervals average over the ratio of the two standard deviations, under a uniform prior."
+    )
+  } else {
+    "ordinary least squares."
+  }
+  c(
+    sprintf("The scaling of %s on %s was estimated", fit$labels[["y"]], fit$labels[["x"]]),
+    if (fit$log) "on base-10 logarithms by" else "by",
+    method,
+    if (!is.null(fit$data$group)) {
+      sprintf(
+        "Each of %d groups had its own %s.",
+        nlevels(fit$data$group),
+        if (fit$common_slope) "intercept" else "line"
+      )
+    },
+    sprintf("Isometry was a slope of %s.", format_size(fit$isometry)),
+    rows_sentence(nobs(fit), length(fit$dropped))
+  )
+}
+
+#' @export
+method_sentences.dimorphia_allometries <- function(fit) {
+  unique(vapply(fit, function(one) paragraph(method_sentences(one)), ""))
 }

@@ -75,18 +75,18 @@ resample <- function(fit, times = 5000, level = 0.95, threads = NULL) {
 #' @export
 print.dimorphia_resamples <- function(x, ...) {
   fit <- x$fit
-  say(paste0(
-    "The slope of ",
-    fit$labels[["y"]],
-    " on ",
-    fit$labels[["x"]],
-    " in ",
-    format_count(nrow(x$draws)),
-    " resamples of ",
-    format_count(nobs(fit)),
-    " specimens, with the range of the central ",
-    format_percent(x$level),
-    ":"
+  say(paragraph(
+    sprintf(
+      "The slope of %s on %s in %s",
+      fit$labels[["y"]],
+      fit$labels[["x"]],
+      count_of(nrow(x$draws), "resample")
+    ),
+    sprintf(
+      "of %s, with the range of the central %s:",
+      count_of(nobs(fit), "specimen"),
+      format_percent(x$level)
+    )
   ))
   slopes <- x$intervals[is_slope(x$intervals$term), ]
   table <- data.frame(
@@ -104,20 +104,34 @@ print.dimorphia_resamples <- function(x, ...) {
   test <- x$slope_test
   if (!anyNA(test)) {
     writeLines("")
-    say(paste0(
-      if (test[["p_value"]] < 0.05) {
-        "Distortion seems to act"
-      } else {
-        "There is no sign that distortion acts"
-      },
-      " on the slope too (likelihood ratio ",
-      sprintf("%.2f", test[["statistic"]]),
-      ", ",
-      format_p(test[["p_value"]]),
-      ")."
+    verdict <- if (test[[2L]] < 0.05) {
+      "Distortion seems to act"
+    } else {
+      "There is no sign that distortion acts"
+    }
+    say(sprintf(
+      "%s on the slope too (likelihood ratio %.2f, %s).",
+      verdict,
+      test[[1L]],
+      format_p(test[[2L]])
     ))
   }
+  print_notes(notes_of(x))
   invisible(x)
+}
+
+#' @export
+notes_of.dimorphia_resamples <- function(x) {
+  notes_of(x$fit)
+}
+
+#' @export
+method_sentences.dimorphia_resamples <- function(fit) {
+  text <- "Specimens were drawn with replacement %s times, for %s percentile intervals."
+  c(
+    method_sentences(fit$fit),
+    sprintf(text, format_count(nrow(fit$draws)), format_percent(fit$level))
+  )
 }
 
 #' @export
@@ -130,16 +144,14 @@ summary.dimorphia_resamples <- function(object, ...) {
 #' @export
 tidy.dimorphia_resamples <- function(x, ...) {
   check_no_dots(...)
-  stats::setNames(
-    x$intervals,
-    c("fit", "term", "estimate", "std.error", "conf.low", "conf.high", "failed")
-  )
+  with_doubts(tidy_names(x$intervals), x)
 }
 
 #' @export
 glance.dimorphia_resamples <- function(x, ...) {
   check_no_dots(...)
-  data.frame(
+  glance_row(
+    x,
     times = nrow(x$draws),
     nobs = nobs(x$fit),
     statistic = x$slope_test[[1L]],
@@ -157,12 +169,6 @@ as.data.frame.dimorphia_resamples <- function(x, ...) {
     term = rep(rows$term, each = times),
     estimate = c(mapply(function(name, term) x$draws[, term, name], rows$fit, rows$term))
   )
-}
-
-#' @rdname resample
-#' @export
-plot.dimorphia_resamples <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
 }
 
 #' @rdname resample

@@ -1,14 +1,11 @@
 #' Read the specimens of each measurement
 #' @inheritParams allometry
-#' @param distorted,group Quosures.
-#' @param call Environment or call to name in errors.
-#' @return A named list with, for each measurement, its `formula`, `labels` and what `drop_missing()` gives.
+#' @param distorted,group Quosures, or `NULL`.
+#' @return A named list with, for each measurement, its `formula`, `labels` and `notes`, and what `keep_rows()` gives.
 #' @noRd
-allometry_samples <- function(formula, data, distorted, group, log, call) {
-  check_formula(formula, "snout ~ skull", call)
-  check_data(data, call = call)
+allometry_samples <- function(formula, data, distorted, group, log, screen, call) {
   size <- formula[[3L]]
-  if (rlang::is_call(size, c("+", "*", ":", "|", "-", "/", "^")) || length(all.vars(size)) == 0L) {
+  if (has_several_terms(size) || length(all.vars(size)) == 0L) {
     abort(
       c(
         "The right side of {.arg formula} must be one measure of size.",
@@ -31,20 +28,26 @@ allometry_samples <- function(formula, data, distorted, group, log, call) {
       call
     )
   }
-  read <- function(expression) {
-    values <- read_numbers(expression, data, environment(formula), positive = log, call = call)
-    check_magnitudes(stats::setNames(list(values), name_of(expression)), call)
-    if (log) log10(values) else values
-  }
   responses <- listed_parts(formula[[2L]])
   check_limit(length(responses), "measurements", "measurements", call)
+  labels <- ifelse(
+    nzchar(rlang::names2(responses)),
+    names(responses),
+    vapply(responses, name_of, "")
+  )
   flags <- read_flag_columns(distorted, data, length(responses), call)
-  shared <- list(x = read(size), group = read_group(group, data, call))
+  read <- function(variables, kinds) {
+    read_columns(variables, data, environment(formula), kinds, screen, call = call)
+  }
+  kind <- if (log) "size" else "number"
+  shared <- read(c(x = size, group = group), c(kind, "group"))
+  check_limit(nlevels(shared$data$group), "groups", "groups", call)
 
   one <- function(response, label, flags) {
-    columns <- Filter(Negate(is.null), c(shared, list(y = read(response), distorted = flags)))
-    measured <- !is.na(columns$x) & !is.na(columns$y)
-    if (anyNA(flags[measured]) && all(flags[measured], na.rm = TRUE)) {
+    sample <- shared
+    sample$data[c("y", "distorted")] <- list(read(list(y = response), kind)$data$y, flags)
+    is_measured <- !has_gaps(sample$data[c("x", "y")])
+    if (anyNA(flags[is_measured]) && all(flags[is_measured], na.rm = TRUE)) {
       abort(
         c(
           "{.arg distorted} marks no specimen of {.var {label}} as undistorted, and is missing for some.",
@@ -54,29 +57,47 @@ allometry_samples <- function(formula, data, distorted, group, log, call) {
         call
       )
     }
-    sample <- drop_missing(
-      columns,
-      lacking = if (length(responses) > 1L) paste0("missing values, for ", label)
-    )
-    if (!is.null(shared$group)) {
-      sample$data$group <- droplevels(sample$data$group)
+    fault <- paste0("missing values", if (length(responses) > 1L) paste(", for", label))
+    sample <- keep_rows(sample, usable_rows(stats::setNames(list(has_gaps(sample$data)), fault)))
+    rownames(sample$data) <- NULL
+    sample$labels <- c(x = name_of(size), y = label)
+    sample$notes <- c(character(), sample_repeats(sample, data))
+    if (log) {
+      sample$data[c("x", "y")] <- log10(sample$data[c("x", "y")])
     }
-    formula[[2L]] <- response
-    c(
-      sample,
-      list(
-        formula = formula,
-        labels = c(x = name_of(size), y = label),
-        group = rlang::quo_get_expr(group)
-      )
-    )
+    if (screen) {
+      screen_line(sample, log, call)
+    }
+    c(sample, list(formula = `[[<-`(formula, 2L, response), group = sample$blueprint$group$label))
   }
-  labels <- ifelse(
-    nzchar(rlang::names2(responses)),
-    names(responses),
-    vapply(responses, name_of, "")
-  )
   stats::setNames(Map(one, responses, labels, flags), make.unique(labels))
+}
+
+#' Refuse a slip in either measurement, judged by the other
+#'
+#' Distortion can change a measurement as much, so a distorted specimen is judged only by its size. One that is
+#' small or large in both measurements lies on the line.
+#'
+#' @param sample List from `keep_rows()`, on the scale of the line, with its `labels`.
+#' @inheritParams allometry
+#' @noRd
+screen_line <- function(sample, log, call) {
+  data <- sample$data
+  centre <- function(x) x - stats::ave(x, data$group %||% double(nrow(data)), FUN = stats::median)
+  x <- centre(data$x)
+  y <- centre(data$y)
+  sound <- ifelse(data$distorted & !all(data$distorted), NA, 1)
+  excess <- cbind(x = find_slips(x * sound, y, TRUE), y = find_slips(y * sound, x, TRUE))
+  alone <- find_slips(x, NULL, TRUE)
+  is_odd <- alone != 0 & abs(y) < abs(x) / 2 & find_slips(x, y, TRUE) != 0
+  excess[is_odd, "x"] <- alone[is_odd]
+  excess[excess[, "x"] * excess[, "y"] > 0, ] <- 0
+  for (axis in c("x", "y")[order(
+    -c(max(abs(x * excess[, "x"]), 0), max(abs(y * excess[, "y"]), 0))
+  )]) {
+    values <- if (log) signif(10^data[[axis]], 10L) else data[[axis]]
+    refuse_slips(values, excess[, axis], sample$labels[[axis]], call, sample$rows)
+  }
 }
 
 #' The arguments of `cbind()`, or else the one expression
@@ -95,13 +116,27 @@ listed_parts <- function(expression) {
 #' @inheritParams allometry_samples
 #' @noRd
 read_flag_columns <- function(distorted, data, count, call) {
+  if (is.null(distorted)) {
+    return(list(logical(nrow(data))))
+  }
+  read <- function(part) {
+    variable <- rlang::quo_set_expr(distorted, part)
+    values <- tryCatch(rlang::eval_tidy(variable, data), error = function(error) {
+      read_column(variable, data, NULL, call = call)
+    })
+    if (is.character(values) && length(values) != nrow(data)) {
+      return(read_columns(rlang::syms(rlang::set_names(values)), data, baseenv(), call = call)$data)
+    }
+    if (is.matrix(values)) {
+      asplit(values, 2L)
+    } else if (is.list(values)) {
+      values
+    } else {
+      list(values)
+    }
+  }
   # cbind() itself would turn factors into their codes.
-  parts <- lapply(
-    listed_parts(rlang::quo_get_expr(distorted)),
-    rlang::new_quosure,
-    rlang::quo_get_env(distorted)
-  )
-  columns <- unlist(lapply(parts, evaluate_given, data, call), recursive = FALSE)
+  columns <- unlist(lapply(listed_parts(rlang::quo_get_expr(distorted)), read), recursive = FALSE)
   if (!length(columns) %in% c(1L, count)) {
     abort(
       "{.arg distorted} must have one column, or one for each of the {count} measurements.",
@@ -109,7 +144,7 @@ read_flag_columns <- function(distorted, data, count, call) {
       call
     )
   }
-  lapply(columns, function(values) read_distorted(values %||% FALSE, nrow(data), call))
+  lapply(columns, function(values) read_distorted(plain_column(values), nrow(data), call))
 }
 
 distortion_words <- list(
@@ -120,26 +155,19 @@ distortion_words <- list(
 
 #' @param values Vector.
 #' @param count Whole number of rows.
-#' @inheritParams allometry_samples
 #' @noRd
 read_distorted <- function(values, count, call) {
   if (!is.atomic(values) || !length(values) %in% c(1L, count)) {
     abort("{.arg distorted} must have one value for each row of the data.", "argument", call)
   }
   if (!is.logical(values)) {
-    words <- tidy_label(values)
+    words <- label_key(values)
     unreadable <- !is.na(values) & !words %in% unlist(distortion_words)
-    if (any(unreadable)) {
-      abort(
-        c(
-          "{.arg distorted} must be {.code TRUE} or {.code FALSE}, 1 or 0, or yes or no.",
-          x = "{rows_are(values, unreadable)}.",
-          i = "A comparison will do, as in {.code distorted = state == \"crushed\"}."
-        ),
-        "data",
-        call
-      )
-    }
+    rule <- c(
+      "{.arg distorted} must be {.code TRUE} or {.code FALSE}, 1 or 0, or yes or no.",
+      i = "A comparison will do, as in {.code distorted = state == \"crushed\"}."
+    )
+    refuse_rows(unreadable, values, rule, call)
     values <- ifelse(
       is.na(values) | words %in% distortion_words$unknown,
       NA,
@@ -147,34 +175,6 @@ read_distorted <- function(values, count, call) {
     )
   }
   rep_len(as.vector(values), count)
-}
-
-#' The groups as a factor, or `NULL`. Labels that are all sexes go through the one reader of those
-#' @inheritParams allometry_samples
-#' @noRd
-read_group <- function(group, data, call) {
-  columns <- evaluate_given(group, data, call)
-  values <- columns[[1L]]
-  if (is.null(values)) {
-    return(NULL)
-  }
-  if (length(columns) > 1L || !is.atomic(values) || length(values) != nrow(data)) {
-    abort(
-      "{.arg group} must be one column, with a value for each row of the data.",
-      "argument",
-      call
-    )
-  }
-  words <- tidy_label(values)
-  if (all(is.na(values) | words %in% c(names(sex_words), sex_signs, unknown_sex_words))) {
-    return(factor(read_sex(values, call = call)))
-  }
-  # Labels that differ only in case or stray spaces are one group, under the first spelling met.
-  words[is.na(values) | !nzchar(words)] <- NA
-  order <- order(values)
-  known <- unique(words[order][!is.na(words[order])])
-  check_limit(length(known), "groups", "groups", call)
-  factor(words, known, trimws(as.character(values))[match(known, words)])
 }
 
 #' Check that each line has the specimens that it needs
@@ -203,7 +203,7 @@ check_lines <- function(fit, call) {
     check_line,
     list(fit),
     members,
-    paste0(kind, " in group \"", names(members), "\""),
+    sprintf("%s in group \"%s\"", kind, names(members)),
     list(call)
   )
 }

@@ -53,7 +53,6 @@ simulate_allometry <- function(
 
 #' A function that draws one sample: log `x`, `y` and `true` y, and `distorted`
 #' @param settings List of the arguments of [simulate_allometry()].
-#' @param call Environment or call to name in errors.
 #' @noRd
 specimen_sampler <- function(settings, call) {
   n <- check_count(settings$n, "n", 3, limits$rows, call)
@@ -203,12 +202,6 @@ summary.dimorphia_allometry_study <- function(object, ...) {
 }
 
 #' @rdname simulate_allometry
-#' @export
-plot.dimorphia_allometry_study <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @rdname simulate_allometry
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_allometry_study <- function(object, ...) {
   check_no_dots(...)
@@ -223,4 +216,15 @@ autoplot.dimorphia_allometry_study <- function(object, ...) {
     truth
   ) +
     ggplot2::labs(x = "The slope in each simulated sample")
+}
+
+#' @export
+glance.dimorphia_allometry_study <- function(x, ...) {
+  glance_row(
+    x,
+    slope = attr(x, "slope"),
+    level = attr(x, "level"),
+    sizes = length(unique(x$n)),
+    times = max(x$sample)
+  )
 }

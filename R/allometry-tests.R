@@ -51,13 +51,11 @@ test_isometry <- function(fit, slope = NULL, level = 0.95) {
 }
 
 #' Apply a function that gives a data frame to one allometry, or to each of many and stack the results
-#' @param fit Any value.
-#' @param call Environment or call to name in errors.
 #' @param table Function of one allometry.
 #' @noRd
 for_each_measurement <- function(fit, call, table) {
   if (inherits(fit, "dimorphia_allometry")) {
-    return(table(fit))
+    return(with_doubts(table(fit), fit))
   }
   if (!inherits(fit, "dimorphia_allometries")) {
     abort("{.arg fit} must come from {.fn allometry}, not be {describe(fit)}.", "argument", call)
@@ -67,7 +65,7 @@ for_each_measurement <- function(fit, call, table) {
     terms <- if (is.character(attr(rows, "row.names"))) list(term = rownames(rows))
     list2DF(c(list(measurement = rep(name, nrow(rows))), terms, rows))
   }
-  do.call(rbind, unname(Map(label, fit, names(fit))))
+  with_doubts(do.call(rbind, unname(Map(label, fit, names(fit)))), fit)
 }
 
 #' @rdname test_isometry
@@ -118,12 +116,8 @@ compare_lines <- function(fit, part, level, call) {
 #' @param p_value Number to use in place of the contrast's own, or `NULL`.
 #' @noRd
 first_row <- function(found, p_value = NULL) {
-  row <- lapply(
-    c(estimate = "estimate", lower = "lower", upper = "upper", p_value = "p_value"),
-    function(name) {
-      found$lines[[name]][1L] %||% NA_real_
-    }
-  )
+  columns <- rlang::set_names(c("estimate", "lower", "upper", "p_value"))
+  row <- lapply(columns, function(name) found$lines[[name]][1L] %||% NA_real_)
   row$p_value <- p_value %||% row$p_value
   list2DF(row)
 }
@@ -132,11 +126,10 @@ first_row <- function(found, p_value = NULL) {
 #' @export
 test_distortion <- function(fit, level = 0.95) {
   call <- environment()
+  is_single <- inherits(fit, "dimorphia_allometry")
   check_number(level, "level", 0, 1)
   for_each_measurement(fit, call, function(fit) {
-    if (
-      fit$method != "mixed" || (!has_both_kinds(fit) && inherits(call$fit, "dimorphia_allometry"))
-    ) {
+    if (fit$method != "mixed" || (!has_both_kinds(fit) && is_single)) {
       abort(
         "These tests need the default method, and both distorted and undistorted specimens.",
         "argument",

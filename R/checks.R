@@ -1,8 +1,6 @@
 #' Check a single finite number
-#' @param x Any value.
 #' @param name String: the argument's name.
 #' @param above,below Numbers that `x` must lie strictly between.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_number <- function(x, name, above = -Inf, below = Inf, call = parent.frame()) {
   if (!is_number(x) || x <= above || x >= below) {
@@ -74,38 +72,7 @@ match_choice <- function(x, name, choices, call = parent.frame()) {
   check_choice(if (is.na(found)) x else choices[[found]], name, choices, call)
 }
 
-#' The probabilities below the two ends of an interval, named as `confint()` names its columns
-#' @param level Any value.
-#' @inheritParams check_number
-#' @noRd
-interval_tails <- function(level, call = parent.frame()) {
-  tails <- (1 + c(-1, 1) * check_number(level, "level", 0, 1, call)) / 2
-  stats::setNames(tails, paste(format(100 * tails, trim = TRUE, scientific = FALSE), "%"))
-}
-
-#' The places of the parameters that `parm` names or numbers
-#' @param parm Any value.
-#' @param terms Character vector of names, or `NULL`.
-#' @param count Whole number of parameters.
-#' @inheritParams check_number
-#' @noRd
-choose_parameters <- function(parm, terms, count = length(terms), call = parent.frame()) {
-  places <- match(parm, if (is.numeric(parm)) seq_len(count) else terms)
-  if (anyNA(places)) {
-    abort(
-      c(
-        "The fit has no parameter {.val {parm[is.na(places)]}}.",
-        i = "It has {.var {terms %||% seq_len(count)}}."
-      ),
-      "argument",
-      call
-    )
-  }
-  places
-}
-
 #' Refuse a job past one of the `limits`
-#' @inheritParams check_number
 #' @param size Number.
 #' @param limit String: a name in `limits`.
 #' @param what String: what is counted, in the plural.
@@ -121,7 +88,6 @@ check_limit <- function(size, limit, what, call = parent.frame()) {
 }
 
 #' Refuse arguments that a method would otherwise ignore
-#' @param ... Any values.
 #' @noRd
 check_no_dots <- function(...) {
   if (...length() > 0L) {
@@ -131,21 +97,17 @@ check_no_dots <- function(...) {
   }
 }
 
-#' @param x Any value.
-#' @noRd
 is_number <- function(x) {
   is.numeric(x) && length(x) == 1L && is.finite(x)
 }
 
 #' Whether a switch that other packages take as a flag or a number is on
-#' @param x Any value.
 #' @noRd
 is_on <- function(x) {
   isTRUE(x) || (is_number(x) && x > 0)
 }
 
 #' A value as an error message shows it
-#' @param x Any value.
 #' @noRd
 describe <- function(x) {
   if (is.atomic(x) && !is.object(x) && length(x) %in% 1:4) {
@@ -166,10 +128,8 @@ check_share <- function(x, name, call = parent.frame()) {
 }
 
 #' A function, from itself or its name
-#' @param x Any value.
 #' @param name String: the argument's name.
 #' @param env Environment in which to look a name up.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_function <- function(x, name, env, call = parent.frame()) {
   if (missing(x)) {

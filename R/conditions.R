@@ -1,10 +1,11 @@
+# Throughout the package, an argument `call` is the environment or call that an error names.
+
 #' Raise a classed error
 #'
 #' Users' text must reach `message` only by interpolation, which cli does not evaluate again.
 #'
 #' @param message Character vector of cli bullets.
-#' @param cause String that ends the condition's class.
-#' @param call Environment or call to name in the message.
+#' @param cause Character vector: what ends each of the condition's classes.
 #' @param envir Environment in which to interpolate.
 #' @noRd
 abort <- function(message, cause, call = parent.frame(), envir = parent.frame()) {
@@ -21,9 +22,6 @@ warn <- function(message, cause, envir = parent.frame()) {
 }
 
 #' Signal a classed message
-#'
-#' This avoids cli, which would take ten times as long as a small fit.
-#'
 #' @param text String, shown as it is.
 #' @inheritParams abort
 #' @noRd
@@ -46,22 +44,6 @@ act <- function(action, text, cause, call) {
   )
 }
 
-#' The first few of some things, as a phrase
-#' @param x Vector.
-#' @param quote Flag: put each in quotes?
-#' @noRd
-first_few <- function(x, quote = FALSE) {
-  shown <- as.character(utils::head(x, 5L))
-  if (quote) {
-    shown <- encodeString(shown, quote = "\"")
-  }
-  if (length(x) > length(shown)) {
-    shown <- c(shown, paste(length(x) - 5L, "more"))
-  }
-  last <- length(shown)
-  if (last < 2L) shown else paste(toString(shown[-last]), "and", shown[last])
-}
-
 #' "Row 4 is 0" or "Rows 4 and 9 are 0 and -1"
 #' @param x Vector: a column.
 #' @param bad Logical vector that marks the rows to name.
@@ -74,5 +56,17 @@ rows_are <- function(x, bad, labels = seq_along(bad)) {
     paste("Row", labels[rows], "is", values)
   } else {
     paste("Rows", first_few(labels[rows]), "are", values)
+  }
+}
+
+#' Fail if any rows are bad, and name them
+#' @param rule Character vector of cli bullets, interpolated where it was written, as those of `abort()` are.
+#' @inheritParams rows_are
+#' @inheritParams abort
+#' @noRd
+refuse_rows <- function(bad, x, rule, call, labels = seq_along(bad), cause = "data") {
+  if (any(bad, na.rm = TRUE)) {
+    found <- list2env(list(found = rows_are(unname(x), bad, labels)), parent = parent.frame())
+    abort(append(rule, c(x = "{found}."), 1L), cause, call, found)
   }
 }

@@ -3,7 +3,6 @@
 #' @param view List: a `grid` of data to simulate at; the places `x` and panels `group` of its rows,
 #'   and `observed_x` and `observed_group` of the data's; and `labels` for the axes.
 #' @param from_prior Flag: simulate from the priors rather than the posterior?
-#' @param call Environment or call to name in errors.
 #' @noRd
 predictive_plot <- function(fit, view, from_prior, call = parent.frame()) {
   check_sampled(fit, call)
@@ -40,37 +39,23 @@ predictive_plot <- function(fit, view, from_prior, call = parent.frame()) {
       y = view$labels[[2L]],
       subtitle = paste(if (from_prior) "Prior" else "Posterior", "predictive check")
     ) +
-    plot_theme()
+    plot_theme(doubts_of(fit))
 }
 
-#' Draws from a fit's priors, with the columns that its model uses
+#' A matrix of draws from a fit's priors, with the columns that its model uses
 #' @inheritParams predictive_plot
 #' @noRd
 prior_draws <- function(fit, call) {
-  sampling <- list(chains = 4L, draws = 1000L, warmup = 200L, target_accept = 0.9)
-  if (identical(fit$method, "mixture")) {
-    return(
-      sample_mixture(
-        fit$data,
-        fit$curve,
-        fit$priors,
-        fit$start,
-        sampling,
-        NULL,
-        TRUE,
-        call
-      )$posterior$draws
-    )
-  }
-  terms <- if (inherits(fit, "dimorphia_nls")) {
-    nls_terms(fit$model)
-  } else {
-    split_terms(fit$model, fit$curve)
-  }
-  sample_regression(
-    stats::setNames(fit$priors[terms], names(terms)),
-    list(),
-    sampling,
-    call = call
-  )$draws
+  UseMethod("prior_draws")
+}
+
+prior_sampling <- list(chains = 4L, draws = 1000L, warmup = 200L, target_accept = 0.9)
+
+#' The same for independent priors
+#' @param terms Character vector: the parameter behind each column, named by that column.
+#' @inheritParams predictive_plot
+#' @noRd
+regression_prior_draws <- function(fit, terms, call) {
+  priors <- stats::setNames(fit$priors[terms], names(terms))
+  sample_regression(priors, list(), prior_sampling, call = call)$draws
 }

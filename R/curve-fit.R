@@ -1,6 +1,6 @@
 #' Assemble a fitted curve
 #' @param fields Named list: what is particular to the kind of fit, with its `call` and `model`.
-#' @param sample List from `drop_missing()`.
+#' @param sample List from `keep_rows()`, with any `notes`.
 #' @param posterior List of `draws`, and the `sampler`'s record unless the fit is least squares.
 #'   Columns whose names start with a dot are for prediction only. Its `health`, if it has one,
 #'   replaces the diagnostics of the draws.
@@ -11,13 +11,15 @@ new_curve_fit <- function(fields, sample, posterior, class, threads) {
   fit <- c(list(format_version = format_version), fields, sample, posterior)
   class(fit) <- c(class, "dimorphia_curve")
   fit$parameters <- parameter_table(fit, threads = threads)
-  if (!is.null(fit$sampler)) {
-    if (is.null(fit$health)) {
-      fit$health <- worst_diagnostics(fit$parameters, sum(fit$sampler$divergent))
-    }
-    warn_if_unreliable(fit$health, fit$sampler)
+  if (!is.null(fit$sampler) && is.null(fit$health)) {
+    fit$health <- worst_diagnostics(fit$parameters, sum(fit$sampler$divergent))
   }
-  fit
+  report_notes(fit, call = parent.frame())
+}
+
+#' @export
+notes_of.dimorphia_curve <- function(x) {
+  c(x[["notes"]], if (!is.null(x$sampler)) sampler_notes(x$health, x$sampler))
 }
 
 #' @param fit List of class `dimorphia_curve`.
@@ -41,25 +43,17 @@ parameter_table <- function(fit, level = 0.95, threads = NULL, call = parent.fra
   table
 }
 
-#' @param fit List of class `dimorphia_curve`.
-#' @param call Environment or call to name in errors.
+#' Refuse what has no posterior draws
+#' @param fit A fit of any kind.
 #' @noRd
 check_sampled <- function(fit, call = parent.frame()) {
-  if (inherits(fit, "dimorphia_size") && is.null(fit$sampler)) {
-    abort("Only {.code method = \"mixture\"} has posterior draws.", "argument", call)
+  if (is.list(fit) && !is.null(fit[["sampler"]])) {
+    return(invisible())
   }
-  if (!inherits(fit, "dimorphia_curve")) {
-    abort(
-      "The fit must come from {.fn growth_dimorphism} or {.fn bayes_nls}, not {describe(fit)}.",
-      "argument",
-      call
-    )
+  message <- if (is.list(fit) && !is.null(fit[["p_dimorphic"]])) {
+    c("A fit by this method has no posterior draws.", i = "Fit with {.code method = \"mixture\"}.")
+  } else {
+    "The fit must come from {.fn growth_dimorphism} or {.fn bayes_nls}, not {describe(fit)}."
   }
-  if (is.null(fit$sampler)) {
-    abort(
-      c("A least-squares fit has no posterior draws.", i = "Fit with another {.arg method}."),
-      "argument",
-      call
-    )
-  }
+  abort(message, "argument", call)
 }

@@ -1,6 +1,6 @@
 #' Methods for fitted curves
 #'
-#' These work on the fits of [growth_dimorphism()] and [bayes_nls()] alike, as does [update()].
+#' These work on the fits of [growth_dimorphism()] and [bayes_nls()] alike, as does [update()][update-methods].
 #' Estimates are posterior medians, and intervals are central credible intervals.
 #'
 #' @param x,object A fit from [growth_dimorphism()] or [bayes_nls()].
@@ -10,11 +10,12 @@
 #' @param seed Whole number, or `NULL` to follow [set.seed()].
 #' @param ... Must be empty, except for `tidy()` and `glance()`, which ignore it.
 #' @return
-#' * `coef()`: a named vector. `confint()`: a matrix with a row for each parameter.
+#' * `coef()`: a named vector. `confint()`: a matrix with a row for each parameter. `vcov()`: their posterior
+#'   covariance.
 #' * `fitted()` and `residuals()`: a vector for the rows fitted. A growth fit weighs the two
 #'   curves by the probability that the specimen follows each.
 #' * `tidy()`: a data frame with a row for each parameter, with its diagnostics.
-#' * `glance()`: a data frame of one row.
+#' * `glance()`: a data frame of one row, whose `doubt` is `NA` unless something is wrong with the fit.
 #' * `simulate()`: a data frame with a row for each row fitted, and a column for each sample.
 #' * `summary()`: an object that prints the answer, the parameters and the priors.
 #' @examples
@@ -41,41 +42,10 @@ confint.dimorphia_curve <- function(object, parm, level = 0.95, ...) {
   interval_matrix(parameter_table(object, level), parm, level)
 }
 
-#' Intervals as `confint()` gives them
-#' @param table Data frame with `term`, `lower` and `upper`.
-#' @inheritParams curve-methods
-#' @param call Environment or call to name in errors.
-#' @noRd
-interval_matrix <- function(table, parm, level, call = parent.frame()) {
-  ends <- cbind(table$lower, table$upper)
-  dimnames(ends) <- list(table$term, names(interval_tails(level)))
-  if (missing(parm)) {
-    ends
-  } else {
-    ends[choose_parameters(parm, table$term, call = call), , drop = FALSE]
-  }
-}
-
 #' @rdname curve-methods
 #' @export
 nobs.dimorphia_curve <- function(object, ...) {
   length(object$rows)
-}
-
-#' @rdname curve-methods
-#' @export
-fitted.dimorphia_nls <- function(object, ...) {
-  check_no_dots(...)
-  stats::setNames(predict(object)$estimate, object$rows)
-}
-
-#' @rdname curve-methods
-#' @export
-fitted.dimorphia_growth <- function(object, ...) {
-  check_no_dots(...)
-  sizes <- matrix(predict(object)$estimate, ncol = 2L)[object$rows, ]
-  first <- object$data[[if (names_sexes(object)) "p_female" else "p_larger"]]
-  stats::setNames(first * sizes[, 1L] + (1 - first) * sizes[, 2L], object$rows)
 }
 
 #' @rdname curve-methods
@@ -87,31 +57,20 @@ residuals.dimorphia_curve <- function(object, ...) {
 #' @rdname curve-methods
 #' @export
 tidy.dimorphia_curve <- function(x, conf.level = 0.95, ...) {
-  tidy_names(parameter_table(x, conf.level))
-}
-
-#' Those of a table's columns that `tidy()` gives, under broom's names
-#' @param table Data frame with a row for each term.
-#' @noRd
-tidy_names <- function(table) {
-  columns <- c(
-    term = "term",
-    estimate = "estimate",
-    sd = "std.error",
-    lower = "conf.low",
-    upper = "conf.high",
-    rhat = "rhat",
-    ess_bulk = "ess_bulk",
-    ess_tail = "ess_tail"
-  )
-  columns <- columns[names(columns) %in% names(table)]
-  stats::setNames(table[names(columns)], unname(columns))
+  tidy_parameters(parameter_table(x, conf.level), x)
 }
 
 #' @rdname curve-methods
 #' @export
 glance.dimorphia_curve <- function(x, ...) {
-  list2DF(c(list(nobs = nobs(x), dropped = length(x$dropped)), x$health))
+  glance_row(x, c(list(nobs = nobs(x), dropped = length(x$dropped)), x$health))
+}
+
+#' @rdname curve-methods
+#' @export
+vcov.dimorphia_curve <- function(object, ...) {
+  check_no_dots(...)
+  stats::cov(as.matrix(object))
 }
 
 #' @rdname curve-methods
@@ -124,9 +83,8 @@ simulate.dimorphia_curve <- function(object, nsim = 1, seed = NULL, ...) {
   total <- nrow(object$draws)
   chosen <- floor(seed[[2L]] + seq_len(nsim) * max(total / nsim, 1)) %% total + 1
   segments <- model_segments(object, object$data)
-  samples <- t(over_draws(segments, object$draws[chosen, , drop = FALSE], "response", seed = seed))
-  dimnames(samples) <- list(object$rows, paste0("sim_", seq_len(nsim)))
-  as.data.frame(samples)
+  samples <- over_draws(segments, object$draws[chosen, , drop = FALSE], "response", seed = seed)
+  simulation_table(t(samples), object$rows)
 }
 
 #' @rdname curve-methods
@@ -137,4 +95,12 @@ summary.dimorphia_curve <- function(object, level = 0.95, ...) {
     list(fit = object, level = level, parameters = parameter_table(object, level)),
     class = "dimorphia_curve_summary"
   )
+}
+
+#' @param table Data frame with a row for each term.
+#' @param fit The fit that it is from.
+#' @noRd
+tidy_parameters <- function(table, fit) {
+  columns <- c("term", "estimate", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail")
+  with_doubts(tidy_names(table[intersect(columns, names(table))]), fit)
 }

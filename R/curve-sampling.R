@@ -15,7 +15,6 @@
 NULL
 
 #' @inheritParams sampler-settings
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_sampling <- function(chains, draws, warmup, target_accept, call = parent.frame()) {
   chains <- check_count(chains, "chains", 1, limits$chains, call)
@@ -118,37 +117,36 @@ worst_diagnostics <- function(table, divergences) {
   )
 }
 
-#' @param health List from `worst_diagnostics()`.
-#' @noRd
-mixed_poorly <- function(health) {
-  health$rhat > 1.01 || min(health$ess_bulk, health$ess_tail) < 400
-}
-
-#' Warn of divergences and of poor mixing
+#' Notes on divergences and on poor mixing
 #' @param health List from `worst_diagnostics()`.
 #' @param sampling List from `check_sampling()`.
 #' @noRd
-warn_if_unreliable <- function(health, sampling) {
-  if (health$divergences > 0) {
-    warn(
-      c(
-        "{health$divergences} draw{?s} diverged, so the sampler may have missed part of the posterior.",
-        i = "Fit again with {.code target_accept = {1 - (1 - sampling$target_accept) / 5}}.",
-        i = "If that is not enough, the data say little about some parameter: give it a tighter prior."
-      ),
-      "divergence"
-    )
-  }
-  if (mixed_poorly(health)) {
-    warn(
-      c(
+sampler_notes <- function(health, sampling) {
+  limits <- core_mixing_limits()
+  least <- min(health$ess_bulk, health$ess_tail)
+  c(
+    divergence = if (health$divergences > 0) {
+      paragraph(
+        paste(
+          count_of(health$divergences, "draw"),
+          "diverged, so the sampler may have missed part of the posterior."
+        ),
+        sprintf("Fit again with `target_accept = %g`.", 1 - (1 - sampling$target_accept) / 5),
+        "If that is not enough, the data say little about some parameter: give it a tighter prior."
+      )
+    },
+    mixing = if (health$rhat > limits$rhat || least < limits$ess) {
+      paragraph(
         "The chains have not mixed well, so the estimates may be off.",
-        x = "R-hat reaches {sprintf('%.3f', health$rhat)}, and the effective sample size falls to
-           {round(min(health$ess_bulk, health$ess_tail))}. They should be below 1.01 and above 400.",
-        i = "Fit again with {.code draws = {max(1000L, 4L * sampling$draws)}}.",
-        i = "If that is not enough, the data fit several curves: try tighter priors or another curve."
-      ),
-      "mixing"
-    )
-  }
+        sprintf(
+          "R-hat reaches %.3f, and the effective sample size falls to %.0f.",
+          health$rhat,
+          least
+        ),
+        sprintf("They should be below %g and above %g.", limits$rhat, limits$ess),
+        sprintf("Fit again with `draws = %d`.", max(1000L, 4L * sampling$draws)),
+        "If that is not enough, the data fit several curves: try tighter priors or another curve."
+      )
+    }
+  )
 }

@@ -12,11 +12,7 @@
 #' @param data Data frame laid out as `fit$data`. The response may be absent.
 #' @noRd
 model_segments <- function(fit, data) {
-  if (inherits(fit, c("dimorphia_growth", "dimorphia_size"))) {
-    growth_segments(fit$model, data)
-  } else {
-    nls_segments(fit$model, data)
-  }
+  UseMethod("model_segments")
 }
 
 #' @param rows Integer vector.
@@ -28,11 +24,7 @@ new_segment <- function(rows, data, columns, components, noise) {
   data <- unclass(data)
   list(
     rows = rows,
-    response = if (is.null(data[[".response"]])) {
-      rep(1, length(rows))
-    } else {
-      data[[".response"]][rows]
-    },
+    response = data[[".response"]][rows] %||% rep(1, length(rows)),
     columns = lapply(data[columns], `[`, rows),
     components = components,
     noise = noise
@@ -42,7 +34,6 @@ new_segment <- function(rows, data, columns, components, noise) {
 #' Segments as Rust reads them
 #' @param segments List from `model_segments()`.
 #' @param parameters Character vector: the columns of the draws.
-#' @param call Environment or call to name in errors.
 #' @noRd
 segments_request <- function(segments, parameters, call = parent.frame()) {
   leaves <- if (length(segments) > 0L) formula_leaves(parameters, names(segments[[1L]]$columns))
@@ -80,13 +71,7 @@ over_draws <- function(
   call = parent.frame()
 ) {
   rows <- unlist(lapply(segments, `[[`, "rows"))
-  height <- if (is.list(reduction)) {
-    3L
-  } else if (reduction == "mean") {
-    1L
-  } else {
-    nrow(draws)
-  }
+  height <- if (is.list(reduction)) 3L else c(mean = 1L, none = nrow(draws))[[reduction]]
   check_limit(as.double(height) * length(rows), "numbers", "numbers (draws times rows)", call)
   request <- list(
     predictor = list(
@@ -131,13 +116,4 @@ thin <- function(draws, most = 4000L) {
   } else {
     draws
   }
-}
-
-#' Spread results for some rows over all of them, with `NA` in the rest
-#' @param results Data frame.
-#' @param rows Integer vector: the place of each of its rows.
-#' @param total Whole number of rows.
-#' @noRd
-pad_rows <- function(results, rows, total) {
-  list2DF(lapply(results, `[`, match(seq_len(total), rows)), total)
 }

@@ -13,6 +13,8 @@
 #' a pubic bone with no reference sample of your own. [mvord()] fits multivariate ordinal regressions in place
 #' of mvord.
 #'
+#' `?"data-input"` says how data are read and screened, and [describe_methods()] writes up any fit.
+#'
 #' @section Seeds and threads:
 #' [set.seed()] decides every result, whatever the number of threads. Processors with different
 #' vector instructions round differently, so their draws agree only within Monte Carlo error.
@@ -89,9 +91,6 @@ limits <- list(
 
 # Base R has this only from 4.4.
 `%||%` <- function(x, fallback) if (is.null(x)) fallback else x # nolint: object_name_linter.
-
-# Raise this when a saved fit's fields change, and migrate the older ones.
-format_version <- 1L
 
 #' @importFrom generics tidy
 #' @export

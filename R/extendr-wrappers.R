@@ -33,3 +33,5 @@ core_place_shapes <- function(request, context) .Call(wrap__core_place_shapes, r
 core_shape_anova <- function(request, context) .Call(wrap__core_shape_anova, request, context)
 core_shape_pca <- function(request, context) .Call(wrap__core_shape_pca, request, context)
 core_warp <- function(request, context) .Call(wrap__core_warp, request, context)
+
+core_mixing_limits <- function() .Call(wrap__core_mixing_limits)

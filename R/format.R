@@ -59,18 +59,73 @@ format_interval <- function(row, formatter = format_size) {
   }
 }
 
-#' Print wrapped paragraphs, with a blank line after each
+#' Print wrapped paragraphs
 #' @param paragraphs Character vector.
+#' @param after Character vector: the lines that follow each.
 #' @noRd
-say <- function(paragraphs) {
+say <- function(paragraphs, after = "") {
   for (paragraph in paragraphs) {
-    writeLines(c(strwrap(paragraph, width = min(getOption("width"), 90L)), ""))
+    writeLines(c(strwrap(paragraph, width = min(getOption("width"), 90L)), after))
   }
 }
 
-#' Strings as valid UTF-8, in which other bytes become visible escapes
+#' Some sentences as one paragraph, or `NULL` if there are none
+#' @param ... Character vectors, or `NULL`.
+#' @noRd
+paragraph <- function(...) {
+  if (length(c(...)) > 0L) paste(c(...), collapse = " ")
+}
+
+#' "1 row" or "1,200 rows"
+#' @param count Whole number.
+#' @param noun String.
+#' @noRd
+count_of <- function(count, noun) {
+  paste0(format_count(count), " ", noun, if (count != 1L) "s")
+}
+
+#' The first few of some variables, in backticks
+#' @param names Character vector.
+#' @noRd
+first_names <- function(names) {
+  first_few(paste0("`", names, "`"))
+}
+
+#' Strings as valid UTF-8, whatever the locale. Bytes that are not UTF-8 are Latin-1
 #' @param x Character vector.
 #' @noRd
 as_text <- function(x) {
-  iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte")
+  if (length(x) > 0L) {
+    Encoding(x) <- ifelse(validUTF8(x) & Encoding(x) != "latin1", "UTF-8", "latin1")
+  }
+  enc2utf8(x)
+}
+
+#' The first few of some things, as a phrase
+#' @param x Vector.
+#' @param quote Flag: put each in quotes?
+#' @noRd
+first_few <- function(x, quote = FALSE) {
+  shown <- as.character(utils::head(x, 5L))
+  if (quote) {
+    shown <- encodeString(shown, quote = "\"")
+  }
+  if (length(x) > length(shown)) {
+    shown <- c(shown, paste(length(x) - 5L, "more"))
+  }
+  last <- length(shown)
+  if (last < 2L) shown else paste(toString(shown[-last]), "and", shown[last])
+}
+
+#' Each row's `format_interval()`
+#' @param lines Data frame with `estimate`, `lower` and `upper`.
+#' @noRd
+format_rows <- function(lines) {
+  one <- function(j) {
+    # Enough decimals to tell the limits apart, and at least two.
+    width <- lines$upper[[j]] - lines$lower[[j]]
+    decimals <- if (is.finite(width) && width > 0) min(max(2, 1 - floor(log10(width))), 8) else 2
+    format_interval(lines[j, ], function(x) sprintf("%.*f", as.integer(decimals), x))
+  }
+  vapply(seq_len(nrow(lines)), one, "")
 }

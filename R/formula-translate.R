@@ -27,7 +27,6 @@ formula_rewrites <- list(
 #'
 #' @param expression Number, name or call.
 #' @param leaves Named list from `formula_leaves()`: the tree for each name.
-#' @param call Environment or call to name in errors.
 #' @noRd
 translate <- function(expression, leaves, call = parent.frame()) {
   if (is.name(expression)) {
@@ -107,7 +106,6 @@ check_formula_size <- function(expression, call) {
 
 #' Refuse parameters named like the fit's other results
 #' @param parameters,reserved Character vectors.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_parameter_names <- function(parameters, reserved, call) {
   taken <- parameters[parameters %in% reserved | startsWith(parameters, ".")]

@@ -23,6 +23,11 @@ plot_dimorphism <- function(..., measure = c("ratio", "difference")) {
   none <- if (measure == "ratio") 1 else 0
   places <- rev(seq_along(fits))
   answers <- do.call(rbind, lapply(unname(fits), function(fit) dimorphism(fit)[measure, ]))
+  doubts <- unlist(Map(
+    function(fit, name) sprintf("%s: %s", name, doubts_of(fit)),
+    fits,
+    names(fits)
+  ))
   answers$place <- places
   ridges <- do.call(rbind, Map(density_ridge, fits, places, measure))
   bars <- answers[which(answers$p_dimorphic < 0.995), ]
@@ -69,14 +74,13 @@ plot_dimorphism <- function(..., measure = c("ratio", "difference")) {
     ggplot2::labs(
       x = paste(if (measure == "ratio") "Ratio of" else "Difference of", compared)
     ) +
-    plot_theme()
+    plot_theme(doubts)
 }
 
 ridge_height <- 0.75
 
 #' @param fits List of fits, or a list that holds one such list.
 #' @param labels Character vector: the code that gave each.
-#' @param call Environment or call to name in errors.
 #' @noRd
 named_fits <- function(fits, labels, call = parent.frame()) {
   if (length(fits) == 1L && is.list(fits[[1L]]) && !is.object(fits[[1L]])) {

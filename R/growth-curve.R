@@ -20,7 +20,6 @@ builtin_curves <- list(
 #' @param curve String or formula.
 #' @param age String: the name of the age column.
 #' @param columns Character vector: the data's columns.
-#' @param call Environment or call to name in errors.
 #' @return A list of the `expression` in `.age`, its `parameters`, their `bounds`, a `label`, and
 #'   the name of the `builtin` curve if it is one.
 #' @noRd
@@ -94,7 +93,6 @@ by_sex <- function(parameters, sexes = c("large", "small")) {
 #' @param curve List from `growth_curve()`.
 #' @param draws Numeric matrix with a column for each parameter.
 #' @param ages Numeric vector: the sample's ages.
-#' @param call Environment or call to name in errors.
 #' @noRd
 asymptotes <- function(curve, draws, ages, call) {
   sizes <- levels_off_at(curve, draws, ages)
@@ -116,7 +114,7 @@ asymptotes <- function(curve, draws, ages, call) {
 #' @noRd
 levels_off_at <- function(curve, draws, ages) {
   request <- list(curve = curve_request(curve), draws = t(draws), oldest = max(abs(ages)))
-  run_core(core_asymptotes, request, threads = 1L)
+  run_core(core_asymptotes, request)
 }
 
 #' Bounds that keep the sign of each parameter without which a curve would not level off

@@ -38,14 +38,14 @@
 #' @param formula Formula: `size ~ age`. Sizes must be positive.
 #' @param data Data frame. Rows without an age or a size are dropped and counted.
 #' @param curve String or formula: see Curves.
-#' @param sex Column of `data`, bare or quoted, or a vector. F, M, female, male and their signs are
-#'   read in any case. `NA`, an empty label, `"?"` and `"unknown"` mean that the sex is unknown.
+#' @param sex Column of `data`, bare or quoted, or a vector, which may have gaps. `?"data-input"` lists the labels.
 #' @param method String: see Methods.
 #' @param priors Named list of [priors], or `NULL`: see Priors.
 #' @param female Single value: the code for female, if `sex` uses other codes, such as 0 and 1.
 #' @param scatter_by_sex Flag, for the split: does each group have its own `sigma`? The default
 #'   follows the paper: no for the logistic curve, and yes otherwise.
 #' @param start Named list of numbers: a guess at some parameters, should a curve fail to start.
+#' @param screen Flag: refuse values that look misrecorded? See `?"data-input"`.
 #' @inheritParams sampler-settings
 #' @return A list of class `dimorphia_growth`. [dimorphism()] and [sex_ratio()] give the answers. See
 #'   also [predict.dimorphia_growth()], [plot.dimorphia_growth()], [curve-methods] and [curve-draws].
@@ -79,17 +79,35 @@ growth_dimorphism <- function(
   draws = 1000,
   warmup = 200,
   target_accept = if (method == "mixture") 0.9 else 0.8,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 ) {
   check_formula(formula, "mass ~ age")
   check_data(data)
+  if (inherits(curve, "formula")) {
+    # Its names are parameters, which must not draw in objects from the workspace.
+    environment(curve) <- baseenv()
+  }
+  origin <- record_inputs(match.call(), list(sex = rlang::enquo(sex)), names(data))
+  formula <- origin$inputs$formula
   method <- check_choice(method, "method", c("mixture", "split", "least_squares"))
   check_method_arguments(method, priors, scatter_by_sex)
   sampling <- check_sampling(chains, draws, warmup, target_accept)
   curve <- growth_curve(curve, deparse1(formula[[3L]]), names(data))
   start <- check_start(start, curve$parameters)
-  sample <- growth_sample(formula, data, rlang::enquo(sex), female)
+  sample <- growth_sample(formula, data, origin$inputs$sex, female, check_flag(screen, "screen"))
   check_growth_sample(sample$data, curve)
+  if (screen) {
+    sizes <- sample$data$.response
+    screen_curve(
+      sizes,
+      sample$data$.age,
+      deparse1(formula[[2L]]),
+      method == "mixture",
+      environment(),
+      sample$rows
+    )
+  }
 
   result <- switch(
     method,
@@ -101,19 +119,50 @@ growth_dimorphism <- function(
     least_squares = fit_least_squares(sample$data, curve, start)
   )
   sample$data <- result$data
-  fields <- list(
-    call = match.call(),
-    formula = formula,
-    method = method,
-    curve = curve,
-    start = start
+  fields <- c(
+    origin,
+    list(formula = formula, method = method, curve = curve, start = start),
+    result$fields
   )
-  new_curve_fit(c(fields, result$fields), sample, result$posterior, "dimorphia_growth", threads)
+  new_curve_fit(fields, sample, result$posterior, "dimorphia_growth", threads)
+}
+
+#' @export
+refit_plan.dimorphia_growth <- function(object, formula, changed, call) {
+  new_refit_plan(object, growth_dimorphism, formula, call)
+}
+
+#' @export
+from_format_1.dimorphia_growth <- function(fit) {
+  variables <- list(.response = fit$variables$size, .age = fit$variables$age)
+  fit$blueprint <- recover_blueprint(variables, environment(fit$formula), c("size", "number"))
+  fit
+}
+
+#' @export
+prior_draws.dimorphia_growth <- function(fit, call) {
+  if (fit$method != "mixture") {
+    return(regression_prior_draws(fit, split_terms(fit$model, fit$curve), call))
+  }
+  sample_mixture(
+    fit$data,
+    fit$curve,
+    fit$priors,
+    fit$start,
+    prior_sampling,
+    NULL,
+    TRUE,
+    call
+  )$posterior$draws
+}
+
+#' @export
+model_segments.dimorphia_growth <- function(fit, data) {
+  growth_segments(fit$model, data)
 }
 
 #' Refuse arguments that the method would ignore
 #' @inheritParams growth_dimorphism
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_method_arguments <- function(method, priors, scatter_by_sex, call = parent.frame()) {
   if (method == "least_squares" && length(priors) > 0L) {
@@ -137,7 +186,7 @@ check_method_arguments <- function(method, priors, scatter_by_sex, call = parent
   }
 }
 
-#' See `model_segments()`
+#' The segments of a growth model: see `model_segments()`
 #'
 #' Every segment mixes the larger sex's curve with the smaller's, in the share that its rows call for.
 #'

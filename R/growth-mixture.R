@@ -10,7 +10,13 @@ mixture_results <- c(
   "df"
 )
 
+# The priors of the sexes' difference and share, which the comparison of known sexes uses too.
+sex_priors <- function() {
+  list(log_ratio = prior_student_t(5, 0, 0.3, lower = 0), share_large = prior_beta(8, 8))
+}
+
 #' The default method
+
 #' @inheritParams fit_split
 #' @noRd
 fit_mixture <- function(data, curve, priors, start, sampling, threads, call = parent.frame()) {
@@ -33,15 +39,6 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
     p_misfit = result$p_misfit,
     p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
   )
-  if (result$p_misfit > 0.5) {
-    warn(
-      c(
-        "The curve has the wrong shape for these data, so the fit can't tell whether the sexes differ.",
-        i = "Look at {.code plot(fit)}, and try another {.arg curve}."
-      ),
-      "misfit"
-    )
-  }
   posterior <- result$posterior
   posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
   posterior$health <- result$health
@@ -63,6 +60,7 @@ with_sex_probabilities <- function(result, threads) {
 #' @param prior_only Flag: leave the likelihood out?
 #' @noRd
 mixture_request <- function(curve, priors, start, sampling, prior_only = FALSE) {
+  priors <- c(priors, sex_priors())
   list(
     curve = curve_request(curve, start),
     priors = lapply(priors[curve$parameters], prior_request),
@@ -87,7 +85,6 @@ sample_mixture <- function(
   prior_only = FALSE,
   call = parent.frame()
 ) {
-  whom <- "the whole sample" # nolint: object_usage_linter. `curve_failures` uses it.
   request <- list(
     mixture = mixture_request(curve, priors, start, sampling, prior_only),
     sample = sample_request(data)
@@ -99,6 +96,7 @@ sample_mixture <- function(
     threads,
     "Sampling",
     curve_failures,
+    list(whom = "the whole sample"),
     call
   )
   each_sex <- function(names) c(by_sex(names, "large"), by_sex(names, "small"))
@@ -150,7 +148,6 @@ mixture_model <- function(curve, result, any_known) {
 #' @param draws Numeric matrix from `sample_mixture()`.
 #' @param ages Numeric vector: the sample's ages.
 #' @inheritParams mixture_model
-#' @param call Environment or call to name in errors.
 #' @noRd
 mixture_draws <- function(draws, curve, ages, any_known, call) {
   shared <- draws[, shared_terms(curve), drop = FALSE]
@@ -211,5 +208,48 @@ sex_probabilities <- function(model, draws, data, threads = NULL) {
   list(
     p_larger = pmin(p_larger, 1),
     p_female = pmin(p_female, if (is.null(model$female_larger)) NA else 1)
+  )
+}
+
+#' The text of every prior of the default model. Those that users can't set are the core's
+#' @param fit A fit by the default method.
+#' @param curve Character vector: the priors of the population's curve.
+#' @noRd
+mixture_priors <- function(fit, curve) {
+  given <- vapply(c(fit$priors, sex_priors()), format, "")
+  c(
+    dimorphic = "probability 0.5",
+    given[!duplicated(names(given))],
+    curve,
+    sigma = "lognormal(log(0.12 of the geometric mean size), 1)",
+    power = "beta(0.5, 0.5) stretched from -0.2 to 1.2",
+    skew = "normal(0, 0.3) from -0.9 to 0.9",
+    `1 / df` = "beta(0.7, 2.5) stretched from 0.005 to 0.5"
+  )
+}
+
+#' @export
+priors_used.dimorphia_growth <- function(fit) {
+  if (fit$method != "mixture") {
+    return(NextMethod())
+  }
+  unset <- setdiff(fit$curve$parameters, names(fit$priors))
+  curve <- if (is.null(fit$curve$builtin) || length(unset) < length(fit$curve$parameters)) {
+    vague <- "vague, around its least-squares estimate"
+    stats::setNames(rep(vague, length(unset)), unset)
+  } else {
+    c(
+      `log old size` = "normal(log of the oldest sixth's mean size, 1)",
+      `logit young over old` = if (fit$curve$builtin == "von_bertalanffy") {
+        "normal(-0.75, 1.5)"
+      } else {
+        "normal(-1.5, 3)"
+      },
+      `log rate` = "normal(log(3), 1), over the span of ages"
+    )
+  }
+  mixture_priors(
+    fit,
+    c(curve, `delay and slowing` = "normal(log_ratio, log_ratio), wider if sexes are known")
   )
 }

@@ -1,6 +1,6 @@
 #' Plot a growth fit
 #'
-#' @param x,object A fit from [growth_dimorphism()], or a study from [growth_power()].
+#' @param object A fit from [growth_dimorphism()], or a study from [growth_power()].
 #' @param type String:
 #'   * `"curves"`: each sex's curve with its 95% band, and the specimens coloured by their probability
 #'     of being each sex. Triangles have a known sex. The curves are averaged over whether there is
@@ -15,12 +15,7 @@
 #' plot(fit)
 #' plot(fit, type = "age")
 #' ggplot2::autoplot(fit, type = "posterior_check") + ggplot2::labs(x = "Age (years)")
-#' @export
-plot.dimorphia_growth <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @rdname plot.dimorphia_growth
+#' @name plot.dimorphia_growth
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_growth <- function(object, type = "curves", ...) {
   check_no_dots(...)
@@ -53,12 +48,10 @@ autoplot.dimorphia_growth <- function(object, type = "curves", ...) {
 curves_plot <- function(fit, ages) {
   expressions <- sex_curves(fit)
   sexes <- names(expressions)
-  curves <- do.call(
-    rbind,
-    lapply(sexes, function(sex) {
-      data.frame(at_ages(fit, expressions[[sex]], ages), age = ages, sex = factor(sex, sexes))
-    })
-  )
+  along <- function(sex) {
+    data.frame(at_ages(fit, expressions[[sex]], ages), age = ages, sex = factor(sex, sexes))
+  }
+  curves <- do.call(rbind, lapply(sexes, along))
   specimens <- fit$data
   specimens$p <- if (names_sexes(fit)) specimens$p_female else specimens$p_larger
   band <- function(sex) {
@@ -100,31 +93,27 @@ curves_plot <- function(fit, ages) {
       y = growth_labels(fit)[["size"]],
       subtitle = growth_subtitle(fit)
     ) +
-    plot_theme()
+    plot_theme(doubts_of(fit))
 }
 
 #' @param fit List of class `dimorphia_growth`.
 #' @noRd
 growth_subtitle <- function(fit) {
-  if (isTRUE(fit$p_misfit > 0.5)) {
+  if (!is.null(misfit_note(fit))) {
     return("The curve has the wrong shape for these data")
   }
-  paste0(
-    "Ratio of asymptotes ",
-    format_interval(dimorphism(fit)["ratio", ], format_ratio),
-    "; ",
-    if (is.na(fit$p_dimorphic)) {
-      "split at the pooled curve"
-    } else {
-      paste("P(dimorphic)", format_probability(fit$p_dimorphic))
-    }
+  evidence_subtitle(
+    compare_sexes(fit)["ratio", ],
+    "Ratio of asymptotes",
+    "split at the pooled curve"
   )
 }
 
 #' @inheritParams curves_plot
 #' @noRd
 age_plot <- function(fit, ages) {
-  ratios <- dimorphism(fit, age = ages)
+  ratios <- compare_sexes(fit, ages)
+  compared <- paste(names(ranked_curves(fit)), collapse = " over ")
   labels <- growth_labels(fit)
   ggplot2::ggplot(ratios[ratios$measure == "ratio", ], ggplot2::aes(.data$age, .data$estimate)) +
     ggplot2::geom_hline(yintercept = 1, colour = "grey40", linetype = "dashed") +
@@ -137,14 +126,8 @@ age_plot <- function(fit, ages) {
       )
     }) +
     ggplot2::geom_line(colour = plot_colours[[2L]], linewidth = 0.8, na.rm = TRUE) +
-    ggplot2::labs(x = labels[["age"]], y = paste0(labels[["size"]], ": larger sex over smaller")) +
-    plot_theme()
-}
-
-#' @rdname plot.dimorphia_growth
-#' @export
-plot.dimorphia_power <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
+    ggplot2::labs(x = labels[["age"]], y = paste0(labels[["size"]], ": ", compared)) +
+    plot_theme(doubts_of(fit))
 }
 
 #' @rdname plot.dimorphia_growth

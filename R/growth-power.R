@@ -128,7 +128,6 @@ verdict_work <- function(simulate, n, values, sexed, mixture) {
 #' The design of a study whose samples come from `simulate_growth()`
 #' @param effect Numeric vector.
 #' @param arguments List of other arguments of `simulate_growth()`.
-#' @param call Environment or call to name in errors.
 #' @return A list of the `curve`, `priors` and `start` to fit, the `truths` with the value to vary first,
 #'   `simulate(n, value)`, and defaults for `n` and `sexed`.
 #' @noRd
@@ -162,9 +161,7 @@ simulated_design <- function(effect, arguments, call) {
 }
 
 #' The design of a study whose samples come from a fit
-#' @param fit Any value.
 #' @param ratio Numeric vector.
-#' @inheritParams simulated_design
 #' @noRd
 fitted_design <- function(fit, ratio, call) {
   if (!inherits(fit, "dimorphia_growth") || fit$method != "mixture") {
@@ -231,4 +228,9 @@ tally_verdicts <- function(verdicts, truth) {
     failed = length(verdicts) - length(fitted),
     diverged = sum(vapply(fitted, `[[`, TRUE, "diverged"))
   )
+}
+
+#' @export
+glance.dimorphia_power <- function(x, ...) {
+  glance_row(x, cells = nrow(x), lapply(x[c("samples", "failed", "diverged")], sum))
 }

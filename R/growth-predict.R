@@ -5,7 +5,7 @@
 #'   Its specimens are taken to be of unknown sex. `NULL` stands for the data that were fitted.
 #' @param type String: `"size"` for each sex's curve, or `"sex"` for each specimen's probabilities.
 #' @param level Number: the probability in the interval.
-#' @param data Data frame that was fitted, to keep its other columns, or `NULL`.
+#' @param data Data frame that was fitted, to keep its other columns, or `NULL` for the ages and sizes alone.
 #' @param ... Must be empty.
 #' @return For `type = "size"`, a data frame of `age`, `sex`, `estimate`, `lower` and `upper`, with
 #'   every row for one sex and then every row for the other. The sexes are `"female"` and `"male"`
@@ -56,37 +56,25 @@ predict.dimorphia_growth <- function(
 #' @export
 augment.dimorphia_growth <- function(x, data = NULL, ...) {
   check_no_dots(...)
-  fitted <- growth_newdata(x, NULL)
-  if (is.null(data)) {
-    data <- stats::setNames(fitted[c(".age", ".response")], growth_labels(x))
-  }
-  if (!is.data.frame(data) || nrow(data) != nrow(fitted)) {
-    abort(
-      "{.arg data} must be the data frame that was fitted, with its {nrow(fitted)} rows.",
-      "argument"
-    )
-  }
-  data[c(".p_larger", ".p_female")] <- fitted[c("p_larger", "p_female")]
-  data
+  data <- data %||%
+    stats::setNames(growth_newdata(x, NULL)[c(".age", ".response")], growth_labels(x))
+  augment_rows(data, list(.p_larger = x$data$p_larger, .p_female = x$data$p_female), x)
 }
 
 #' Ages, and perhaps sizes, with a row for each row that the user gave
 #' @param fit List of class `dimorphia_growth`.
 #' @param newdata Data frame or `NULL`.
 #' @param with_size Flag: read the sizes too?
-#' @param call Environment or call to name in errors.
 #' @noRd
 growth_newdata <- function(fit, newdata, with_size = TRUE, call = parent.frame()) {
   if (is.null(newdata)) {
     return(pad_rows(fit$data, fit$rows, length(fit$rows) + length(fit$dropped)))
   }
-  check_data(newdata, "newdata", call)
-  env <- environment(fit$formula)
-  data <- list2DF(list(.age = read_numbers(fit$variables$age, newdata, env, call = call)))
-  if (with_size) {
-    data$.response <- read_numbers(fit$variables$size, newdata, env, positive = TRUE, call = call)
-  }
-  data
+  replay_columns(
+    migrate(fit)$blueprint[c(".age", if (with_size) ".response")],
+    newdata,
+    call = call
+  )
 }
 
 #' Each sex's curve, under the name that users see
@@ -108,4 +96,13 @@ sex_curves <- function(fit) {
 #' @noRd
 growth_labels <- function(fit) {
   c(age = deparse1(fit$formula[[3L]]), size = deparse1(fit$formula[[2L]]))
+}
+
+#' @rdname curve-methods
+#' @export
+fitted.dimorphia_growth <- function(object, ...) {
+  check_no_dots(...)
+  sizes <- matrix(predict(object)$estimate, ncol = 2L)[object$rows, ]
+  first <- object$data[[if (names_sexes(object)) "p_female" else "p_larger"]]
+  stats::setNames(first * sizes[, 1L] + (1 - first) * sizes[, 2L], object$rows)
 }

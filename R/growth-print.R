@@ -1,41 +1,80 @@
-# The probability of dimorphism above which a fit claims it.
-claim_threshold <- 0.75
-
 #' @export
 print.dimorphia_growth <- function(x, ...) {
-  print_growth_answer(x, 0.95)
+  print_answer(x, 0.95)
   print_provenance(x)
   invisible(x)
 }
 
-#' The answer in words, its figures, and what the reader must know to use them
-#' @param fit List of class `dimorphia_growth`.
-#' @param level Number: the probability in the intervals.
-#' @noRd
-print_growth_answer <- function(fit, level) {
-  answer <- dimorphism(fit, level = level)
-  say(growth_verdict(fit, answer["ratio", ]))
+#' @export
+notes_of.dimorphia_growth <- function(x) {
+  c(misfit_note(x), NextMethod())
+}
 
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+misfit_note <- function(fit) {
+  if (isTRUE(fit$p_misfit > 0.5)) {
+    c(
+      misfit = paste(
+        "The curve has the wrong shape for these data, so the fit can't tell whether the sexes differ.",
+        "Look at `plot(fit)`, and try another `curve`."
+      )
+    )
+  }
+}
+
+#' @export
+print_answer.dimorphia_growth <- function(fit, level) {
+  answer <- compare_sexes(fit, level = level)
+  say(growth_verdict(fit, answer["ratio", ]))
   print_figures(fit, answer, level, "Ratio of asymptotes")
   say(c(timing_caveat(fit, level), asymptote_caveat(fit, level), growth_caveat(fit)))
   sexed <- sum(!is.na(fit$data$sex))
-  writeLines(strwrap(
-    width = min(getOption("width"), 90L),
-    paste0(
-      deparse1(fit$formula),
-      "; curve: ",
-      fit$curve$label,
-      "; method: ",
-      sub("_", " ", fit$method, fixed = TRUE),
-      "; ",
-      if (sexed > 0L) paste("sex known for", format_count(sexed)) else "sex unknown",
-      if (!is.null(fit$sampler)) paste0("; ", 100 * level, "% intervals"),
-      "."
-    )
-  ))
+  about <- c(
+    deparse1(fit$formula),
+    paste("curve:", fit$curve$label),
+    paste("method:", sub("_", " ", fit$method, fixed = TRUE)),
+    if (sexed > 0L) paste("sex known for", format_count(sexed)) else "sex unknown",
+    if (!is.null(fit$sampler)) paste0(100 * level, "% intervals")
+  )
+  say(paste0(paste(about, collapse = "; "), "."), NULL)
 }
 
-#' @inheritParams print_growth_answer
+#' @export
+print_details.dimorphia_growth <- function(fit) {
+  if (!is.null(fit$hypotheses)) print_hypotheses(fit)
+}
+
+#' @export
+method_sentences.dimorphia_growth <- function(fit) {
+  split <- "Unsexed specimens were assigned to a sex by the sign of their residual from a pooled least-squares curve,"
+  c(
+    sprintf("Growth (%s) was modelled with the curve: %s.", deparse1(fit$formula), fit$curve$label),
+    switch(
+      fit$method,
+      mixture = mixture_sentences,
+      split = c(
+        split,
+        "and each group was given a Bayesian curve with normal errors (Campbell 2024)."
+      ),
+      least_squares = c(
+        split,
+        "and each group's curve was fitted by least squares (Saitta et al. 2020)."
+      )
+    ),
+    sprintf("Sex was known for %s.", count_of(sum(!is.na(fit$data$sex)), "specimen")),
+    sampling_sentences(fit)
+  )
+}
+
+mixture_sentences <- c(
+  "The sexes were the components of a Bayesian finite mixture with two-piece Student t errors, in which each unknown",
+  "sex was summed out. The models with and without dimorphism were averaged by their marginal likelihoods, from",
+  "bridge sampling (Meng and Wong 1996), after discounting groups that the shape of the scatter or of the curve",
+  "could explain."
+)
+
+#' @inheritParams print_answer
 #' @param answer Data frame from `dimorphism()`.
 #' @param name String: what to call the ratio.
 #' @noRd
@@ -52,89 +91,30 @@ print_figures <- function(fit, answer, level, name) {
   writeLines(c(paste0("  ", format(names(figures)), "  ", figures), ""))
 }
 
-#' How far a ratio is from 1, as a percentage
-#' @param x Number.
-#' @noRd
-format_excess <- function(x) {
-  paste0(format(signif(100 * abs(x - 1), 2L), scientific = FALSE), "%")
-}
-
 #' @param fit List of class `dimorphia_growth`.
 #' @param ratio Data frame: the ratio's row of `dimorphism()`.
 #' @noRd
 growth_verdict <- function(fit, ratio) {
-  p <- fit$p_dimorphic
-  if (is.na(p)) {
-    return(paste0(
-      "Split at the pooled curve, the upper group levels off ",
+  if (is.na(fit$p_dimorphic)) {
+    text <- "Split at the pooled curve, the upper group levels off %s %s than the lower."
+    return(sprintf(
+      text,
       format_excess(ratio$estimate),
-      if (ratio$estimate >= 1) " larger" else " smaller",
-      " than the lower."
+      if (ratio$estimate >= 1) "larger" else "smaller"
     ))
   }
-  if (fit$p_misfit > 0.5) {
+  if (!is.null(misfit_note(fit))) {
     return(paste(
       "This fit cannot tell whether the sexes differ, because the curve has the wrong shape: the specimens lie above",
       "it at some ages and below it at others. Try another curve, and do not report the figures below."
     ))
   }
-  evidence_verdict(
-    fit,
-    ratio,
-    c(plural = "grow", singular = "grows", base = "grow", size = "final size")
-  )
-}
-
-#' What `p_dimorphic` lets the reader say
-#' @inheritParams growth_verdict
-#' @param words Character vector: the `plural`, `singular` and `base` of a verb, and the `size`.
-#' @noRd
-evidence_verdict <- function(fit, ratio, words) {
-  p <- fit$p_dimorphic
-  odds <- paste0(" (p_dimorphic ", format_probability(p), ")")
-  if (p > claim_threshold) {
-    who <- switch(
-      paste(larger_sex(fit)),
-      `F` = paste("females", words[["plural"]]),
-      M = paste("males", words[["plural"]]),
-      paste("one sex", words[["singular"]])
-    )
-    strength <- if (p > 0.95) "Strong" else "Moderate"
-    return(paste0(
-      strength,
-      " evidence of dimorphism",
-      odds,
-      ": ",
-      who,
-      " about ",
-      format_excess(ratio$estimate),
-      " larger."
-    ))
-  }
-  paste0(
-    if (p > 1 - claim_threshold) {
-      "These data cannot tell whether the sexes differ"
-    } else {
-      "No evidence that the sexes differ"
-    },
-    " in ",
-    words[["size"]],
-    odds,
-    ".",
-    if (ratio$upper > 1) {
-      paste0(
-        " One sex could still ",
-        words[["base"]],
-        " up to ",
-        format_excess(ratio$upper),
-        " larger."
-      )
-    }
-  )
+  words <- c(plural = "grow", singular = "grows", base = "grow", size = "final size")
+  evidence_verdict(ratio, larger_sex(fit), words)
 }
 
 #' Known sexes can show that the curves differ on the way to asymptotes that may not
-#' @inheritParams print_growth_answer
+#' @inheritParams print_answer
 #' @noRd
 timing_caveat <- function(fit, level) {
   if (!names_sexes(fit) || !isTRUE(fit$p_dimorphic <= claim_threshold)) {
@@ -145,17 +125,16 @@ timing_caveat <- function(fit, level) {
   ratios <- at_ages(fit, call("/", curves$female, curves$male), ages, level)
   clearance <- pmax(ratios$lower - 1, 1 - ratios$upper)
   if (isTRUE(max(clearance) > 0)) {
-    paste0(
-      "The sexes do differ while they grow: at age ",
-      format_size(ages[[which.max(clearance)]]),
-      ", females are ",
-      format_interval(ratios[which.max(clearance), ], format_ratio),
-      " times the size of males."
+    clearest <- which.max(clearance)
+    sprintf(
+      "The sexes do differ while they grow: at age %s, females are %s times the size of males.",
+      format_size(ages[[clearest]]),
+      format_interval(ratios[clearest, ], format_ratio)
     )
   }
 }
 
-#' @inheritParams print_growth_answer
+#' @inheritParams print_answer
 #' @noRd
 asymptote_caveat <- function(fit, level) {
   reached <- growth_reached(fit)
@@ -163,47 +142,45 @@ asymptote_caveat <- function(fit, level) {
     return(NULL)
   }
   oldest <- max(fit$data$.age)
-  paste0(
-    "The sample ",
-    if (reached$estimate < 0.9) "does" else "may",
-    " not reach the asymptote: at its oldest age, ",
-    format_size(oldest),
-    ", growth is ",
-    format_interval(reached, format_percent),
-    " complete. The asymptotes are ",
-    "extrapolated. At that age the ratio is ",
-    format_interval(dimorphism(fit, age = oldest, level = level)["ratio", ], format_ratio),
-    "."
+  ratio <- compare_sexes(fit, oldest, level)["ratio", ]
+  paragraph(
+    sprintf(
+      "The sample %s not reach the asymptote:",
+      if (reached$estimate < 0.9) "does" else "may"
+    ),
+    sprintf(
+      "at its oldest age, %s, growth is %s complete.",
+      format_size(oldest),
+      format_interval(reached, format_percent)
+    ),
+    sprintf(
+      "The asymptotes are extrapolated. At that age the ratio is %s.",
+      format_interval(ratio, format_ratio)
+    )
   )
 }
 
-#' @inheritParams print_growth_answer
+#' @inheritParams print_answer
 #' @noRd
 growth_caveat <- function(fit) {
   sex <- fit$data$sex
   if (fit$method != "mixture") {
-    if (anyNA(sex)) {
-      paste(
-        "This method finds dimorphism in single-sex samples too, so its result is no evidence that the sexes differ.",
-        "The default method can test that."
-      )
-    }
+    if (anyNA(sex)) assumed_dimorphism
   } else if (!anyNA(sex) && length(unique(sex)) == 1L) {
     "Every specimen is of the same sex, so these figures only repeat the prior."
   } else if (fit$p_dimorphic > claim_threshold && is.na(larger_sex(fit))) {
     if (all(is.na(sex))) {
       "Sizes alone can't tell which sex is the larger, or tell two sexes from two species or populations."
     } else {
-      paste0(
-        "The known sexes do not settle which is the larger: P(female) ",
-        format_probability(fit$p_female_larger),
-        "."
+      sprintf(
+        "The known sexes do not settle which is the larger: P(female) %s.",
+        format_probability(fit$p_female_larger)
       )
     }
   }
 }
 
-#' @inheritParams print_growth_answer
+#' @inheritParams print_answer
 #' @param same String: what to call the hypothesis of no dimorphism.
 #' @noRd
 print_hypotheses <- function(fit, same = "same asymptote") {
@@ -214,9 +191,5 @@ print_hypotheses <- function(fit, same = "same asymptote") {
     ifelse(table$female_larger, "females", "males")
   )
   claims <- ifelse(table$dimorphic, paste(larger, "larger"), same)
-  writeLines(c(
-    "Hypotheses:",
-    paste0("  ", format(claims), "  ", sprintf("%.3f", table$probability)),
-    ""
-  ))
+  writeLines(c("Hypotheses:", sprintf("  %s  %.3f", format(claims), table$probability), ""))
 }

@@ -15,49 +15,63 @@
 #'   differ. The published methods assume that they do, so their `p_dimorphic` is `NA`.
 #'
 #'   With `age`, there are two such rows for each age, told apart by the columns `measure` and `age`.
-#'   A ratio is `NA` at an age so young that a curve is not positive.
+#'   A ratio is `NA` at an age so young that a curve is not positive. Where the sexes are known, one of them is
+#'   the larger at every age and in every draw, and `larger_sex` names it.
+#'
+#'   Any doubt about the fit is printed below the table. A curve of the wrong shape gives a warning too.
 #' @examples
 #' fit <- growth_dimorphism(length ~ age, alligators)
 #' dimorphism(fit)
 #' dimorphism(fit, age = c(5, 20, 40))
-#' @export
-dimorphism <- function(fit, ...) {
-  UseMethod("dimorphism")
-}
-
-#' @export
-dimorphism.default <- function(fit, ...) {
-  abort(
-    "{.arg fit} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model}, not {describe(fit)}.",
-    "argument"
-  )
-}
-
-#' @rdname dimorphism
+#' @name dimorphism
 #' @export
 dimorphism.dimorphia_growth <- function(fit, age = NULL, level = 0.95, ...) {
   check_no_dots(...)
+  table <- compare_sexes(fit, if (!is.null(age)) check_numbers(age, "age"), level)
+  report_notes(with_doubts(table, fit), notes = misfit_note(fit))
+}
+
+#' The table of [dimorphism()]
+#' @inheritParams dimorphism
+#' @noRd
+compare_sexes <- function(fit, age = NULL, level = 0.95, call = parent.frame()) {
   measures <- c("ratio", "difference")
   if (is.null(age)) {
-    table <- parameter_table(fit, level)
+    table <- parameter_table(fit, level, call = call)
     table <- table[match(measures, table$term), c("estimate", "lower", "upper")]
     return(data.frame(table, p_dimorphic = fit$p_dimorphic, row.names = measures))
   }
-  age <- check_numbers(age, "age")
-  curves <- fit$model$curves
-  ratio <- at_ages(fit, call("/", curves$large, curves$small), age, level)
+  curves <- ranked_curves(fit)
+  compare <- function(operator) at_ages(fit, as.call(c(operator, unname(curves))), age, level, call)
+  ratio <- compare(quote(`/`))
   least <- do.call(pmin, lapply(curves, function(curve) at_ages(fit, curve, age)$estimate))
   ratio[which(least <= 0), ] <- NA
-  table <- data.frame(
+  data.frame(
     measure = rep(measures, each = length(age)),
     age = rep(age, 2L),
-    rbind(ratio, at_ages(fit, call("-", curves$large, curves$small), age, level)),
-    p_dimorphic = fit$p_dimorphic
+    rbind(ratio, compare(quote(`-`))),
+    p_dimorphic = fit$p_dimorphic,
+    larger_sex = unname(c(female = "F", male = "M")[names(curves)[[1L]]]),
+    row.names = if (length(age) == 1L) measures
   )
-  if (length(age) == 1L) {
-    rownames(table) <- measures
+}
+
+#' The sexes' curves, the larger first
+#'
+#' A draw calls the sex with the higher asymptote the larger. Known sexes can differ clearly while they grow and
+#' leave that in doubt, so they are ranked by their sizes at the ages sampled.
+#'
+#' @param fit List of class `dimorphia_growth`.
+#' @noRd
+ranked_curves <- function(fit) {
+  curves <- sex_curves(fit)
+  if (!names_sexes(fit)) {
+    return(curves)
   }
-  table
+  ages <- stats::quantile(fit$data$.age, stats::ppoints(9L), names = FALSE)
+  excess <- mean(at_ages(fit, call("-", curves$female, curves$male), ages)$estimate)
+  is_female <- if (is.na(larger_sex(fit))) !isTRUE(excess < 0) else larger_sex(fit) == "F"
+  if (is_female) curves else rev(curves)
 }
 
 #' The posterior of an expression at some ages
@@ -65,7 +79,6 @@ dimorphism.dimorphia_growth <- function(fit, age = NULL, level = 0.95, ...) {
 #' @param expression Call in terms of `.age` and the columns of the draws.
 #' @param age Numeric vector.
 #' @param level Number: the probability in the interval.
-#' @param call Environment or call to name in errors.
 #' @noRd
 at_ages <- function(fit, expression, age, level = 0.95, call = parent.frame()) {
   component <- list(curve = expression, sigma = 1, share = 1)
@@ -93,13 +106,8 @@ growth_reached <- function(fit) {
 #' @noRd
 larger_sex <- function(fit) {
   p <- fit$p_female_larger
-  if (is.na(p) || abs(p - 0.5) < 0.45 || isTRUE(fit$p_dimorphic < 0.5)) {
-    NA_character_
-  } else if (p > 0.5) {
-    "F"
-  } else {
-    "M"
-  }
+  is_settled <- isTRUE(abs(p - 0.5) >= 0.45) && !isTRUE(fit$p_dimorphic < 0.5)
+  if (is_settled) c("M", "F")[[1L + (p > 0.5)]] else NA_character_
 }
 
 #' Can the results speak of females and males, rather than of the larger and the smaller sex?
@@ -125,21 +133,7 @@ names_sexes <- function(fit) {
 #'   `"larger"`.
 #' @examples
 #' sex_ratio(growth_dimorphism(length ~ age, alligators))
-#' @export
-sex_ratio <- function(model, ...) {
-  UseMethod("sex_ratio")
-}
-
-#' @export
-sex_ratio.default <- function(model, ...) {
-  abort(
-    "{.arg model} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model},
-     not {describe(model)}.",
-    "argument"
-  )
-}
-
-#' @rdname sex_ratio
+#' @name sex_ratio
 #' @export
 sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
   check_no_dots(...)
@@ -163,18 +157,14 @@ sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
     }
   }
   ends <- stats::quantile(share, c(0.5, 0.5 - level / 2, 0.5 + level / 2), names = FALSE)
-  data.frame(
-    estimate = ends[[1L]],
-    lower = ends[[2L]],
-    upper = ends[[3L]],
-    row.names = if (names_sexes(model)) "female" else "larger"
-  )
+  ends <- stats::setNames(as.list(ends), c("estimate", "lower", "upper"))
+  with_doubts(data.frame(ends, row.names = if (names_sexes(model)) "female" else "larger"), model)
 }
 
 #' @rdname curve-methods
 #' @export
 glance.dimorphia_growth <- function(x, ...) {
-  ratio <- dimorphism(x)["ratio", ]
+  ratio <- compare_sexes(x)["ratio", ]
   answer <- data.frame(
     method = x$method,
     curve = x$curve$label,

@@ -1,87 +1,69 @@
 #' Read and check the specimens
 #' @inheritParams growth_dimorphism
-#' @param sex Quosure.
-#' @param call Environment or call to name in errors.
-#' @return A list as from `drop_missing()`, whose `data` has `.age`, `.response` and `sex`,
-#'   with the `variables`: the expressions that give age and size from new data.
+#' @param sex Quosure, or `NULL`.
+#' @return A list from `keep_rows()`, whose `data` has `.response`, `.age` and `sex`, with its `notes`.
 #' @noRd
-growth_sample <- function(formula, data, sex, female, call = parent.frame()) {
-  age <- formula[[3L]]
-  if (identical(age, quote(.)) || rlang::is_call(age, c("+", "-", "*", "/", ":", "|", "^"))) {
+growth_sample <- function(formula, data, sex, female, screen, call = parent.frame()) {
+  if (has_several_terms(formula[[3L]])) {
     abort(
       c(
-        "The right of {.arg formula} must be one age, not {.code {deparse1(age)}}.",
+        "The right of {.arg formula} must be one age, not {.code {deparse1(formula[[3L]])}}.",
         i = "Give sexes in {.arg sex} and a curve in {.arg curve}. Wrap arithmetic in {.fn I}."
       ),
       "formula",
       call
     )
   }
-  columns <- list(
-    .response = read_numbers(
-      formula[[2L]],
-      data,
-      environment(formula),
-      positive = TRUE,
-      call = call
-    ),
-    .age = read_numbers(age, data, environment(formula), call = call),
-    sex = sex_column(sex, data, female, call)
+  variables <- list(.response = formula[[2L]], .age = formula[[3L]])
+  sample <- read_columns(
+    variables,
+    data,
+    environment(formula),
+    c("size", "number"),
+    screen,
+    call = call
   )
-  check_magnitudes(stats::setNames(columns[1:2], c(deparse1(formula[[2L]]), deparse1(age))), call)
-  # A call such as scale(age) must treat new data as it treated these.
-  replay <- function(side) stats::makepredictcall(eval(side, data, environment(formula)), side)
-  variables <- list(age = replay(age), size = replay(formula[[2L]]))
-  c(drop_missing(columns, c(".response", ".age")), list(variables = variables))
+  with_sexes(sample, data, sex, female, call)
 }
 
-#' The `sex` argument as "F", "M" or `NA` for each row
+#' Add the sexes to a sample of sizes, and keep its complete rows
+#' @param sample List from `read_columns()`.
 #' @inheritParams growth_sample
 #' @noRd
-sex_column <- function(sex, data, female, call) {
-  labels <- tryCatch(rlang::eval_tidy(sex, data), error = function(error) {
+with_sexes <- function(sample, data, sex, female, call) {
+  is_given <- !is.null(sex) && !rlang::quo_is_null(sex)
+  if (!is_given && !is.null(female)) {
+    abort(
+      "{.arg sex} is {.code NULL}. Give the column of sexes, or leave out {.arg female}.",
+      "argument",
+      call
+    )
+  }
+  explain <- function(error) {
     abort(
       c(
-        "Can't find {.arg sex}.",
-        x = "{conditionMessage(error)}",
-        i = if (ncol(data) > 0L) "The columns are {.var {names(data)}}."
+        "Can't find {.arg sex} for each of the {nrow(data)} sizes.",
+        x = "{conditionMessage(error)}"
       ),
       "argument",
       call
     )
-  })
-  if (is.null(labels)) {
-    # `data$Sex` is NULL too, when the column is `sex`. Taking that as "unknown" would lose the sexes.
-    if (rlang::is_call(rlang::quo_get_expr(sex), c("$", "[[")) || !is.null(female)) {
-      abort(
-        "{.arg sex} is {.code NULL}. Give the column of sexes, or leave out {.arg sex} and {.arg female}.",
-        "argument",
-        call
-      )
-    }
-    return(rep(NA_character_, nrow(data)))
   }
-  if (rlang::is_string(labels) && labels %in% names(data)) {
-    labels <- data[[labels]]
+  labels <- if (is_given) {
+    tryCatch(read_column(sex, data, NULL, name = "sex"), dimorphia_error_formula = explain)
+  } else {
+    NA
   }
-  if (!is.atomic(labels) || length(labels) != nrow(data)) {
-    abort(
-      if (ncol(data) > 0L) {
-        "{.arg sex} must be a column of the data, or have one value for each row."
-      } else {
-        "{.arg sex} must have one value for each of the {nrow(data)} sizes, not {length(labels)}."
-      },
-      "argument",
-      call
-    )
-  }
-  as.character(read_sex(labels, female, call))
+  rows <- usable_rows(list("missing values" = has_gaps(sample$data)))
+  sample$data$sex <- rep_len(read_sex(labels, female, call), nrow(data))
+  sample <- keep_rows(sample, rows)
+  rownames(sample$data) <- NULL
+  c(sample, list(notes = sample_repeats(sample, data)))
 }
 
 #' Refuse specimens that cannot determine a curve
 #' @param data Data frame with `.age` and `.response`.
 #' @param curve List from `growth_curve()`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_growth_sample <- function(data, curve, call = parent.frame()) {
   parameters <- length(curve$parameters)

@@ -84,7 +84,6 @@ simulate_growth <- function(
 #' A matrix of parameters, with a row for females and one for males
 #' @param curve List from `growth_curve()`.
 #' @inheritParams simulate_growth
-#' @param call Environment or call to name in errors.
 #' @noRd
 sex_parameters <- function(curve, female, male, effect, call = parent.frame()) {
   read <- function(values, name) {
@@ -110,7 +109,6 @@ sex_parameters <- function(curve, female, male, effect, call = parent.frame()) {
 #' Draw sizes until all are positive
 #' @param n Whole number of sizes.
 #' @param draw Function from an integer vector of rows to their sizes.
-#' @param call Environment or call to name in errors.
 #' @noRd
 positive_draws <- function(n, draw, call = parent.frame()) {
   size <- numeric(n)

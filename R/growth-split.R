@@ -3,7 +3,6 @@
 #' @param curve List from `growth_curve()`.
 #' @param sampling List from `check_sampling()`.
 #' @inheritParams growth_dimorphism
-#' @param call Environment or call to name in errors.
 #' @return A list of the `data`, the fit's own `fields`, and the `posterior`.
 #' @noRd
 fit_split <- function(
@@ -86,7 +85,13 @@ fit_least_squares <- function(data, curve, start, call = parent.frame()) {
 #' @noRd
 least_squares <- function(specimens, curve, start, whom, call) {
   request <- list(curve = curve_request(curve, start), specimens = specimens)
-  run_core(core_fit_curve, request, threads = 1L, explain = curve_failures, call = call)
+  run_core(
+    core_fit_curve,
+    request,
+    explain = curve_failures,
+    about = list(whom = whom),
+    call = call
+  )
 }
 
 #' Assign each specimen of unknown sex by the sign of its residual

@@ -2,7 +2,6 @@
 #' @param read List from `core_read_landmarks()`.
 #' @param paths Character vector of files.
 #' @inheritParams read_landmarks
-#' @param call Environment or call to name in errors.
 #' @noRd
 assemble_landmarks <- function(read, paths, names, scale, system, call) {
   files <- c(read$files, list(path = as_text(paths)))
@@ -51,7 +50,6 @@ assemble_landmarks <- function(read, paths, names, scale, system, call) {
 #' A column for each keyword or label
 #' @param fields List of each value's `specimen`, `name` and `value`.
 #' @param count Whole number of specimens.
-#' @param call Environment or call to name in errors.
 #' @noRd
 field_columns <- function(fields, count, call) {
   names <- unique(fields$name)
@@ -70,7 +68,6 @@ field_columns <- function(fields, count, call) {
 #' @param specimens,files Lists of columns.
 #' @param images Character vector, or `NULL`.
 #' @param source String: the user's `names`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 specimen_names <- function(specimens, images, files, source, call) {
   stem <- function(path) sub("(.)([.]mrk)?[.][[:alnum:]]+$", "\\1", sub(".*[/\\\\]", "", path))
@@ -100,15 +97,9 @@ distinct_names <- function(names) {
   distinct <- make.unique(names)
   first <- encodeString(distinct[distinct != names][[1L]], quote = "\"")
   repeated <- first_few(unique(names[duplicated(names)]), quote = TRUE)
+  text <- sprintf("Names that repeat (%s) were given suffixes, as in %s.", repeated, first)
   inform(
-    paste0(
-      "Names that repeat (",
-      repeated,
-      ") were given suffixes, as in ",
-      first,
-      ".\n",
-      "`names = \"image\"` or `names = \"file\"` may tell the specimens apart."
-    ),
+    paste0(text, "\n`names = \"image\"` or `names = \"file\"` may tell the specimens apart."),
     "repeated_names"
   )
   distinct

@@ -32,6 +32,8 @@
 #'   * `"curves"`: an integer matrix with a row for each sliding point: `before`, `slide` and `after`.
 #'   * `"links"`: an integer matrix with a row for each line of a wireframe.
 #'   * `"system"`: `"RAS"` or `"LPS"`, the directions of the axes.
+#'
+#'   `tidy()` gives the coordinates as a long data frame, and `glance()` counts them.
 #' @examples
 #' wings <- data.frame(
 #'   id = c("a", "b"), sex = c("F", "M"),
@@ -132,7 +134,6 @@ fill_names <- function(names, count) {
 #' The attributes that go with the coordinates, which a user may have set by hand
 #' @param given Named list: all of an array's attributes.
 #' @param shape Three whole numbers.
-#' @inheritParams as_landmarks
 #' @noRd
 check_landmark_extras <- function(given, shape, call) {
   specimens <- given[["specimens"]]
@@ -152,10 +153,8 @@ check_landmark_extras <- function(given, shape, call) {
 }
 
 #' Rows of landmarks' numbers, as an integer matrix
-#' @param rows Any value.
 #' @param name `"curves"` or `"links"`.
 #' @param count Whole number of landmarks.
-#' @inheritParams as_landmarks
 #' @noRd
 index_rows <- function(rows, name, count, call) {
   if (is.null(rows)) {
@@ -177,7 +176,6 @@ index_rows <- function(rows, name, count, call) {
 
 #' Refuse infinities, and make a landmark that lacks one coordinate lack them all
 #' @param x Double array with its names, and no class.
-#' @inheritParams as_landmarks
 #' @noRd
 settle_missing <- function(x, call) {
   # One pass that allocates nothing clears nearly every array.
@@ -301,36 +299,57 @@ print.dimorphia_landmarks <- function(x, ...) {
     print(unclass(x), ...)
     return(invisible(x))
   }
-  counted <- function(count, noun) paste0(format_count(count), " ", noun, if (count != 1L) "s")
   gaps <- colSums(is.na(unclass(x)[, 1L, , drop = FALSE]))
   extras <- attributes(x)
   lines <- c(
-    paste0(
-      counted(shape[[3L]], "specimen"),
-      " of ",
-      counted(shape[[1L]], "landmark"),
-      " in ",
-      shape[[2L]],
-      "D",
-      if (!is.null(extras[["system"]])) paste0(" (", extras$system, ")")
+    paragraph(
+      sprintf(
+        "%s of %s in %dD",
+        count_of(shape[[3L]], "specimen"),
+        count_of(shape[[1L]], "landmark"),
+        shape[[2L]]
+      ),
+      sprintf("(%s)", extras[["system"]])
     ),
     if (shape[[3L]] > 0L) paste("Specimens:", first_few(dimnames(x)[[3L]], quote = TRUE)),
     if (any(gaps > 0L)) {
-      paste0(
-        "Missing: ",
-        counted(sum(gaps), "landmark"),
-        ", in ",
-        counted(sum(gaps > 0L), "specimen")
+      sprintf(
+        "Missing: %s, in %s",
+        count_of(sum(gaps), "landmark"),
+        count_of(sum(gaps > 0L), "specimen")
       )
     },
     if (!is.null(extras[["curves"]])) {
-      paste("Curves:", counted(nrow(extras$curves), "sliding point"))
+      paste("Curves:", count_of(nrow(extras$curves), "sliding point"))
     },
-    if (!is.null(extras[["links"]])) paste("Wireframe:", counted(nrow(extras$links), "link")),
+    if (!is.null(extras[["links"]])) paste("Wireframe:", count_of(nrow(extras$links), "link")),
     if (!is.null(extras[["specimens"]])) {
       paste("In attr(x, \"specimens\"):", first_few(names(extras$specimens)))
     }
   )
   writeLines(lines)
   invisible(x)
+}
+
+#' @export
+tidy.dimorphia_landmarks <- function(x, ...) {
+  check_no_dots(...)
+  axes <- lapply(seq_len(ncol(x)), function(j) c(unclass(x)[, j, ]))
+  data.frame(
+    specimen = rep(dimnames(x)[[3L]], each = nrow(x)),
+    landmark = rownames(x) %||% seq_len(nrow(x)),
+    stats::setNames(axes, c("x", "y", "z")[seq_along(axes)])
+  )
+}
+
+#' @export
+glance.dimorphia_landmarks <- function(x, ...) {
+  check_no_dots(...)
+  glance_row(
+    x,
+    nobs = dim(x)[[3L]],
+    landmarks = nrow(x),
+    dimensions = ncol(x),
+    missing = sum(is.na(x)) / ncol(x)
+  )
 }

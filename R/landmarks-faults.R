@@ -103,7 +103,6 @@ landmark_faults <- local({
 #' @param fault List from `core_read_landmarks()`.
 #' @param paths Character vector of files.
 #' @param encoding String.
-#' @param call Environment or call to name in errors.
 #' @noRd
 abort_landmark_fault <- function(fault, paths, encoding, call) {
   if (fault$kind == "encoding") {
@@ -124,6 +123,7 @@ abort_landmark_fault <- function(fault, paths, encoding, call) {
     if (!is.na(fault$line)) paste("line", format(fault$line, scientific = FALSE))
   )
   values <- list(
+    fault = fault,
     path = as_text(paths[[fault$file]]),
     place = toString(place),
     text = encodeString(fault$text, quote = "\""),
@@ -137,6 +137,6 @@ abort_landmark_fault <- function(fault, paths, encoding, call) {
     ),
     if (startsWith(fault$kind, "too_many")) "limit" else "file",
     call,
-    list2env(values, parent = environment())
+    list2env(values, parent = topenv())
   )
 }

@@ -86,7 +86,6 @@ read_landmarks <- function(
 }
 
 #' @inheritParams read_landmarks
-#' @param call Environment or call to name in errors.
 #' @noRd
 reading_request <- function(scale, curves, missing, dimensions, encoding, call) {
   if (!rlang::is_string(encoding)) {
@@ -107,7 +106,6 @@ reading_request <- function(scale, curves, missing, dimensions, encoding, call) 
 
 #' The files that some paths stand for
 #' @inheritParams read_landmarks
-#' @param call Environment or call to name in errors.
 #' @noRd
 landmark_files <- function(path, call) {
   if (!is.character(path) || length(path) == 0L || anyNA(path)) {
@@ -139,7 +137,6 @@ landmark_files <- function(path, call) {
 }
 
 #' @param path String.
-#' @param call Environment or call to name in errors.
 #' @noRd
 read_bytes <- function(path, call) {
   refuse <- function(problem) {

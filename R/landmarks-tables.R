@@ -22,6 +22,7 @@ table_of_matrix <- function(x, dimensions, call) {
 #' @noRd
 landmarks_of_table <- function(x, id, landmark, dimensions, call) {
   x <- as.data.frame(x)
+  x[] <- lapply(x, plain_column)
   if (nrow(x) == 0L) {
     abort("There are no specimens.", "data", call)
   }
@@ -84,14 +85,6 @@ find_key <- function(x, given, name, usual, call) {
     )
   }
   found
-}
-
-#' A key as text, where 100000 is not "1e+05"
-#' @param key Vector.
-#' @noRd
-key_text <- function(key) {
-  is_plain <- is.double(key) && !is.object(key)
-  if (is_plain) replace(sprintf("%.15g", key), is.na(key), NA) else as.character(key)
 }
 
 #' The columns whose names give an axis
@@ -159,7 +152,6 @@ unnamed_columns <- function(x, keys, dimensions, call) {
 #' The place of each coordinate's column, as a matrix of landmarks by dimensions
 #' @param columns Data frame from `axis_columns()`.
 #' @param names Character vector: the names of all the columns.
-#' @inheritParams as_landmarks
 #' @noRd
 arrange_columns <- function(columns, names, call) {
   refuse <- function(bad, problem) {
@@ -255,7 +247,7 @@ landmarks_of_long <- function(x, values, id, key, others, call) {
   absent <- prod(shape[-2L]) - nrow(x)
   if (absent > 0) {
     inform(
-      paste0("Landmarks with no row are taken as missing: ", format_count(absent), "."),
+      sprintf("Landmarks with no row are taken as missing: %s.", format_count(absent)),
       "absent"
     )
   }
@@ -267,21 +259,18 @@ landmarks_of_long <- function(x, values, id, key, others, call) {
 #' @noRd
 complete_key <- function(x, place, call) {
   key <- key_text(x[[place]])
-  blank <- is.na(key) | !nzchar(key)
-  if (any(blank)) {
-    abort(
-      c("{.var {names(x)[[place]]}} needs a value in every row.", x = "{rows_are(key, blank)}."),
-      "data",
-      call
-    )
-  }
+  refuse_rows(
+    is.na(key) | !nzchar(key),
+    key,
+    "{.var {names(x)[[place]]}} needs a value in every row.",
+    call
+  )
   key
 }
 
 #' Number each specimen's rows, where no column names the landmarks
 #' @param specimen Integer vector: the specimen of each row.
 #' @param names Character vector: the specimens' names.
-#' @inheritParams as_landmarks
 #' @noRd
 count_rows <- function(specimen, names, call) {
   counts <- tabulate(specimen)

@@ -41,7 +41,6 @@ write_landmarks <- function(x, path) {
 
 #' The lines that follow each specimen's points
 #' @param x Landmarks.
-#' @param call Environment or call to name in errors.
 #' @noRd
 tps_keywords <- function(x, call) {
   names <- as_text(dimnames(x)[[3L]])
@@ -144,7 +143,6 @@ note_values <- function(notes, name) {
 #' The curves or links in the notes, or `NULL`
 #' @inheritParams note_values
 #' @param width Whole number of columns.
-#' @param call Environment or call to name in errors.
 #' @noRd
 noted_rows <- function(notes, name, width, call) {
   values <- note_values(notes, name)

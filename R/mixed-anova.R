@@ -54,13 +54,6 @@ anova.dimorphia_mixed <- function(
   }
 }
 
-#' @param table Data frame.
-#' @param heading Character vector.
-#' @noRd
-new_anova <- function(table, heading) {
-  structure(table, heading = heading, class = c("anova", "data.frame"))
-}
-
 #' An F test of each hypothesis
 #' @param fit A mixed model.
 #' @param hypotheses Named list of contrast matrices.
@@ -97,8 +90,6 @@ sequential_table <- function(fit, with_df) {
 
 #' lmerTest's table
 #' @inheritParams f_tests
-#' @param type Any value.
-#' @param call Environment or call to name in errors.
 #' @noRd
 typed_table <- function(fit, type, call = parent.frame()) {
   if (isGLMM(fit)) {

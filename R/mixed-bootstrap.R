@@ -4,7 +4,7 @@
 #' refits share one design, and run on threads or on the workers of a `future::plan()`: see [studies].
 #' One that fails, or on which `FUN` fails, gives a row of `NA`, and is counted in a warning.
 #'
-#' @param x A fit from [lmer()] or [glmer()]. For `print()` and `as.data.frame()`, the result.
+#' @param x A fit from [lmer()] or [glmer()]. For the methods, the result.
 #' @param FUN Function from a fit to a numeric vector.
 #' @param nsim Whole number of refits.
 #' @inheritParams simulate.dimorphia_mixed
@@ -15,11 +15,11 @@
 #'   by these. They have no effect: long runs show a progress bar, and `threads` sets the cores used.
 #' @param object The result of `bootMer()`.
 #' @param parm Character or integer vector: the statistics wanted.
-#' @param level Number: the confidence level.
+#' @param level,conf.level Numbers: the confidence level.
 #' @param boot.type String: `"perc"` for percentiles, `"basic"` or `"norm"`.
 #' @param ... For `confint()`, `type` in place of `boot.type`. Otherwise no effect.
 #' @return A list with the original statistics `t0`, and a matrix `t` with a row for each refit.
-#'   `boot::boot.ci()` takes it too.
+#'   `boot::boot.ci()` takes it too, as do `glance()`, `vcov()` and `autoplot()`. `plot()` is boot's.
 #' @examples
 #' fit <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)
 #' repeatability <- function(fit) {
@@ -74,20 +74,21 @@ bootMer <- function(
       t = statistics,
       R = nsim,
       data = x$frame,
-      statistic = FUN,
+      statistic = portable(FUN),
       sim = "parametric",
       call = call
     ),
     class = c("dimorphia_boot", "boot"),
     bootFail = sum(failed),
     boot.fail.msgs = table(reasons),
-    boot_type = "boot"
+    boot_type = "boot",
+    notes = doubts_of(x),
+    methods = c(method_sentences(x), sprintf("It was bootstrapped by %s.", count_of(nsim, "refit")))
   )
 }
 
 #' A function that draws a given number of responses
 #' @inheritParams draw_responses
-#' @param type Any value: see [bootMer()].
 #' @noRd
 response_sampler <- function(fit, kept, type, call = parent.frame()) {
   force(call)
@@ -156,7 +157,7 @@ refit_work <- function(fit, responses, FUN, width) {
     }
     refitted <- new_mixed(fit, found)
     refitted$y <- y
-    refitted$frame <- `class<-`(`[[<-`(unclass(fit$frame), 1L, form(y)), "data.frame")
+    refitted$frame[[1L]] <- form(y)
     values <- FUN(refitted)
     if (is.numeric(values) && length(values) == width) {
       values
@@ -180,16 +181,47 @@ refit_work <- function(fit, responses, FUN, width) {
 #' @export
 print.dimorphia_boot <- function(x, ...) {
   writeLines(c(paste("Bootstrap of a mixed model:", format_count(x$R), "refits"), ""))
-  table <- cbind(
-    original = c(x$t0),
-    bias = colMeans(x$t, na.rm = TRUE) - c(x$t0),
-    "std. error" = apply(x$t, 2L, stats::sd, na.rm = TRUE)
-  )
-  print(table)
-  if (attr(x, "bootFail") > 0L) {
-    writeLines(c("", paste("Refits that failed, and are left out:", attr(x, "bootFail"))))
+  table <- tidy(x)
+  print(structure(
+    cbind(table$statistic, table$bias, table$std.error),
+    dimnames = list(names(x$t0), c("original", "bias", "std. error"))
+  ))
+  failed <- if (attr(x, "bootFail") > 0L) {
+    paste("Refits that failed, and are left out:", attr(x, "bootFail"))
   }
+  print_notes(c(failed, notes_of(x)))
   invisible(x)
+}
+
+#' @rdname bootMer
+#' @export
+tidy.dimorphia_boot <- function(x, conf.level = 0.95, ...) {
+  limits <- unname(confint(x, level = conf.level, ...))
+  table <- data.frame(
+    term = names(x$t0) %||% as.character(seq_along(x$t0)),
+    statistic = unname(c(x$t0)),
+    bias = unname(colMeans(x$t, na.rm = TRUE) - c(x$t0)),
+    std.error = unname(apply(x$t, 2L, stats::sd, na.rm = TRUE))
+  )
+  with_doubts(cbind(table, conf.low = limits[, 1L], conf.high = limits[, 2L]), x)
+}
+
+#' @export
+glance.dimorphia_boot <- function(x, ...) {
+  glance_row(x, refits = x$R, failed = attr(x, "bootFail"))
+}
+
+#' @export
+vcov.dimorphia_boot <- function(object, ...) {
+  stats::cov(object$t, use = "pairwise.complete.obs")
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_boot <- function(object, ...) {
+  check_no_dots(...)
+  table <- tidy(object)
+  table[c("estimate", "panel")] <- table[c("statistic", "term")]
+  interval_plot(table, "Estimate, with its 95% bootstrap interval", NULL, object)
 }
 
 #' @export
@@ -213,10 +245,9 @@ confint.dimorphia_boot <- function(object, parm, level = 0.95, boot.type = "perc
       colMeans(object$t, na.rm = TRUE) +
       outer(apply(object$t, 2L, stats::sd, na.rm = TRUE), stats::qnorm(tails))
   )
-  dimnames(limits) <- list(names(original), names(tails))
-  if (missing(parm)) {
-    limits
-  } else {
-    limits[choose_parameters(parm, names(original), length(original)), , drop = FALSE]
-  }
+  interval_matrix(
+    list(term = names(original), lower = limits[, 1L], upper = limits[, 2L]),
+    parm,
+    level
+  )
 }

@@ -2,7 +2,6 @@
 #' @param models List of fits.
 #' @param labels Character vector of their names.
 #' @param refit Flag: refit REML models by maximum likelihood?
-#' @inheritParams typed_table
 #' @noRd
 compare_models <- function(models, labels, refit, call = parent.frame()) {
   has_effects <- vapply(models, inherits, TRUE, c("dimorphia_mixed", "merMod"))
@@ -54,12 +53,6 @@ compare_models <- function(models, labels, refit, call = parent.frame()) {
   data <- models[[1L]]$call$data
   heading <- c(if (is.language(data)) paste("Data:", deparse1(data)), "Models:")
   new_anova(table, c(heading, paste0(labels, ": ", formulas)[places]))
-}
-
-#' @param statistic,df Numeric vectors. A test with no degrees of freedom has no p-value.
-#' @noRd
-chi_squared_p <- function(statistic, df) {
-  stats::pchisq(statistic, ifelse(df > 0, df, NA), lower.tail = FALSE)
 }
 
 #' Refuse to compare the likelihoods of different observations
@@ -143,7 +136,7 @@ drop1.dimorphia_mixed <- function(
       setdiff(labels, label)
     )))
     coding <- attr(object$x, "contrasts")
-    coding <- coding[names(coding) %in% names(object$frame)[variable_places(terms, object$frame)]]
+    coding <- coding[names(coding) %in% names(term_variables(terms))]
     object$x <- design_matrix(terms, object$frame, if (length(coding) > 0L) coding, frame)
     object$reml <- FALSE
     estimate_again(object, frame)

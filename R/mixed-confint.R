@@ -60,7 +60,7 @@ confint.dimorphia_mixed <- function(
     boot = confint(refits, wanted, level, boot.type),
     Wald = rbind(
       matrix(NA_real_, length(focuses) - length(object$beta), 2L),
-      object$beta + outer(sqrt(diag(object$covariance)), stats::qnorm(tails))
+      interval_matrix(wald_table(object$beta, sqrt(diag(object$covariance)), level), level = level)
     )[wanted, , drop = FALSE]
   )
   structure(limits, dimnames = list(names(focuses)[wanted], names(tails)))
@@ -109,7 +109,6 @@ spread_parameters <- function(fit) {
 }
 
 #' The places of the parameters that `parm` names
-#' @param parm Any value.
 #' @param focuses List from `mixed_focuses()`.
 #' @inheritParams chosen_terms
 #' @noRd

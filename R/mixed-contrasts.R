@@ -5,8 +5,7 @@
 #' @noRd
 covariance_slopes <- function(fit) {
   request <- list(model = core_model(fit), estimates = core_estimates(fit), precisions = double())
-  threads <- if (length(fit$y) < 5000L) 1L
-  slopes <- run_mixed(core_covariance_slopes, fit, request, threads, call = parent.frame())
+  slopes <- run_mixed(core_covariance_slopes, fit, request, call = parent.frame())
   list(covariance = fit$covariance, slopes = matrix(slopes, length(fit$beta)))
 }
 
@@ -24,19 +23,6 @@ satterthwaite_df <- function(contrasts, basis) {
   variances <- rowSums((contrasts %*% basis$covariance) * contrasts)
   one <- function(i) 2 / sum((contrasts[i, ] %*% matrix(changed[i, ], size) / variances[[i]])^2)
   vapply(seq_along(variances), one, 1)
-}
-
-#' Wald's statistic for some contrasts all being zero
-#' @param contrasts Matrix with independent rows.
-#' @param beta Numeric vector.
-#' @param covariance Matrix: that of `beta`.
-#' @noRd
-wald_statistic <- function(contrasts, beta, covariance) {
-  if (nrow(contrasts) == 0L) {
-    return(NA_real_)
-  }
-  root <- chol(contrasts %*% covariance %*% t(contrasts))
-  sum(backsolve(root, contrasts %*% beta, transpose = TRUE)^2)
 }
 
 #' The denominator degrees of freedom of an F test (Fai and Cornelius 1996)
@@ -82,7 +68,6 @@ sequential_contrasts <- function(fit, type, root) {
 
 #' Type III hypotheses: those that each term's coefficients state when every factor sums to zero
 #' @inheritParams sequential_contrasts
-#' @param call Environment or call to name in errors.
 #' @noRd
 marginal_contrasts <- function(fit, call) {
   if (!is.null(attr(fit$x, "col.dropped"))) {

@@ -84,7 +84,6 @@ singular_tolerance <- 1e-4
 
 #' The action of each check, and the `tolerance` for a singular fit
 #' @param control `NULL`, or a list from our `lmerControl()` or lme4's.
-#' @param call Environment or call to name in errors.
 #' @noRd
 read_control <- function(control, call) {
   checks <- c(default_checks, tolerance = singular_tolerance)

@@ -2,7 +2,6 @@
 #' @param parts List from `split_formula()`.
 #' @param frame The model frame.
 #' @param contrasts Named list, or `NULL`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 mixed_design <- function(parts, frame, contrasts, call) {
   fixed <- parts$fixed
@@ -45,7 +44,7 @@ term_widths <- function(fit) {
 #' @inheritParams mixed_design
 #' @noRd
 random_term <- function(bar, env, frame, call) {
-  terms <- stats::terms.formula(eval(call("~", bar[[2L]]), env))
+  terms <- stats::terms(rlang::new_formula(NULL, bar[[2L]], env))
   z <- design_matrix(terms, frame, NULL, call)
   if (ncol(z) == 0L || !is.null(attr(terms, "offset"))) {
     abort(
@@ -102,16 +101,14 @@ combine_factors <- function(outer, inner) {
 #' Check that the grouping factors suit the model
 #' @param model List: a fit without its estimates.
 #' @param control List from `read_control()`.
-#' @inheritParams mixed_design
 #' @noRd
 check_groups <- function(model, control, call) {
   for (name in names(model$groups)) {
     count <- nlevels(model$groups[[name]])
     if (count < 2L) {
-      text <- paste0(
-        "The grouping factor `",
-        name,
-        "` has one level, so it has no variance to estimate."
+      text <- sprintf(
+        "The grouping factor `%s` has one level, so it has no variance to estimate.",
+        name
       )
       act(control$check.nlev.gtr.1, text, "one_level", call)
     } else if (count < 5L) {

@@ -2,14 +2,11 @@
 #' @param model List: a fit, with or without its estimates.
 #' @param start List: the core's estimates to begin from.
 #' @param control List from `read_control()`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 estimate_mixed <- function(model, start, control, call) {
   lenient <- control$check.nobs.vs.nlev != "stop" || control$check.nobs.vs.nRE != "stop"
   request <- list(model = core_model(model), start = start, lenient = lenient)
-  # Only a large generalised model has work to share that outweighs starting more threads.
-  threads <- if (is.null(model$family) || length(model$y) < 1000L) 1L
-  found <- run_mixed(core_fit_mixed, model, request, threads, "Fitting", call)
+  found <- run_mixed(core_fit_mixed, model, request, NULL, "Fitting", call)
   model <- drop_aliased(model, found$kept, control, call)
   model$confounded <- found$confounded
   fit <- new_mixed(model, found$fit)
@@ -19,7 +16,6 @@ estimate_mixed <- function(model, start, control, call) {
 
 #' Fit a model again after a change, without repeating what was said of it
 #' @param model A mixed model whose method or fixed effects were changed.
-#' @inheritParams estimate_mixed
 #' @noRd
 estimate_again <- function(model, call = parent.frame()) {
   quiet <- lapply(default_checks, function(action) "ignore")
@@ -41,28 +37,35 @@ run_mixed <- function(
   label = "Working",
   call = parent.frame()
 ) {
-  run_core(entry, request, threads = threads, label = label, explain = mixed_errors, call = call)
+  about <- function() {
+    list(
+      response = names(model$frame)[[1L]],
+      terms = term_labels(model),
+      groups = names(model$random)
+    )
+  }
+  run_core(entry, request, NULL, threads, label, mixed_errors, about(), call)
 }
 
 mixed_errors <- list(
   limit = "The random effects are too many, and too thoroughly crossed, to fit in memory.",
   too_few_rows = "There must be more rows than fixed-effect coefficients.",
   exact_fit = c(
-    "The model fits {.var {names(model$frame)[1]}} exactly, so it has no residual variance.",
+    "The model fits {.var {response}} exactly, so it has no residual variance.",
     i = "Look for repeated rows, or a response that is constant within each group."
   ),
   separation = c(
-    "The fixed effects predict {.var {names(model$frame)[1]}} perfectly (complete separation).",
+    "The fixed effects predict {.var {response}} perfectly (complete separation).",
     i = "The coefficients are infinite. Use fewer predictors, or more data."
   ),
-  empty_term = "The random effect in {.code {term_labels(model)[culprit]}} is zero in every row.",
+  empty_term = "The random effect in {.code {terms[culprit]}} is zero in every row.",
   like_residual = c(
-    "The variance of {.code {term_labels(model)[culprit]}} is not identified: it can't be told from the residual's.",
+    "The variance of {.code {terms[culprit]}} is not identified: it can't be told from the residual's.",
     i = "Its groups have too few rows. Simplify the term, or remove it."
   ),
   like_fixed = c(
-    "The variance of {.code {term_labels(model)[culprit]}} is not identified: the fixed effects take it all up.",
-    i = "Treat {.var {names(model$random)[culprit]}} as fixed or as random, not as both."
+    "The variance of {.code {terms[culprit]}} is not identified: the fixed effects take it all up.",
+    i = "Treat {.var {groups[culprit]}} as fixed or as random, not as both."
   ),
   no_start = c(
     "The likelihood is undefined wherever the search could begin.",
@@ -74,7 +77,7 @@ mixed_errors <- list(
 #' @param fit A mixed model.
 #' @noRd
 term_labels <- function(fit) {
-  vapply(fit$random, function(term) paste0("(", deparse1(term$bar), ")"), "", USE.NAMES = FALSE)
+  bar_labels(lapply(fit$random, `[[`, "bar"))
 }
 
 #' A model, as the core reads it
@@ -150,7 +153,7 @@ drop_aliased <- function(model, kept, control, call) {
 inspect_mixed <- function(fit, model = core_model(fit)) {
   precisions <- c(working_weights(fit) / sigma(fit)^2, double(length(model$y) - length(fit$y)))
   request <- list(model = model, estimates = core_estimates(fit), precisions = precisions)
-  run_mixed(core_inspect_mixed, fit, request, 1L, call = parent.frame())
+  run_mixed(core_inspect_mixed, fit, request, call = parent.frame())
 }
 
 #' @inheritParams term_labels

@@ -77,7 +77,13 @@ lmer <- function(
 ) {
   check_no_dots(...)
   method <- list(family = NULL, reml = read_flag(REML, "REML"), nodes = 1L)
-  fit_mixed(match.call(), method, environment())
+  formula <- mixed_formula(formula, parent.frame())
+  quoted <- row_arguments(
+    rlang::enquos(subset = subset, weights = weights, offset = offset),
+    formula,
+    data
+  )
+  fit_mixed(record_inputs(match.call(), quoted, names(data), environment()), method)
 }
 
 #' @rdname lmer
@@ -107,7 +113,13 @@ glmer <- function(
     )
     method <- list(family = NULL, reml = TRUE, nodes = 1L)
   }
-  fit_mixed(match.call(), method, environment())
+  formula <- mixed_formula(formula, parent.frame())
+  quoted <- row_arguments(
+    rlang::enquos(subset = subset, weights = weights, offset = offset),
+    formula,
+    data
+  )
+  fit_mixed(record_inputs(match.call(), quoted, names(data), environment()), method)
 }
 
 #' @rdname lmer
@@ -137,31 +149,54 @@ glmer.nb <- function(
     nodes = check_count(nAGQ, "nAGQ", 0, 100),
     estimates_theta = TRUE
   )
-  fit_mixed(match.call(), method, environment())
+  formula <- mixed_formula(formula, parent.frame())
+  quoted <- row_arguments(
+    rlang::enquos(subset = subset, weights = weights, offset = offset),
+    formula,
+    data
+  )
+  fit_mixed(record_inputs(match.call(), quoted, names(data), environment()), method)
 }
 
 #' Fit a mixed model
-#' @param call The user's call, matched.
-#' @param method List of `family` (`NULL` for a linear model), `reml`, `nodes` and perhaps
-#'   `estimates_theta`.
-#' @param arguments Environment: the frame of [lmer()] or its like.
+#' @param origin List from `record_inputs()`.
+#' @param method List of `family` (`NULL` for a linear model), `reml`, `nodes` and perhaps `estimates_theta`.
 #' @noRd
-fit_mixed <- function(call, method, arguments) {
-  control <- read_control(arguments$control, arguments)
-  parts <- split_formula(call, arguments)
-  frame <- mixed_frame(parts, call, arguments)
+fit_mixed <- function(origin, method, call = parent.frame()) {
+  inputs <- origin$inputs
+  control <- read_control(inputs$control, call)
+  parts <- split_formula(inputs$formula, call)
+  sample <- mixed_frame(parts, inputs, call)
   model <- c(
-    list(format_version = format_version, call = call, formula = parts$formula, frame = frame),
+    list(format_version = format_version, formula = parts$formula),
+    origin,
+    sample,
     method,
-    mixed_response(frame, method$family, arguments),
-    mixed_design(parts, frame, arguments$contrasts, arguments)
+    mixed_response(sample$frame, method$family, call),
+    mixed_design(parts, sample$frame, inputs$contrasts, call)
   )
-  check_groups(model, control, arguments)
-  fit <- estimate_mixed(model, read_start(arguments$start, model, arguments), control, arguments)
-  if (is_on(arguments$verbose)) {
+  check_groups(model, control, call)
+  fit <- estimate_mixed(model, read_start(inputs$start, model, call), control, call)
+  if (is_on(inputs$verbose)) {
     inform(sprintf("Reached a criterion of %.4f in %d steps.", fit$criterion, fit$steps), "steps")
   }
-  fit
+  report_notes(fit, c(repeats = "message"), sample$notes, call)
+}
+
+#' @export
+refit_plan.dimorphia_mixed <- function(object, formula, changed, call) {
+  is_linear <- !"family" %in% c(names(object$call), changed) && is.null(object$family)
+  fitter <- if (is_linear) {
+    lmer
+  } else if (is.null(object$estimates_theta) || "family" %in% changed) {
+    glmer
+  } else {
+    glmer.nb
+  }
+  plan <- new_refit_plan(object, fitter, NULL, call)
+  plan$inputs$formula <- object$formula
+  plan$formula$formula <- if (!is.null(formula)) update_mixed_formula(object$formula, formula, call)
+  plan
 }
 
 #' lme4 takes 0 and 1 for its flags too
@@ -172,9 +207,7 @@ read_flag <- function(x, name, call = parent.frame()) {
 }
 
 #' Read `start` as the core's estimates
-#' @param start Any value.
 #' @param model List: a fit without its estimates.
-#' @param call Environment or call to name in errors.
 #' @noRd
 read_start <- function(start, model, call) {
   if (is.null(start)) {

@@ -1,155 +1,132 @@
-#' Split a mixed model's formula
-#' @param call The user's call, matched.
-#' @param arguments Environment: the frame of [lmer()] or its like.
-#' @return A list of the `formula`, the terms object of its `fixed` part, and its `bars`.
+#' A mixed model's formula, which may be given as text
+#' @param env Environment of the user's call.
+#' @inheritParams lmer
 #' @noRd
-split_formula <- function(call, arguments) {
-  formula <- if (!is.null(call$formula)) arguments$formula
-  if (is.character(formula) || (is.call(formula) && !inherits(formula, "formula"))) {
-    caller <- eval(quote(parent.frame()), arguments)
-    formula <- tryCatch(stats::as.formula(formula, caller), error = function(error) NULL)
+mixed_formula <- function(formula, env, call = parent.frame()) {
+  if (!missing(formula) && (is.character(formula) || is.call(formula))) {
+    formula <- tryCatch(stats::as.formula(formula, env), error = function(error) NULL)
   }
-  check_formula(formula, "length ~ age + (1 | site)", arguments)
-  check_limit(length(all.names(formula)), "mixed_formula", "names and operations", arguments)
-  parts <- separate_bars(formula[[3L]], arguments)
-  if (length(parts$bars) == 0L) {
-    abort(
-      c(
-        "The formula has no random effects.",
-        i = "Add a term such as {.code (1 | site)}, or use {.fn lm} or {.fn glm}."
-      ),
-      "formula",
-      arguments
-    )
-  }
-  fixed <- formula
-  fixed[[3L]] <- parts$fixed %||% 1
-  list(formula = formula, fixed = fixed, bars = parts$bars)
+  check_formula(formula, "length ~ age + (1 | site)", call)
+  check_limit(length(all.names(formula)), "mixed_formula", "names and operations", call)
+  formula
 }
 
-#' A list of the `fixed` part of a sum, which may be `NULL`, and its `bars`
+#' A list of a `formula`, its `fixed` part and its `bars`
+#' @param formula Formula.
+#' @noRd
+split_formula <- function(formula, call) {
+  bars <- formula_bars(formula, call)
+  if (length(bars) == 0L) {
+    remedy <- "Add a term such as {.code (1 | site)}, or use {.fn lm} or {.fn glm}."
+    abort(c("The formula has no random effects.", i = remedy), "formula", call)
+  }
+  # nobars() would make `1` of `(1 | site) - 1`, so a difference must not begin with a bar.
+  lead <- function(sum) {
+    if (rlang::is_call(sum, c("+", "-"), 2L)) {
+      `[[<-`(sum, 2L, lead(sum[[2L]]))
+    } else if (has_bar(sum)) {
+      call("+", 1, sum)
+    } else {
+      sum
+    }
+  }
+  right <- if ("-" %in% all.names(formula)) lead(formula[[3L]]) else formula[[3L]]
+  list(formula = formula, fixed = `[[<-`(formula, 3L, reformulas::nobars(right)), bars = bars)
+}
+
+#' @param term Name, call or constant.
+#' @noRd
+has_bar <- function(term) {
+  any(c("|", "||") %in% all.names(term))
+}
+
+#' A list of a formula's random terms, with `||` and `/` expanded
 #'
 #' A bar anywhere but in a sum is refused, where reformulas would take `ar1(x | g)` for `(x | g)`.
 #'
-#' @param term Call, name or constant: part of a formula.
-#' @param call Environment or call to name in errors.
+#' @inheritParams split_formula
 #' @noRd
-separate_bars <- function(term, call) {
-  names <- all.names(term)
-  is_bar <- names == "|" | names == "||"
-  if (!is.call(term) || !any(is_bar)) {
-    return(list(fixed = term))
+formula_bars <- function(formula, call) {
+  terms <- read_terms(formula[c(1L, length(formula))], call = call, allowDotAsName = TRUE)
+  variables <- term_variables(terms)
+  uses <- matrix(attr(terms, "factors") > 0L, length(variables))
+  is_added <- rowSums(uses) == 1L & drop(uses %*% attr(terms, "order")) == 1L
+  for (j in which(vapply(variables, has_bar, TRUE))) {
+    term <- variables[[j]]
+    bar <- if (rlang::is_call(term, "us", 1L)) term[[2L]] else term
+    if (
+      !is_added[[j]] || !rlang::is_call(bar, c("|", "||")) || any(vapply(bar[-1L], has_bar, TRUE))
+    ) {
+      abort(
+        c(
+          "{.code {deparse1(term)}} is not supported where it stands.",
+          i = "Random effects are added as {.code (x | group)}, or {.code (x || group)} if uncorrelated.",
+          i = if (rlang::is_call(term, "I")) "For a logical \"or\", make a new column."
+        ),
+        "unsupported",
+        call
+      )
+    }
   }
-  head <- names[[1L]]
-  if (head %in% c("(", "us", "+") && length(term) == 2L) {
-    return(separate_bars(term[[2L]], call))
+  reformulas::findbars(formula[[length(formula)]])
+}
+
+#' Where some random terms are among a model's, however they are spelt: `(1 + x | a:b)` is `(x | b:a)`
+#' @param bars,known Lists of calls.
+#' @noRd
+match_bars <- function(bars, known, call) {
+  meaning <- function(bar) {
+    left <- attributes(stats::terms(rlang::new_formula(NULL, bar[[2L]])))
+    toString(c(left$intercept, sort(left$term.labels), "|", sort(all.vars(bar[[3L]]))))
   }
-  if (
-    head == "+" ||
-      (head == "-" && length(term) == 3L && !any(c("|", "||") %in% all.names(term[[3L]])))
-  ) {
-    left <- separate_bars(term[[2L]], call)
-    right <- separate_bars(term[[3L]], call)
-    sides <- c(left$fixed, right$fixed)
-    is_binary <- length(sides) == 2L || head == "-"
-    fixed <- if (is_binary) as.call(c(term[[1L]], sides)) else left$fixed %||% right$fixed
-    return(list(fixed = fixed, bars = c(left$bars, right$bars)))
-  }
-  if (!is_bar[[1L]] || sum(is_bar) > 1L) {
+  places <- match(vapply(bars, meaning, ""), vapply(known, meaning, ""))
+  if (anyNA(places)) {
     abort(
       c(
-        "{.code {deparse1(term)}} is not supported.",
-        i = "Random effects are added as {.code (x | group)}, or {.code (x || group)} if uncorrelated.",
-        i = if (head == "I") "For a logical \"or\", make a new column."
+        "{.code ({deparse1(bars[is.na(places)][[1]])})} is not a term of the model.",
+        i = "Its terms are {.code {bar_labels(known)}}."
       ),
-      "unsupported",
+      "argument",
       call
     )
   }
-  # Loading reformulas takes half a second, so it waits for a term that needs expanding.
-  list(bars = if (head == "|" && is.name(term[[3L]])) list(term) else reformulas::findbars(term))
+  places
 }
 
-#' The model frame: every variable of every part, in the rows that are used
-#' @param parts List from `split_formula()`.
-#' @inheritParams split_formula
+#' @inheritParams match_bars
 #' @noRd
-mixed_frame <- function(parts, call, arguments) {
-  data <- arguments$data
-  if (!is.null(data) && !is.list(data) && !is.environment(data)) {
-    check_data(data, call = arguments)
-  }
-  if (anyDuplicated(names(data))) {
-    lapply(intersect(all.vars(parts$formula), names(data)), function(name) {
-      evaluate_column(as.name(name), data, emptyenv(), arguments)
-    })
-  }
-  if (is.data.frame(data)) {
-    check_limit(.row_names_info(data, 2L), "rows", "rows", arguments)
-  }
-  whole <- parts$fixed
-  for (bar in parts$bars) {
-    whole[[3L]] <- call("+", call("+", whole[[3L]], call("(", bar[[2L]])), bar[[3L]])
-  }
-  given <- names(call)[names(call) %in% c("subset", "weights", "offset")]
-  treat_missing <- function(frame) {
-    if (anyNA(frame, recursive = TRUE)) drop_incomplete(frame, call, arguments) else frame
-  }
-  frame <- withCallingHandlers(
-    {
-      extras <- lapply(given, evaluate_argument, data, environment(whole), arguments)
-      names(extras) <- given
-      request <- list(
-        whole,
-        quote(data),
-        na.action = treat_missing,
-        drop.unused.levels = TRUE
-      )
-      eval(as.call(c(quote(stats::model.frame.default), request, extras)))
-    },
-    simpleError = function(error) explain_frame_error(error, whole, data, arguments)
-  )
-  if (.row_names_info(frame, 2L) == 0L) {
-    abort("No rows are left to fit.", "data", arguments)
-  }
-  frame
+bar_labels <- function(bars) {
+  vapply(bars, function(bar) paste0("(", deparse1(bar), ")"), "", USE.NAMES = FALSE)
 }
 
-#' Evaluate `weights` or its like among the data, then where it was written, then as the formula is
-#' @param name String: the argument's name.
-#' @param data Data frame, list, environment or `NULL`.
-#' @param env Environment of the formula.
-#' @inheritParams split_formula
+#' @inheritParams match_bars
 #' @noRd
-evaluate_argument <- function(name, data, env, arguments) {
-  written <- eval(as.call(list(rlang::enquo0, as.name(name))), arguments)
-  expression <- rlang::quo_get_expr(written)
-  outside <- setdiff(all.vars(expression), names(data))
-  if (!any(vapply(outside, exists, TRUE, env)) || identical(env, globalenv())) {
-    env <- rlang::quo_get_env(written)
-  }
-  eval(expression, data, env)
+sum_of_bars <- function(bars) {
+  sum_of(lapply(bars, function(bar) call("(", bar)))
 }
 
-#' Apply `na.action`, and say what went if the user did not ask for it
-#' @param frame Data frame with missing values.
-#' @inheritParams split_formula
+#' `update.formula()`, in which a random term can be taken from one that `||` or `/` stands for
+#' @param old,new Formulas.
 #' @noRd
-drop_incomplete <- function(frame, call, arguments) {
-  action <- if (is.null(call$na.action)) getOption("na.action", "na.omit") else arguments$na.action
-  refuse <- function(...) {
-    abort(
-      "{.var {names(Filter(anyNA, frame))}} {?has/have} missing values, which {.arg na.action} does not drop.",
-      "data",
-      arguments
-    )
+update_mixed_formula <- function(old, new, call) {
+  parts <- split_formula(old, call)
+  expand <- function(sum) {
+    if (rlang::is_call(sum, c("+", "-", "(")) && has_bar(sum)) {
+      last <- sum[[length(sum)]]
+      sum[-1L] <- lapply(sum[-1L], expand)
+      if (rlang::is_call(sum, "-") && has_bar(last)) {
+        taken <- parts$bars[match_bars(reformulas::findbars(last), parts$bars, call)]
+        sum[[length(sum)]] <- sum_of(list(
+          reformulas::nobars_(last) %||% sum_of_bars(taken),
+          sum_of_bars(taken)
+        ))
+      }
+    }
+    sum
   }
-  kept <- tryCatch(match.fun(action)(frame), error = refuse)
-  if (anyNA(kept, recursive = TRUE)) {
-    refuse()
+  right <- expand(new[[length(new)]])
+  if (!identical(right, new[[length(new)]])) {
+    old[[3L]] <- call("+", parts$fixed[[3L]], sum_of_bars(parts$bars))
   }
-  if (is.null(call$na.action)) {
-    report_dropped(names(attr(kept, "na.action")))
-  }
-  kept
+  stats::update.formula(old, `[[<-`(new, length(new), right))
 }

@@ -1,14 +1,17 @@
 #' @exportS3Method emmeans::recover_data
 recover_data.dimorphia_mixed <- function(object, ...) {
   terms <- stats::delete.response(stats::terms(object))
-  emmeans::recover_data(
-    object$call,
-    terms,
-    stats::na.action(object),
-    frame = object$frame,
-    pwts = object$weights,
-    ...
-  )
+  # emmeans evaluates the call again for a term such as log(x), and must find the fit's own rows.
+  call <- object$call
+  own <- object$inputs[["data"]]
+  omitted <- stats::na.action(object)
+  if (is.data.frame(own) && all(rownames(object$frame) %in% rownames(own))) {
+    call$data <- as.data.frame(own)[rownames(object$frame), , drop = FALSE]
+    call$weights <- object$frame[["(weights)"]]
+    call <- call[names(call) != "subset"]
+    omitted <- NULL
+  }
+  emmeans::recover_data(call, terms, omitted, frame = object$frame, pwts = object$weights, ...)
 }
 
 #' @exportS3Method emmeans::emm_basis

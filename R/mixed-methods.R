@@ -1,6 +1,7 @@
 #' Standard methods for a mixed model
 #'
-#' These give what they give for an lme4 fit. [AIC()], [BIC()] and [na.action()] work too.
+#' These give what they give for an lme4 fit. [AIC()], [BIC()], [na.action()] and
+#' [update()][update-methods] work too.
 #'
 #' * `vcov()` is an ordinary matrix.
 #' * `deviance()` is -2 times the log-likelihood of a linear model, and the sum of the squared deviance
@@ -18,9 +19,7 @@
 #' @param correlation,complete Flags, which other packages pass. They have no effect.
 #' @param fixed.only,random.only Flags: keep just that part of the model?
 #' @param scale,k Numbers: see [extractAIC()].
-#' @param formula. Formula: changes to the model, as in [update.formula()].
-#' @param evaluate Flag: fit the model? If not, give the call.
-#' @param ... For `update()`, arguments to change. Otherwise must be empty.
+#' @param ... Must be empty.
 #' @return What the generic gives.
 #' @examples
 #' fit <- lmer(distance ~ age + (1 | Subject), nlme::Orthodont)
@@ -190,8 +189,7 @@ formula.dimorphia_mixed <- function(x, fixed.only = FALSE, random.only = FALSE, 
   if (fixed.only) {
     formula[[3L]] <- x$fixed[[3L]]
   } else if (random.only) {
-    bars <- lapply(separate_bars(formula[[3L]], environment())$bars, function(bar) call("(", bar))
-    formula[[3L]] <- sum_of(bars)
+    formula[[3L]] <- sum_of_bars(reformulas::findbars(formula))
   }
   formula
 }
@@ -199,7 +197,13 @@ formula.dimorphia_mixed <- function(x, fixed.only = FALSE, random.only = FALSE, 
 #' @rdname mixed-methods
 #' @export
 terms.dimorphia_mixed <- function(x, fixed.only = TRUE, ...) {
-  if (fixed.only) replayable(x$fixed, x$frame) else attr(x$frame, "terms")
+  whole <- attr(x$frame, "terms")
+  places <- match(names(term_variables(x$fixed)), names(x$frame))
+  recorded <- list(
+    predvars = attr(whole, "predvars")[c(1L, places + 1L)],
+    dataClasses = attr(whole, "dataClasses")[places]
+  )
+  if (fixed.only) `attributes<-`(x$fixed, c(attributes(x$fixed), recorded)) else whole
 }
 
 #' @rdname mixed-methods
@@ -209,7 +213,7 @@ model.frame.dimorphia_mixed <- function(formula, fixed.only = FALSE, ...) {
   frame <- formula$frame
   is_text <- vapply(frame, is.character, TRUE)
   frame[is_text] <- lapply(frame[is_text], factor)
-  if (fixed.only) frame[variable_places(formula$fixed, frame)] else frame
+  if (fixed.only) frame[names(term_variables(formula$fixed))] else frame
 }
 
 #' @rdname mixed-methods
@@ -222,42 +226,4 @@ model.matrix.dimorphia_mixed <- function(
   check_no_dots(...)
   parts <- c(fixed = "X", random = "Z", randomListRaw = "mmList")
   getME(object, parts[[match_choice(type, "type", names(parts))]])
-}
-
-#' @rdname mixed-methods
-#' @export
-update.dimorphia_mixed <- function(object, formula., ..., evaluate = TRUE) {
-  call <- object$call
-  if (!missing(formula.)) {
-    call$formula <- stats::update.formula(object$formula, formula.)
-  } else if (!is.call(call$formula) || !identical(call$formula[[1L]], quote(`~`))) {
-    call$formula <- object$formula
-  }
-  changes <- match.call(expand.dots = FALSE)$...
-  if (!all(nzchar(rlang::names2(changes)))) {
-    abort("Name each argument to change, as in {.code data = adults}.", "argument")
-  }
-  call <- as.call(utils::modifyList(as.list(call), as.list(changes)))
-  if (!evaluate) {
-    return(call)
-  }
-  # A fit made inside a function finds its data there. What is new belongs to the caller.
-  home <- environment(object$formula)
-  scope <- new.env(parent = parent.frame())
-  if (!identical(home, globalenv())) {
-    for (name in setdiff(all.vars(call), unlist(lapply(changes, all.vars)))) {
-      if (exists(name, home)) assign(name, get(name, home), scope)
-    }
-  }
-  # With lme4 attached later, the name in the call would be its function.
-  fitter <- if (!is.null(object$estimates_theta)) {
-    glmer.nb
-  } else if (is.null(object$family)) {
-    lmer
-  } else {
-    glmer
-  }
-  fit <- eval(as.call(c(if (is.null(call$family)) fitter else glmer, as.list(call)[-1L])), scope)
-  fit$call[[1L]] <- call[[1L]]
-  fit
 }

@@ -17,6 +17,7 @@ mixed_rows <- function(
   if (!is.null(newdata)) {
     newdata <- if (is.list(newdata) && !is.data.frame(newdata)) list2DF(newdata) else newdata
     check_data(newdata, "newdata", call)
+    fit <- migrate(fit)
   }
   count <- if (is.null(newdata)) length(fit$y) else nrow(newdata)
   rows <- if (!with_fixed) {
@@ -33,7 +34,7 @@ mixed_rows <- function(
     rows$terms[[j]] <- if (is.null(newdata)) {
       list(z = term$z, level = as.integer(group))
     } else {
-      frame <- replay_frame(term$terms, fit, newdata, call)
+      frame <- replay_frame(term$terms, fit$blueprint, newdata, call)
       list(
         z = stats::model.matrix(attr(frame, "terms"), frame, attr(term$z, "contrasts")),
         level = new_levels(term$bar[[3L]], group, fit, newdata, allow.new.levels, call)
@@ -46,7 +47,7 @@ mixed_rows <- function(
 #' @inheritParams mixed_rows
 #' @noRd
 new_fixed_rows <- function(fit, newdata, call) {
-  frame <- replay_frame(stats::delete.response(fit$fixed), fit, newdata, call)
+  frame <- replay_frame(stats::delete.response(fit$fixed), fit$blueprint, newdata, call)
   x <- stats::model.matrix(attr(frame, "terms"), frame, attr(fit$x, "contrasts"))
   dropped <- attr(fit$x, "col.dropped")
   offset <- (stats::model.offset(frame) %||% 0) + replay_argument(fit, "offset", newdata, 0, call)
@@ -63,12 +64,10 @@ replay_argument <- function(fit, name, newdata, default, call) {
   if (is.null(fitted)) {
     return(rep(default, nrow(newdata)))
   }
-  expression <- fit$call[[name]]
-  if (
-    any(all.vars(expression) %in% names(newdata)) &&
-      !any(c("$", "[[", "[") %in% all.names(expression))
-  ) {
-    return(read_numbers(expression, newdata, environment(fit$formula), call = call))
+  variable <- fit$blueprint[paste0("(", name, ")")]
+  columns <- variable[[1L]]$columns
+  if (length(columns) > 0L && all(columns %in% names(newdata))) {
+    return(as.double(replay_columns(variable, newdata, call = call)[[1L]]))
   }
   # A vector from outside the data belongs to the fitted rows alone.
   shared <- intersect(names(newdata), names(fit$frame))
@@ -94,15 +93,21 @@ replay_argument <- function(fit, name, newdata, default, call) {
 #' @inheritParams mixed_rows
 #' @noRd
 new_levels <- function(expression, group, fit, newdata, allow.new.levels, call) {
-  terms <- stats::terms(eval(call("~", expression), environment(fit$formula)))
-  frame <- replay_frame(terms, fit, newdata, call, keep_levels = FALSE)
+  variables <- names(term_variables(stats::terms(rlang::new_formula(NULL, expression))))
+  blueprint <- lapply(
+    fit$blueprint[variables],
+    utils::modifyList,
+    list(kind = "raw", levels = NULL)
+  )
+  hint <- c(i = "To predict without random effects, use {.code re.form = NA}.")
+  frame <- replay_columns(blueprint, newdata, hint, call)
   # Group the new rows together with one fitted row of each level, so that no label is compared.
   known <- match(seq_len(nlevels(group)), as.integer(group))
   join <- function(fitted, new) {
     if (is.numeric(fitted) && is.numeric(new)) {
       c(fitted[known], new)
     } else {
-      c(as.character(fitted[known]), as.character(new))
+      as_text(c(as.character(fitted[known]), as.character(new)))
     }
   }
   joint <- grouping_factor(expression, Map(join, fit$frame[names(frame)], frame), call)

@@ -3,14 +3,13 @@
 #' @param tolerance Number: see [isSingular()].
 #' @noRd
 fit_notes <- function(fit, tolerance = singular_tolerance) {
-  quoted <- function(x) first_few(paste0("`", x, "`"))
   dropped <- names(attr(fit$x, "col.dropped"))
   uniform <- uniform_groups(fit)
   c(
     aliased = if (length(dropped) > 0L) {
       paste0(
         "The fixed effects are rank deficient. Dropped, as constant or implied by earlier columns: ",
-        quoted(dropped),
+        first_names(dropped),
         "."
       )
     },
@@ -20,21 +19,21 @@ fit_notes <- function(fit, tolerance = singular_tolerance) {
     unidentified = if (length(fit$confounded) > 0L) {
       paste0(
         "The variances of ",
-        quoted(term_labels(fit)[fit$confounded]),
+        first_names(term_labels(fit)[fit$confounded]),
         " are not identified: other values fit as well. The fixed effects still hold."
       )
     },
     separation = if (length(fit$runaway) > 0L) {
       paste0(
         "Separation: the data put no bound on ",
-        quoted(colnames(fit$x)[fit$runaway]),
+        first_names(colnames(fit$x)[fit$runaway]),
         ". Their estimates and Wald tests mean nothing, but likelihood-ratio tests still hold."
       )
     },
     uniform = if (length(uniform) > 0L) {
       paste0(
         "The response never varies within a level of ",
-        quoted(uniform),
+        first_names(uniform),
         ", so its variance is not identified, and the estimates are unreliable."
       )
     },
@@ -42,6 +41,9 @@ fit_notes <- function(fit, tolerance = singular_tolerance) {
       !is.null(fit$estimates_theta) && isTRUE(fit$dispersion * max(fit$y) < 1e-4)
     ) {
       "The counts are not overdispersed: theta is in effect infinite, and this is the Poisson fit."
+    },
+    hessian = if (isTRUE(fit$lacks_hessian) && fit$converged && length(fit$runaway) == 0L) {
+      "The likelihood's curvature is flat or undefined, so the standard errors take the variances as known."
     },
     convergence = if (isFALSE(fit$converged)) {
       "The model failed to converge. A mean may be at the edge of its range, or a variance infinite."
@@ -70,15 +72,11 @@ uniform_groups <- function(fit) {
 #' @inheritParams estimate_mixed
 #' @noRd
 report_fit <- function(fit, control, call) {
-  notes <- fit_notes(fit, control$tolerance)
-  for (cause in names(notes)) {
-    action <- switch(
-      cause,
-      aliased = "ignore",
-      singular = control$check.conv.singular,
-      overdispersion = "message",
-      "warning"
-    )
-    act(action, notes[[cause]], cause, call)
-  }
+  actions <- c(aliased = "ignore", singular = control$check.conv.singular)
+  report_notes(fit, actions, fit_notes(fit, control$tolerance), call)
+}
+
+#' @export
+notes_of.dimorphia_mixed <- function(x) {
+  c(fit_notes(x), x[["notes"]], dropped_note(length(stats::na.action(x))))
 }

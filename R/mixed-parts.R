@@ -99,11 +99,7 @@ rePCA <- function(x) {
   }
   roots <- getME(x, "Tlist")
   components <- function(name) {
-    own <- roots[names(roots) == name]
-    term <- rep(seq_along(own), vapply(own, nrow, 1L))
-    blocks <- diag(0, length(term))
-    blocks[outer(term, term, "==")] <- unlist(own)
-    found <- svd(blocks, nv = 0L)
+    found <- svd(as.matrix(Matrix::bdiag(roots[names(roots) == name])), nv = 0L)
     structure(
       list(sdev = found$d, rotation = found$u, center = FALSE, scale = FALSE),
       class = "prcomp"
@@ -150,14 +146,10 @@ read_slot <- function(object, name) {
   )
 }
 
-#' @param part Any value.
-#' @noRd
 unname_estimates <- function(part) {
   if (is.double(part)) unname(part) else part
 }
 
-#' @param x Any value.
-#' @noRd
 is_mixed <- function(x) {
   inherits(x, "dimorphia_mixed")
 }

@@ -3,7 +3,7 @@
 #' `lattice::dotplot()` and `lattice::qqmath()` of [ranef()], `qqmath()` of a fit, and
 #' `lattice::xyplot()` of a profile draw these plots too.
 #'
-#' @param x,object A fit from [lmer()] or [glmer()], its [ranef()] or its `profile()`.
+#' @param object A fit from [lmer()] or [glmer()], its [ranef()] or its `profile()`.
 #' @param form Formula of what to plot, or `NULL` for the plot that `type` names. In it `.` is the fit,
 #'   as in `resid(., scaled = TRUE) ~ fitted(.) | site`, and the model's variables can be used. A factor
 #'   on either side gives box plots.
@@ -19,12 +19,7 @@
 #' plot(fit)
 #' plot(fit, type = "effects")
 #' plot(fit, distance ~ fitted(.) | age, abline = c(0, 1))
-#' @export
-plot.dimorphia_mixed <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @rdname plot.dimorphia_mixed
+#' @name plot.dimorphia_mixed
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_mixed <- function(
   object,
@@ -72,7 +67,8 @@ autoplot.dimorphia_mixed <- function(
       effects = ggplot2::autoplot(ranef(object))
     )
   }
-  figure + do.call(ggplot2::labs, Filter(length, list(title = main, x = xlab, y = ylab)))
+  labels <- do.call(ggplot2::labs, Filter(length, list(title = main, x = xlab, y = ylab)))
+  figure + labels + caption_of(doubts_of(object))
 }
 
 #' @param x Numeric vector.
@@ -83,7 +79,6 @@ normal_scores <- function(x) {
 
 #' The x, y and perhaps the panel that a plot's formula names
 #' @inheritParams chosen_terms
-#' @param form Any value.
 #' @noRd
 formula_points <- function(fit, form, call = parent.frame()) {
   check_formula(form, "resid(.) ~ fitted(.)", call)
@@ -142,10 +137,6 @@ scatter_plot <- function(points, smooth, abline) {
 }
 
 #' @rdname plot.dimorphia_mixed
-#' @export
-plot.dimorphia_ranef <- plot.dimorphia_mixed
-
-#' @rdname plot.dimorphia_mixed
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_ranef <- function(object, ...) {
   check_no_dots(...)
@@ -181,10 +172,6 @@ autoplot.dimorphia_ranef <- function(object, ...) {
     plot_theme() +
     ggplot2::theme(axis.text.y = ggplot2::element_text(size = 7))
 }
-
-#' @rdname plot.dimorphia_mixed
-#' @export
-plot.dimorphia_profile <- plot.dimorphia_mixed
 
 #' @rdname plot.dimorphia_mixed
 #' @exportS3Method ggplot2::autoplot
@@ -224,4 +211,13 @@ qqmath.dimorphia_mixed <- function(x, data, ...) {
 #' @exportS3Method lattice::xyplot
 xyplot.dimorphia_profile <- function(x, data, ...) {
   ggplot2::autoplot(x)
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_varcorr <- function(object, ...) {
+  check_no_dots(...)
+  table <- tidy(object)
+  table$panel <- ifelse(startsWith(table$term, "sd__"), "Standard deviations", "Correlations")
+  table$term <- paste0(table$group, ": ", sub("^[a-z]+__", "", table$term))
+  interval_plot(table, "Estimate", 0, object)
 }

@@ -63,8 +63,6 @@ predict.dimorphia_mixed <- function(
 
 #' The places of the random terms that `re.form` names
 #' @param fit A mixed model.
-#' @param re.form Any value.
-#' @param call Environment or call to name in errors.
 #' @noRd
 chosen_terms <- function(fit, re.form, call = parent.frame()) {
   if (is.null(re.form)) {
@@ -80,27 +78,7 @@ chosen_terms <- function(fit, re.form, call = parent.frame()) {
     }
     return(integer())
   }
-  # (1 + x | a:b) is (x | b:a).
-  meaning <- function(bar) {
-    left <- attributes(stats::terms(eval(call("~", bar[[2L]]))))
-    toString(c(left$intercept, sort(left$term.labels), "|", sort(all.vars(bar[[3L]]))))
-  }
-  bars <- separate_bars(re.form[[length(re.form)]], call)$bars
-  places <- match(
-    vapply(bars, meaning, ""),
-    vapply(fit$random, function(term) meaning(term$bar), "")
-  )
-  if (anyNA(places)) {
-    abort(
-      c(
-        "{.code ({deparse1(bars[is.na(places)][[1]])})} is not a term of the model.",
-        i = "Its terms are {.code {term_labels(fit)}}."
-      ),
-      "argument",
-      call
-    )
-  }
-  unique(places)
+  unique(match_bars(formula_bars(re.form, call), lapply(fit$random, `[[`, "bar"), call))
 }
 
 #' @param rows List from `mixed_rows()`.

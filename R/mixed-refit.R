@@ -29,9 +29,10 @@ refit <- function(object, newresp = NULL, newweights = NULL, control = NULL, ...
 #' @inheritParams chosen_terms
 #' @noRd
 fitted_rows_of <- function(values, fit, name, call = parent.frame()) {
+  values <- plain_column(values)
   omitted <- attr(fit$frame, "na.action")
   if (length(omitted) > 0L && NROW(values) == length(fit$y) + length(omitted)) {
-    values <- if (is.matrix(values)) values[-omitted, , drop = FALSE] else values[-omitted]
+    values <- take_rows(values, -omitted)
   }
   if (is.list(values) || NROW(values) != length(fit$y) || anyNA(values)) {
     abort(
@@ -55,6 +56,6 @@ refitML <- function(x, ...) {
     return(x)
   }
   x$reml <- FALSE
-  x$call$REML <- FALSE
+  x$call$REML <- x$inputs$REML <- FALSE
   estimate_again(x)
 }

@@ -11,9 +11,7 @@ mixed_families <- list(
 link_powers <- c(identity = 1, sqrt = 0.5, inverse = -1, "1/mu^2" = -2)
 
 #' Read `family` as a family object that the core has
-#' @param family Any value.
 #' @param env Environment in which to look up a name.
-#' @param call Environment or call to name in errors.
 #' @noRd
 read_family <- function(family, env, call = parent.frame()) {
   found <- family
@@ -80,17 +78,16 @@ core_family <- function(fit) {
 #' The response `y`, with its `weights`, `offset` and binomial `trials`
 #' @param frame The model frame, whose first column is the response.
 #' @param family Family object, or `NULL` for a linear model.
-#' @param call Environment or call to name in errors.
 #' @noRd
 mixed_response <- function(frame, family, call) {
   name <- names(frame)[[1L]]
-  response <- .subset2(frame, 1L)
-  count <- .row_names_info(frame, 2L)
-  weights <- frame_numbers(.subset2(frame, "(weights)") %||% rep(1, count), "weights", frame, call)
-  refuse_rows(weights < 0, weights, "{.arg weights} must not be negative.", frame, call)
+  response <- frame[[1L]]
+  count <- nrow(frame)
+  weights <- frame_numbers(frame[["(weights)"]] %||% rep(1, count), "weights", frame, call)
+  refuse_rows(weights < 0, weights, "{.arg weights} must not be negative.", call, rownames(frame))
   offset <- double(count)
   for (j in c(attr(attr(frame, "terms"), "offset"), which(names(frame) == "(offset)"))) {
-    offset <- offset + frame_numbers(.subset2(frame, j), names(frame)[[j]], frame, call)
+    offset <- offset + frame_numbers(frame[[j]], names(frame)[[j]], frame, call)
   }
 
   kind <- family_name(family)
@@ -105,10 +102,16 @@ mixed_response <- function(frame, family, call) {
       "{.var {name}} must be counts.",
       i = "For a rate, use the count, and the log exposure as an offset."
     )
-    refuse_rows(y < 0 | is_fractional(y), y, rule, frame, call)
+    refuse_rows(y < 0 | is_fractional(y), y, rule, call, rownames(frame))
     read$y <- round(y)
   } else if (kind %in% c("Gamma", "inverse.gaussian")) {
-    refuse_rows(y <= 0, y, "{.var {name}} must be positive in the {kind} family.", frame, call)
+    refuse_rows(
+      y <= 0,
+      y,
+      "{.var {name}} must be positive in the {kind} family.",
+      call,
+      rownames(frame)
+    )
   }
   used <- y[read$weights > 0]
   if (length(used) == 0L) {
@@ -136,7 +139,7 @@ binomial_response <- function(response, name, weights, frame, call) {
     counts <- lapply(1:2, function(j) frame_numbers(response[, j], name, frame, call))
     least <- pmin(counts[[1L]], counts[[2L]])
     rule <- c("{.var {name}} must not be negative.", i = "Its columns are successes and failures.")
-    refuse_rows(least < 0, least, rule, frame, call)
+    refuse_rows(least < 0, least, rule, call, rownames(frame))
     trials <- counts[[1L]] + counts[[2L]]
     y <- ifelse(trials > 0, counts[[1L]] / trials, 0)
     weights <- weights * trials
@@ -152,16 +155,8 @@ binomial_response <- function(response, name, weights, frame, call) {
       )
     }
     if (nlevels(response) > 2L) {
-      inform(
-        paste0(
-          "Every level of `",
-          name,
-          "` but \"",
-          levels(response)[[1L]],
-          "\" counts as a success."
-        ),
-        "levels"
-      )
+      text <- "Every level of `%s` but \"%s\" counts as a success."
+      inform(sprintf(text, name, levels(response)[[1L]]), "levels")
     }
     y <- frame_numbers(
       if (is.factor(response)) as.integer(response) > 1L else response,
@@ -173,7 +168,7 @@ binomial_response <- function(response, name, weights, frame, call) {
       "{.var {name}} must be from 0 to 1.",
       i = "For counts, use {.code cbind(successes, failures)}."
     )
-    refuse_rows(y < 0 | y > 1, y, rule, frame, call)
+    refuse_rows(y < 0 | y > 1, y, rule, call, rownames(frame))
     trials <- weights
   }
   rule <- c(
@@ -181,7 +176,7 @@ binomial_response <- function(response, name, weights, frame, call) {
     i = "Give proportions their numbers of trials as {.arg weights}."
   )
   if (all(trials == 1)) {
-    refuse_rows(y > 0 & y < 1, y, rule, frame, call)
+    refuse_rows(y > 0 & y < 1, y, rule, call, rownames(frame))
   } else if (any(y < 1 & is_fractional(y * trials))) {
     warn(c("The successes in {.var {name}} are not all whole numbers.", rule[2L]), "fractional")
   }

@@ -43,7 +43,7 @@ simulate.dimorphia_mixed <- function(
   check_no_dots(...)
   nsim <- check_count(nsim, "nsim", 1, limits$draws)
   kept <- kept_terms(object, use.u, re.form)
-  object <- with_parameters(object, newparams)
+  object <- with_parameters(migrate(object), newparams)
   rows <- mixed_rows(
     object,
     newdata,
@@ -118,8 +118,10 @@ new_weights <- function(fit, newdata, call = parent.frame()) {
   if (NCOL(fit$frame[[1L]]) == 1L) {
     return(list(weights = weights, trials = if (length(fit$trials) > 0L) weights))
   }
-  response <- stats::terms(eval(call("~", fit$formula[[2L]]), environment(fit$formula)))
-  list(weights = weights, trials = rowSums(replay_frame(response, fit, newdata, call)[[1L]]))
+  list(
+    weights = weights,
+    trials = rowSums(replay_columns(fit$blueprint[1L], newdata, call = call)[[1L]])
+  )
 }
 
 #' A matrix of simulated responses, as the core takes them

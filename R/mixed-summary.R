@@ -43,8 +43,6 @@ summary.dimorphia_mixed <- function(
 }
 
 #' Whether Satterthwaite's degrees of freedom are wanted
-#' @param ddf Any value.
-#' @param call Environment or call to name in errors.
 #' @noRd
 read_ddf <- function(ddf, call = parent.frame()) {
   if (rlang::is_string(ddf) && startsWith(tolower(ddf), "k")) {
@@ -63,31 +61,51 @@ read_ddf <- function(ddf, call = parent.frame()) {
 #' @param with_df Flag: find a linear model's degrees of freedom?
 #' @noRd
 coefficient_table <- function(fit, covariance = fit$covariance, with_df = TRUE) {
-  error <- sqrt(diag(covariance))
-  statistic <- fit$beta / error
-  table <- cbind(Estimate = fit$beta, "Std. Error" = error)
-  if (isGLMM(fit)) {
-    p_value <- 2 * stats::pnorm(-abs(statistic))
-    return(cbind(
-      table,
-      matrix(
-        c(statistic, p_value),
-        ncol = 2L,
-        dimnames = list(
-          NULL,
-          c(
-            if (has_scale(fit)) "t value" else "z value",
-            "Pr(>|z|)"
-          )
-        )
-      )
-    ))
-  }
-  if (!with_df) {
-    return(cbind(table, "t value" = statistic))
-  }
-  df <- satterthwaite_df(diag(length(error)), covariance_slopes(fit))
-  cbind(table, df = df, "t value" = statistic, "Pr(>|t|)" = 2 * stats::pt(-abs(statistic), df))
+  tests <- fixed_tests(fit, covariance, with_df)
+  statistic <- if (has_scale(fit)) "t value" else "z value"
+  columns <- c(estimate = "Estimate", std.error = "Std. Error", df = "df", statistic = statistic)
+  columns <- c(
+    columns,
+    p.value = if (isGLMM(fit)) {
+      "Pr(>|z|)"
+    } else if (with_df) {
+      "Pr(>|t|)"
+    }
+  )
+  columns <- columns[names(columns) %in% names(tests)]
+  structure(
+    matrix(unlist(tests[names(columns)]), nrow(tests), length(columns)),
+    dimnames = list(tests$term, unname(columns))
+  )
+}
+
+#' The same under the names of `tidy()`
+#' @inheritParams coefficient_table
+#' @noRd
+fixed_tests <- function(fit, covariance = fit$covariance, with_df = TRUE) {
+  df <- if (with_df && isLMM(fit)) satterthwaite_df(diag(length(fit$beta)), covariance_slopes(fit))
+  table <- wald_table(fit$beta, sqrt(diag(covariance)), df = df %||% Inf)
+  table$df <- df
+  table
+}
+
+#' @export
+method_sentences.dimorphia_mixed <- function(fit) {
+  shown <- outline(fit)
+  c(
+    sprintf("%s: %s.", shown$methTitle, deparse1(fit$formula)),
+    if (isGLMM(fit)) sprintf("The family was %s, with the %s link.", shown$family, shown$link),
+    "The model and its notation are those of Bates et al. (2015).",
+    sprintf(
+      "The fixed effects have %s.",
+      if (isLMM(fit)) "t tests on Satterthwaite's degrees of freedom" else "Wald tests"
+    ),
+    sprintf(
+      "There were %s.",
+      toString(sprintf("%.0f levels of %s", shown$ngrps, names(shown$ngrps)))
+    ),
+    rows_sentence(shown$nobs, shown$dropped, "row")
+  )
 }
 
 #' What a fit's printout and its summary share
@@ -124,7 +142,7 @@ outline <- function(fit) {
     nobs = nobs(fit),
     dropped = length(stats::na.action(fit)),
     ngrps = ngrps(fit),
-    fitMsgs = unname(fit_notes(fit))
+    fitMsgs = unname(c(fit_notes(fit), fit[["notes"]]))
   )
 }
 
@@ -148,7 +166,7 @@ print.dimorphia_mixed <- function(
   if (isTRUE(correlation)) {
     print_correlations(x$covariance)
   }
-  print_notes(shown)
+  print_notes(notes_of(x))
   invisible(x)
 }
 
@@ -191,7 +209,7 @@ print.dimorphia_mixed_summary <- function(
   if (check_flag(correlation %||% (count <= 12L), "correlation")) {
     print_correlations(x$vcov)
   }
-  print_notes(x)
+  print_notes(c(x$fitMsgs, dropped_note(x$dropped)))
   invisible(x)
 }
 
@@ -243,15 +261,5 @@ print_correlations <- function(covariance) {
     dimnames(table) <- list(rows, abbreviate(rows, 6L, named = FALSE))
     writeLines(c("", "Correlation of Fixed Effects:"))
     print(table[-1L, -count, drop = FALSE], quote = FALSE)
-  }
-}
-
-#' @inheritParams print_heading
-#' @noRd
-print_notes <- function(shown) {
-  dropped <- if (shown$dropped > 0L) paste("Rows dropped for missing values:", shown$dropped)
-  notes <- c(shown$fitMsgs, dropped)
-  if (length(notes) > 0L) {
-    writeLines(c("", strwrap(notes, width = min(getOption("width"), 100L), exdent = 2L)))
   }
 }

@@ -5,7 +5,8 @@
 #' `emmeans::emmeans()` takes a fit as it is. A linear model gets Satterthwaite's degrees of freedom,
 #' or none with `lmer.df = "asymptotic"`. `car::Anova()` gives Wald chi-squared tests of type II or III.
 #'
-#' @param x A fit from [lmer()] or [glmer()].
+#' @param x A fit from [lmer()] or [glmer()]. `tidy()` and `glance()` also take its [VarCorr()], [ranef()] or
+#'   `profile()`.
 #' @param effects Character vector, from `"fixed"`, `"ran_pars"` for the sds and correlations,
 #'   `"ran_vals"` for each level's effects, and `"ran_coefs"` for those with the fixed effects added.
 #' @param scales String: `"sdcor"`, or `"vcov"` for variances and covariances.
@@ -45,9 +46,10 @@ tidy.dimorphia_mixed <- function(
   tables <- lapply(kinds, function(kind) {
     table <- switch(
       kind,
-      fixed = tidy_fixed(x),
-      ran_pars = tidy_spread(x, scales),
-      tidy_levels(x, kind)
+      fixed = fixed_tests(x),
+      ran_pars = tidy(VarCorr(x), scales),
+      ran_vals = tidy(ranef(x)),
+      ran_coefs = tidy.dimorphia_ranef(coef(x))
     )
     cbind(effect = rep(kind, nrow(table)), table)
   })
@@ -79,33 +81,26 @@ tidy.dimorphia_mixed <- function(
     table[fixed, on_link] <- exp(table[fixed, on_link])
     table$std.error[fixed] <- table$std.error[fixed] * table$estimate[fixed]
   }
-  `rownames<-`(table, NULL)
+  with_doubts(`rownames<-`(table, NULL), x)
 }
 
-#' @param fit A mixed model.
-#' @noRd
-tidy_fixed <- function(fit) {
-  table <- coefficient_table(fit)
-  colnames(table) <- c("estimate", "std.error", if (isLMM(fit)) "df", "statistic", "p.value")
-  data.frame(term = as.character(names(fit$beta)), table)
-}
-
-#' @inheritParams tidy_fixed
-#' @param scales String: `"sdcor"` or `"vcov"`.
-#' @noRd
-tidy_spread <- function(fit, scales) {
-  spread <- as.data.frame(VarCorr(fit))
-  prefixes <- if (scales == "sdcor") c("sd__", "cor__") else c("var__", "cov__")
+#' @rdname tidy.dimorphia_mixed
+#' @export
+tidy.dimorphia_varcorr <- function(x, scales = "sdcor", ...) {
+  spread <- as.data.frame(x)
+  prefixes <- if (check_choice(scales, "scales", c("sdcor", "vcov")) == "sdcor") {
+    c("sd__", "cor__")
+  } else {
+    c("var__", "cov__")
+  }
   single <- paste0(prefixes[[1L]], ifelse(is.na(spread$var1), "Observation", spread$var1))
   term <- ifelse(is.na(spread$var2), single, paste0(prefixes[[2L]], spread$var1, ".", spread$var2))
   data.frame(group = spread$grp, term = term, estimate = spread[[scales]])
 }
 
-#' @inheritParams tidy_fixed
-#' @param kind String: `"ran_vals"` or `"ran_coefs"`.
-#' @noRd
-tidy_levels <- function(fit, kind) {
-  levels <- as.data.frame.dimorphia_ranef(if (kind == "ran_vals") ranef(fit) else coef(fit))
+#' @export
+tidy.dimorphia_ranef <- function(x, ...) {
+  levels <- as.data.frame.dimorphia_ranef(x)
   table <- data.frame(
     group = levels$grpvar,
     level = as.character(levels$grp),
@@ -116,18 +111,33 @@ tidy_levels <- function(fit, kind) {
   table
 }
 
+#' @export
+glance.dimorphia_varcorr <- function(x, ...) {
+  glance_row(x, terms = length(x), sigma = attr(x, "sc"))
+}
+
+#' @export
+glance.dimorphia_ranef <- function(x, ...) {
+  glance_row(x, factors = length(x), levels = sum(vapply(x, NROW, 1L)))
+}
+
+#' @export
+glance.dimorphia_profile <- function(x, ...) {
+  glance(attr(x, "fit"), ...)
+}
+
 #' A two-column matrix of limits for the rows of a tidy table
 #' @param table Data frame.
 #' @param level Number: the confidence level.
 #' @param method String: see [confint.dimorphia_mixed()].
 #' @param ... More of its arguments.
-#' @inheritParams tidy_spread
+#' @param fit A mixed model.
+#' @param scales String: `"sdcor"` or `"vcov"`.
 #' @noRd
 tidy_limits <- function(fit, table, scales, level, method, ...) {
-  df <- table$df %||% rep(NA, nrow(table))
-  reach <- stats::qt(interval_tails(level)[[2L]], ifelse(is.na(df), Inf, df)) *
-    (table$std.error %||% NA)
-  limits <- cbind(table$estimate - reach, table$estimate + reach)
+  df <- replace(table$df %||% Inf, is.na(table$df), Inf)
+  errors <- table$std.error %||% NA_real_
+  limits <- as.matrix(wald_table(table$estimate, errors, level, df)[c("conf.low", "conf.high")])
   wanted <- c(ran_pars = "theta_", fixed = "beta_")[c(scales == "sdcor", TRUE)]
   wanted <- wanted[names(wanted) %in% table$effect]
   if (method != "Wald" && length(wanted) > 0L) {
@@ -150,7 +160,7 @@ glance.dimorphia_mixed <- function(x, ...) {
   )
   table[[if (x$reml) "REMLcrit" else "deviance"]] <- deviance(x)
   table$df.residual <- df.residual(x)
-  table
+  with_doubts(table, x)
 }
 
 #' @rdname tidy.dimorphia_mixed

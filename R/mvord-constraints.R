@@ -1,7 +1,5 @@
 #' Read `threshold.constraints`
-#' @param constraints Any value.
 #' @param count Whole number of traits.
-#' @param call Environment or call to name in errors.
 #' @noRd
 threshold_groups <- function(constraints, count, call) {
   constraints <- constraints %||% seq_len(count)
@@ -16,7 +14,6 @@ threshold_groups <- function(constraints, count, call) {
 }
 
 #' Read `threshold.values`, or fix as many thresholds as the model needs
-#' @param values Any value.
 #' @param needed Whole number from 0 to 2: one for an intercept, and one for free variances.
 #' @inheritParams threshold_plan
 #' @inheritParams threshold_groups
@@ -64,7 +61,6 @@ read_thresholds <- function(values, levels, groups, needed, call) {
 }
 
 #' Read `coef.constraints` and `coef.values`
-#' @param constraints,values Any values.
 #' @inheritParams ordinal_columns
 #' @inheritParams threshold_groups
 #' @noRd
@@ -169,7 +165,6 @@ constraints <- function(object) {
 names_constraints <- function(formula, data, contrasts = NULL) {
   check_formula(formula, "MMO2(arc, concavity) ~ 0 + male")
   check_data(data)
-  frame <- covariate_frame(formula, data, environment())
-  intercept <- attr(attr(frame, "terms"), "intercept") == 1L
-  colnames(fit_covariates(frame, which(is_complete(frame)), intercept, contrasts, environment())$x)
+  sample <- keep_rows(read_frame(formula[-2L], data))
+  colnames(fit_covariates(sample, has_intercept(sample), contrasts, environment())$x)
 }

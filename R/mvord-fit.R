@@ -71,7 +71,10 @@ mvord <- function(
   if (!is.list(link) || !isTRUE(link$name %in% c("mvprobit", "mvlogit"))) {
     abort("{.arg link} must be {.code mvprobit()} or {.code mvlogit()}.", "argument")
   }
-  fit <- mvord_sample(call)
+  origin <- record_inputs(match.call(), known = names(data))
+  inputs <- origin$inputs
+  inputs$error.structure <- error.structure <- portable(error.structure, names(data))
+  fit <- mvord_sample(inputs, call)
   sample <- fit$sample
   needed <- fit$covariates$intercept +
     (error.structure$name == "cov_general" && !error.structure$fixed)
@@ -84,18 +87,38 @@ mvord <- function(
     link$df
   )
   found <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), threads, call)
-  for (cause in names(found$notes)) {
-    act(if (cause == "unseen") "message" else "warning", found$notes[[cause]], cause, call)
-  }
   about <- list(
     format_version = format_version,
-    call = match.call(),
-    formula = formula,
+    formula = inputs$formula,
     link = link$name,
     plan = plan
   )
-  fit <- c(mvord_estimates(found, plan, error.structure, sample), about, fit, found)
-  structure(fit, class = "dimorphia_mvord")
+  fit <- c(mvord_estimates(found, plan, error.structure, sample), origin, about, fit, found)
+  report_notes(structure(fit, class = "dimorphia_mvord"), c(repeats = "message"))
+}
+
+#' @export
+notes_of.dimorphia_mvord <- function(x) {
+  c(
+    x[["notes"]],
+    x$data_notes,
+    dropped = if (length(x$dropped) > 0L) paste("Subjects left out:", length(x$dropped))
+  )
+}
+
+#' @export
+refit_plan.dimorphia_mvord <- function(object, formula, changed, call) {
+  new_refit_plan(object, mvord, formula, call)
+}
+
+#' @export
+from_format_1.dimorphia_mvord <- function(fit) {
+  fit$blueprint <- recover_blueprint(layout_variables(fit$layout), environment(fit$formula), "raw")
+  fit[c("covariates", "error_part")] <- lapply(
+    fit[c("covariates", "error_part")],
+    recover_covariates
+  )
+  fit
 }
 
 #' The estimates, under mvord's names
@@ -138,43 +161,9 @@ mvord_estimates <- function(found, plan, structure, sample) {
   )
 }
 
-#' @param object Any value.
-#' @param call Environment or call to name in errors.
-#' @noRd
 check_mvord <- function(object, call = parent.frame()) {
   if (!inherits(object, "dimorphia_mvord")) {
     abort("This needs a fit from {.fn mvord}, not {describe(object)}.", "argument", call)
   }
   object
-}
-
-#' Polychoric correlations
-#'
-#' The correlations of the normal variables behind ordinal scores, by pairwise likelihood.
-#'
-#' @param x Vector of scores, or a matrix or data frame with a column for each trait.
-#' @param y Vector of scores, if `x` is one.
-#' @return The `error.struct` of a [mvord()] fit. Its attribute `"par"` has the lower triangle of the
-#'   correlations, and `as.matrix()` gives the whole matrix.
-#' @examples
-#' pubes <- simulate(terry_model(), females = 347, males = 427, seed = 1)
-#' polycor(pubes$VA, pubes$SPC)
-#' as.matrix(polycor(pubes[-1]))
-#' @export
-polycor <- function(x, y = NULL) {
-  if (if (is.null(y)) NCOL(x) < 2L else length(x) != length(y)) {
-    abort("Give two vectors of one length, or a table with two or more columns.", "argument")
-  }
-  data <- if (is.null(y)) as.data.frame(x) else data.frame(x = x, y = y)
-  formula <- eval(call("~", as.call(c(quote(MMO2), lapply(names(data), as.name))), 0), baseenv())
-  structure(
-    mvord(formula, data)$error.struct,
-    traits = names(data),
-    class = c("dimorphia_polycor", "dimorphia_errors")
-  )
-}
-
-#' @export
-as.matrix.dimorphia_polycor <- function(x, ...) {
-  correlation_matrix(attr(x, "par"), attr(x, "traits"))
 }

@@ -1,7 +1,7 @@
 #' Methods for a multivariate ordinal regression
 #'
 #' These have mvord's names and shapes. [AIC()] and [BIC()] give the composite criteria, CLAIC and CLBIC,
-#' and [update()] works too.
+#' and [update()][update-methods] works too.
 #'
 #' A ratio of pairwise likelihoods is not chi-squared. `anova()` therefore rescales it, and its degrees of
 #' freedom, to have the right mean and variance (Varin, Reid and Firth 2011). Models that are not nested
@@ -21,7 +21,7 @@
 #' @param ... For `anova()`, more fits. Otherwise must be empty.
 #' @return `simulate()` gives a list of data frames, each with a row for each subject and a column for each
 #'   trait. A score that was missing stays so. `pseudo_R_squared()` gives McFadden's, against independent
-#'   traits with no covariates. `plot()` draws the coefficients with their 95% intervals.
+#'   traits with no covariates. `augment()` gives each subject's scores and their probability. `plot()` draws the coefficients with their 95% intervals.
 #' @examples
 #' pubes <- simulate(terry_model(), females = 347, males = 427, seed = 1)
 #' fit <- mvord(MMO2(VA, SPC) ~ 0 + sex, pubes)
@@ -31,11 +31,9 @@
 #' @name mvord-methods
 NULL
 
-#' @rdname mvord-methods
 #' @export
-thresholds <- function(object, ...) {
-  check_no_dots(...)
-  if (inherits(object, "dimorphia_probit")) object$thresholds else check_mvord(object)$theta
+thresholds.dimorphia_mvord <- function(object, ...) {
+  object$theta
 }
 
 #' @rdname mvord-methods
@@ -105,75 +103,71 @@ model.matrix.dimorphia_mvord <- function(object, ...) {
 #' @export
 confint.dimorphia_mvord <- function(object, parm, level = 0.95, ...) {
   check_no_dots(...)
-  plan <- object$plan
-  wanted <- if (missing(parm) || is.numeric(parm)) {
-    which(plan$parts == "coefficient")
-  } else {
-    seq_along(plan$names)
-  }
-  wanted <- if (missing(parm)) wanted else wanted[choose_parameters(parm, plan$names[wanted])]
-  ordinal_limits(object$estimates, object$covariance, plan$error_scales, level)[
-    wanted,
-    ,
-    drop = FALSE
-  ]
-}
-
-#' Wald limits, found for a correlation or an sd on a scale that has no ends
-#' @param estimates Named numeric vector.
-#' @param covariance Matrix.
-#' @param scales Character vector: what the last estimates are. See `error_plan()`.
-#' @param level Number: the confidence level.
-#' @noRd
-ordinal_limits <- function(estimates, covariance, scales, level) {
-  scales <- c(rep("", length(estimates) - length(scales)), scales)
-  reach <- outer(sqrt(diag(covariance)), stats::qnorm(interval_tails(level, parent.frame())))
-  limits <- estimates + reach
-  at <- scales == "correlation"
-  limits[at, ] <- tanh(atanh(estimates[at]) + reach[at, ] / (1 - estimates[at]^2))
-  at <- scales == "sd"
-  limits[at, ] <- estimates[at] * exp(reach[at, ] / estimates[at])
-  limits
-}
-
-#' A row for each parameter of an ordinal model
-#' @inheritParams core_ordinal
-#' @inheritParams ordinal_limits
-#' @param level Number, or `NULL` for no limits.
-#' @noRd
-tidy_ordinal <- function(estimates, covariance, plan, level) {
-  error <- unname(sqrt(diag(covariance)))
-  table <- data.frame(
-    component = plan$parts,
-    term = names(estimates),
-    estimate = unname(estimates),
-    std.error = error
+  table <- tidy_ordinal(
+    object$estimates,
+    object$covariance,
+    object$plan,
+    check_number(level, "level", 0, 1)
   )
-  table$statistic <- table$estimate / error
-  table$p.value <- 2 * stats::pnorm(-abs(table$statistic))
-  if (!is.null(level)) {
-    table[c("conf.low", "conf.high")] <- ordinal_limits(
-      estimates,
-      covariance,
-      plan$error_scales,
-      level
-    )
-  }
-  table
+  interval_matrix(
+    table[table$component == "coefficient" | !(missing(parm) || is.numeric(parm)), ],
+    parm,
+    level
+  )
 }
 
 #' @rdname mvord-methods
 #' @export
 tidy.dimorphia_mvord <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
   check_no_dots(...)
-  tidy_ordinal(x$estimates, x$covariance, x$plan, if (check_flag(conf.int, "conf.int")) conf.level)
+  level <- if (check_flag(conf.int, "conf.int")) conf.level
+  with_doubts(tidy_ordinal(x$estimates, x$covariance, x$plan, level), x)
+}
+
+#' @rdname mvord-methods
+#' @export
+augment.dimorphia_mvord <- function(x, ...) {
+  check_no_dots(...)
+  scores <- scores_table(x$sample$scores, x$sample)
+  data.frame(
+    subject = rownames(scores),
+    scores,
+    .fitted = fitted(x),
+    row.names = NULL,
+    check.names = FALSE
+  )
+}
+
+#' @export
+method_sentences.dimorphia_mvord <- function(fit) {
+  structure <- fit$error.struct
+  constrained <- intersect(
+    names(fit$call),
+    c("coef.constraints", "coef.values", "threshold.constraints", "threshold.values")
+  )
+  c(
+    sprintf(
+      "A multivariate ordinal regression, %s, was fitted with the %s link",
+      deparse1(fit$formula),
+      fit$link
+    ),
+    sprintf(
+      "and the %serror structure %s(%s)",
+      if (structure$fixed) "fixed " else "",
+      structure$name,
+      deparse1(structure$formula)
+    ),
+    "by pairwise likelihood, with Godambe's standard errors (Hirk et al. 2020).",
+    if (length(constrained) > 0L) sprintf("It was constrained by %s.", first_names(constrained)),
+    rows_sentence(length(fit$sample$ids), length(fit$dropped), "subject")
+  )
 }
 
 #' @rdname mvord-methods
 #' @export
 glance.dimorphia_mvord <- function(x, ...) {
   check_no_dots(...)
-  data.frame(
+  table <- data.frame(
     nobs = nobs(x),
     traits = x$rho$ndim,
     df = x$effective_df,
@@ -181,6 +175,7 @@ glance.dimorphia_mvord <- function(x, ...) {
     AIC = x$rho$claic,
     BIC = x$rho$clbic
   )
+  with_doubts(table, x)
 }
 
 #' @rdname mvord-methods
@@ -217,44 +212,13 @@ simulate.dimorphia_mvord <- function(object, nsim = 1, seed = NULL, ...) {
   stats::setNames(with_seed(seed, lapply(seq_len(nsim), one)), paste0("sim_", seq_len(nsim)))
 }
 
-#' A data frame of ordered factors
-#' @param codes Matrix with a column for each trait.
-#' @inheritParams ordinal_columns
-#' @noRd
-scores_table <- function(codes, sample) {
-  columns <- lapply(seq_along(sample$levels), function(j) as_scores(codes[, j], sample$levels[[j]]))
-  `rownames<-`(list2DF(stats::setNames(columns, names(sample$levels))), sample$ids)
-}
-
-#' @rdname mvord-methods
-#' @export
-plot.dimorphia_mvord <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_mvord <- function(object, ...) {
   check_no_dots(...)
   table <- tidy(object, conf.int = TRUE)
   table <- table[table$component != "threshold" | all(table$component == "threshold"), ]
   covariates <- colnames(object$sample$designs[[1L]])[object$plan$coefficients$column]
-  table$panel <- c(
-    covariates,
-    c(threshold = "Thresholds", error = "Error structure")[table$component[
-      table$component != "coefficient"
-    ]]
-  )
-  table[c("term", "panel")] <- list(
-    factor(table$term, rev(table$term)),
-    factor(table$panel, unique(table$panel))
-  )
-  ggplot2::ggplot(
-    table,
-    ggplot2::aes(.data$estimate, .data$term, xmin = .data$conf.low, xmax = .data$conf.high)
-  ) +
-    ggplot2::geom_vline(xintercept = 0, colour = "grey50") +
-    ggplot2::geom_pointrange(colour = plot_colours[[2L]], na.rm = TRUE) +
-    ggplot2::facet_wrap("panel", scales = "free") +
-    ggplot2::labs(x = "Estimate, with its 95% interval", y = NULL) +
-    plot_theme()
+  titles <- c(threshold = "Thresholds", error = "Error structure")
+  table$panel <- c(covariates, titles[table$component[table$component != "coefficient"]])
+  interval_plot(table, "Estimate, with its 95% interval", 0, object)
 }

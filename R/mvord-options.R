@@ -118,8 +118,6 @@ mvord.control <- function(
 #' Whether each pair of traits is in the likelihood
 #' @param count Whole number of traits.
 #' @param structure List from `cor_general()` or its like.
-#' @param control,lag Any values: see [mvord()].
-#' @param call Environment or call to name in errors.
 #' @noRd
 pairs_used <- function(count, structure, control, lag, call) {
   if (!is.list(control) || !"se" %in% names(control)) {

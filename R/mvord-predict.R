@@ -131,9 +131,9 @@ joint_probabilities <- function(
       "argument"
     )
   }
-  if (setequal(names(wanted), names(sample$levels))) {
-    wanted <- wanted[names(sample$levels)]
-  }
+  wanted <- wanted[
+    match_names(names(sample$levels), list(names(wanted)), "`response.cat`", call) %||% TRUE
+  ]
   rows <- matrix(
     rep_len(seq_len(nrow(wanted)), length(sample$ids)),
     length(sample$ids),
@@ -157,7 +157,6 @@ joint_of <- function(fit, sample, type) {
 
 #' @param choices Character vector: the default with scores, the default without, and the rest.
 #' @inheritParams joint_of
-#' @param call Environment or call to name in errors.
 #' @noRd
 prediction_type <- function(type, choices, sample, call = parent.frame()) {
   type <- match_choice(type %||% choices[[2L - sample$has_scores]], "type", choices, call)
@@ -195,7 +194,7 @@ prediction_sample <- function(
     is.null(fit$layout$subject) |
     ncol(sample$designs[[1L]]) <= fit$covariates$intercept
   if (!is.null(newdata)) {
-    sample <- new_subjects(fit, newdata, newoffset, with_scores, call)
+    sample <- new_subjects(migrate(fit), newdata, newoffset, with_scores, call)
   }
   sample$has_scores <- any(sample$scores > 0L)
   if (is.null(subjectID)) {
@@ -204,7 +203,7 @@ prediction_sample <- function(
   if (length(subjectID) == 0L) {
     abort("{.arg subjectID} names no subject.", "argument", call)
   }
-  rows <- match(as.character(subjectID), sample$ids)
+  rows <- match_labels(subjectID, sample$ids)
   if (anyNA(rows)) {
     abort(
       "There is no subject {first_few(subjectID[is.na(rows)], quote = TRUE)}.",
@@ -222,14 +221,12 @@ new_subjects <- function(fit, newdata, newoffset, with_scores, call) {
   check_data(newdata, "newdata", call)
   layout <- fit$layout
   levels <- fit$sample$levels
-  env <- environment(fit$formula)
-  rows <- locate_rows(layout, newdata, env, names(levels), call)
-  for (name in unlist(lapply(layout$responses, all.vars))) {
-    if (!with_scores || !name %in% names(newdata)) {
-      lapply(if (with_scores) name, refuse_near_miss, newdata, call)
-      newdata[[name]] <- rep(NA, nrow(newdata))
-    }
+  scored <- unlist(lapply(fit$blueprint[seq_along(layout$responses)], `[[`, "columns"))
+  if (!with_scores) {
+    newdata <- newdata[!label_key(names(newdata)) %in% label_key(scored)]
   }
+  left <- replay_columns(fit$blueprint, fill_absent(scored, newdata, call), call = call)
+  rows <- locate_rows(layout, left, names(levels), call)
   if (
     is.null(newoffset) != is.null(fit$call$offset) &&
       (is.null(newoffset) || length(fit$sample$offsets) == 0L)
@@ -245,22 +242,13 @@ new_subjects <- function(fit, newdata, newoffset, with_scores, call) {
     nrow(newdata),
     call
   )
-  structure <- fit$error.struct
+  errors <- replay_covariates(fit$error_part, newdata, call)$x
   sample <- list(
-    scores = response_codes(response_columns(layout, newdata, env, rows, call), levels, rows, call),
+    scores = response_codes(response_columns(layout, left, rows), levels, rows, call),
     levels = levels,
     designs = by_trait(covariates$x, rows, shared, NA),
     offsets = offsets[seq_along(fit$sample$offsets)],
-    errors = if (structure$fixed) {
-      fixed_errors(structure, length(levels), nrow(rows), call)
-    } else {
-      columns <- error_columns(
-        replay_covariates(fit$error_part, newdata, call)$x,
-        fit$error_part,
-        structure
-      )
-      by_subject(columns, rows, "The error structure's covariates", call)
-    },
+    errors = subject_errors(fit$error.struct, fit$error_part, errors, rows, call),
     ids = rownames(rows)
   )
   own <- function(parts, j) if (length(parts) > 0L) parts[[min(j, length(parts))]]

@@ -1,11 +1,8 @@
 #' Read the left side of a formula
-#' @param formula Any value.
-#' @param data Data frame.
-#' @param call Environment or call to name in errors.
+#' @inheritParams mvord
 #' @return A list of the `responses`, as expressions, and in the long form the `subject` and `trait`.
 #' @noRd
 read_layout <- function(formula, data, call) {
-  check_formula(formula, "MMO2(arc, concavity) ~ 0 + male", call)
   left <- formula[[2L]]
   parts <- if (rlang::is_call(left, c("MMO", "MMO2"))) as.list(left)[-1L]
   if (rlang::is_call(left, "MMO2") && length(parts) > 0L) {
@@ -23,28 +20,32 @@ read_layout <- function(formula, data, call) {
   list(responses = parts[1L], subject = parts[[2L]], trait = parts[[3L]])
 }
 
+#' The variables of a layout, for `read_columns()`: the responses come first
+#' @param layout List from `read_layout()`.
+#' @noRd
+layout_variables <- function(layout) {
+  variables <- c(layout$responses, layout$subject, layout$trait)
+  stats::setNames(variables, seq_along(variables))
+}
+
 #' Which row of the data holds each subject's each trait
 #' @param layout List from `read_layout()`.
-#' @param env Environment of the formula.
+#' @param data Data frame of the layout's variables.
 #' @param traits Character vector: the fitted traits, or `NULL` to find them.
-#' @inheritParams read_layout
 #' @return An integer matrix with a row for each subject, and `NA` where there is no row.
 #' @noRd
-locate_rows <- function(layout, data, env, traits, call) {
+locate_rows <- function(layout, data, traits, call) {
   if (is.null(layout$subject)) {
     labels <- list(rownames(data), names(layout$responses))
     return(matrix(seq_len(nrow(data)), nrow(data), length(labels[[2L]]), dimnames = labels))
   }
-  subject <- evaluate_column(layout$subject, data, env, call)
-  trait <- evaluate_column(layout$trait, data, env, call)
-  placed <- which(!is.na(subject) & !is.na(trait) & nzchar(as.character(trait)))
-  if (length(placed) < nrow(data)) {
-    report_dropped(setdiff(seq_len(nrow(data)), placed), "no subject or no trait")
-  }
+  subject <- data[[2L]]
+  trait <- data[[3L]]
+  placed <- usable_rows(list("no subject or no trait" = is.na(subject) | trait %in% c(NA, "")))
   subjects <- unique(subject[placed])
   traits <- traits %||% as.character(sort(unique(trait[placed])))
   check_limit(length(traits), "traits", "traits", call)
-  column <- match_fitted(trait[placed], factor(traits, traits), name_of(layout$trait), call)
+  column <- match_levels(trait[placed], traits, name_of(layout$trait), call)
   places <- match(subject[placed], subjects) + (as.integer(column) - 1L) * length(subjects)
   repeated <- anyDuplicated(places)
   if (repeated > 0L) {
@@ -67,8 +68,8 @@ locate_rows <- function(layout, data, env, traits, call) {
 #' @param rows Matrix from `locate_rows()`.
 #' @inheritParams locate_rows
 #' @noRd
-response_columns <- function(layout, data, env, rows, call) {
-  columns <- lapply(layout$responses, evaluate_column, data, env, call)
+response_columns <- function(layout, data, rows) {
+  columns <- stats::setNames(c(data)[seq_along(layout$responses)], names(layout$responses))
   if (is.null(layout$subject)) {
     return(columns)
   }
@@ -78,7 +79,6 @@ response_columns <- function(layout, data, env, rows, call) {
 
 #' Each trait's scale
 #' @param columns List from `response_columns()`.
-#' @param given Any value: `response.levels`.
 #' @param groups Integer vector from `threshold_groups()`.
 #' @inheritParams locate_rows
 #' @noRd
@@ -127,18 +127,7 @@ by_trait <- function(values, rows, shared, absent = 0) {
     taken[is.na(rows[, j]), ] <- absent
     `rownames<-`(taken, NULL)
   }
-  lapply(
-    seq_len(
-      if (is.null(values)) {
-        0L
-      } else if (shared) {
-        1L
-      } else {
-        ncol(rows)
-      }
-    ),
-    one
-  )
+  if (is.null(values)) list() else lapply(if (shared) 1L else seq_len(ncol(rows)), one)
 }
 
 #' The values of a row that belong to its subject as a whole
@@ -158,7 +147,6 @@ by_subject <- function(values, rows, name, call) {
 
 #' Add the `offset` argument to the formula's offsets, and give one column for each trait
 #' @param offsets List from `by_trait()`.
-#' @param given Any value.
 #' @param count Whole number of rows in the data.
 #' @inheritParams response_columns
 #' @noRd
@@ -187,19 +175,38 @@ add_offsets <- function(offsets, given, rows, count, call) {
   )
 }
 
-#' The covariates of an error structure, as a frame
+#' The covariates of an error structure, as a sample
 #' @inheritParams pairs_used
 #' @inheritParams read_layout
 #' @noRd
-error_frame <- function(structure, data, call) {
-  frame <- covariate_frame(if (structure$fixed) ~1 else structure$formula, data, call)
-  if (endsWith(structure$name, "general") && ncol(frame) > 0L) {
-    if (ncol(frame) > 1L || nlevels(as.factor(frame[[1L]])) > 30L) {
+error_sample <- function(structure, data, call) {
+  sample <- read_frame(
+    if (structure$fixed) rlang::new_formula(NULL, 1, baseenv()) else structure$formula,
+    data,
+    call = call
+  )
+  if (endsWith(structure$name, "general") && ncol(sample$data) > 0L) {
+    if (ncol(sample$data) > 1L || nlevels(as.factor(sample$data[[1L]])) > 30L) {
       abort("{.fn {structure$name}} takes one factor, of at most 30 levels.", "formula", call)
     }
-    frame[[1L]] <- as.factor(frame[[1L]])
+    sample$data[[1L]] <- as.factor(sample$data[[1L]])
   }
-  frame
+  sample
+}
+
+#' The covariates of a formula, as a sample. A dot stands for the columns that are not on its left
+#' @inheritParams read_layout
+#' @noRd
+covariate_sample <- function(formula, data, layout, call) {
+  is_other <- !"." %in% all.vars(formula) |
+    !names(data) %in% unlist(lapply(layout_variables(layout), all.vars))
+  read_frame(formula[-2L], data[is_other], call = call)
+}
+
+#' @param sample List from `read_frame()`.
+#' @noRd
+has_intercept <- function(sample) {
+  attr(attr(sample$data, "terms"), "intercept") == 1L
 }
 
 #' The matrix that an error structure depends on: for a general one, a column for each group
@@ -212,104 +219,87 @@ error_columns <- function(x, part, structure) {
     return(x)
   }
   x[, 1L] <- 1 - rowSums(x[, -1L, drop = FALSE])
-  `colnames<-`(x, paste0(names(part$frame), levels(part$frame[[1L]])))
+  `colnames<-`(x, paste0(names(part$blueprint), part$blueprint[[1L]]$levels))
 }
 
 #' Read the sample of [mvord()]
-#' @param arguments Environment: the frame of [mvord()].
+#' @param inputs Named list of the arguments that it was given, with the `error.structure` in any case.
 #' @return A list of the `sample`, what is needed to read new data alike, and the threshold `groups`.
 #' @noRd
-mvord_sample <- function(arguments) {
-  data <- arguments$data
-  structure <- arguments$error.structure
-  layout <- read_layout(arguments$formula, data, arguments)
-  env <- environment(arguments$formula)
-  rows <- locate_rows(layout, data, env, NULL, arguments)
-  columns <- response_columns(layout, data, env, rows, arguments)
-  groups <- threshold_groups(arguments$threshold.constraints, ncol(rows), arguments)
-  levels <- response_scales(columns, arguments$response.levels, groups, layout, arguments)
-  scores <- response_codes(columns, levels, rows, arguments)
-  weights <- subject_weights(arguments$weights.name, data, arguments)
+mvord_sample <- function(inputs, call) {
+  data <- inputs$data
+  structure <- inputs$error.structure
+  layout <- read_layout(inputs$formula, data, call)
+  left <- read_columns(layout_variables(layout), data, environment(inputs$formula), call = call)
+  rows <- locate_rows(layout, left$data, NULL, call)
+  columns <- response_columns(layout, left$data, rows)
+  groups <- threshold_groups(inputs$threshold.constraints, ncol(rows), call)
+  levels <- response_scales(columns, inputs$response.levels, groups, layout, call)
+  scores <- response_codes(columns, levels, rows, call)
+  weights <- subject_weights(inputs$weights.name, data, call)
 
-  others <- setdiff(
-    names(data),
-    unlist(lapply(layout, function(part) all.vars(as.call(c(quote(c), part)))))
-  )
-  frame <- covariate_frame(
-    arguments$formula,
-    if ("." %in% all.vars(arguments$formula)) data[others] else data,
-    arguments
-  )
-  errors <- error_frame(structure, data, arguments)
-  complete <- is_complete(frame) & is_complete(errors) & !is.na(weights)
-  gappy <- unique(rows[scores > 0L & !complete[rows]])
-  if (length(gappy) > 0L) {
-    report_dropped(sort(gappy), "missing covariates")
-  }
-  unscored <- which(rowSums(scores > 0L) == 0L)
-  if (length(unscored) > 0L) {
-    inform(
-      paste0(
-        "Dropped ",
-        length(unscored),
-        " of ",
-        nrow(rows),
-        " subjects for having no score: ",
-        first_few(rownames(rows)[unscored]),
-        "."
-      ),
-      "dropped"
-    )
-  }
-  scores[which(!complete[rows] | weights[rows] == 0)] <- 0L
+  given <- covariate_sample(inputs$formula, data, layout, call)
+  errors <- error_sample(structure, data, call)
+  is_gappy <- has_gaps(given$data) | has_gaps(errors$data) | is.na(weights)
+  usable_rows(list("missing covariates" = is_gappy & seq_len(nrow(data)) %in% rows[scores > 0L]))
+  usable_rows(list("no score" = rowSums(scores > 0L) == 0L), rownames(rows), "subject")
+  scores[which(is_gappy[rows] | weights[rows] == 0)] <- 0L
   kept <- which(rowSums(scores > 0L) > 0L)
-  check_scores_vary(scores, arguments)
+  check_scores_vary(scores, call)
 
   # From here a row is numbered among those that are used.
   used <- sort(unique(rows[scores > 0L]))
   places <- replace(rows, TRUE, match(rows, used))
   shared <- is.null(layout$subject)
-  has_intercept <- function(frame) attr(attr(frame, "terms"), "intercept") == 1L
-  covariates <- fit_covariates(frame, used, has_intercept(frame), arguments$contrasts, arguments)
+  covariates <- fit_covariates(keep_rows(given, used), has_intercept(given), inputs$contrasts, call)
   is_general <- endsWith(structure$name, "general")
-  coding <- if (is_general && ncol(errors) > 0L) {
-    stats::setNames(list("contr.treatment"), names(errors))
+  coding <- if (is_general && ncol(errors$data) > 0L) {
+    stats::setNames(list("contr.treatment"), names(errors$data))
   }
-  error_part <- fit_covariates(errors, used, is_general || has_intercept(errors), coding, arguments)
+  error_part <- fit_covariates(
+    keep_rows(errors, used),
+    is_general || has_intercept(errors),
+    coding,
+    call
+  )
   offsets <- add_offsets(
     by_trait(covariates$offset, places, shared),
-    arguments$offset,
+    inputs[["offset"]],
     rows,
     nrow(data),
-    arguments
+    call
   )
   sample <- list(
     scores = scores,
     levels = levels,
     designs = by_trait(covariates$x, places, shared),
-    offsets = Map(scored_offset, offsets, seq_along(offsets), list(scores), list(arguments)),
-    errors = if (structure$fixed) {
-      fixed_errors(structure, ncol(rows), nrow(rows), arguments)
-    } else {
-      by_subject(
-        error_columns(error_part$x, error_part, structure),
-        places,
-        "The error structure's covariates",
-        arguments
-      )
-    },
-    weights = c(by_subject(weights[used], places, "The weights", arguments)),
+    offsets = Map(scored_offset, offsets, seq_along(offsets), list(scores), list(call)),
+    errors = subject_errors(structure, error_part, error_part$x, places, call),
+    weights = c(by_subject(weights[used], places, "The weights", call)),
     ids = rownames(rows)
   )
   covariates$x <- error_part$x <- NULL
   list(
     sample = sample_rows(sample, kept),
     layout = layout,
+    blueprint = left$blueprint,
     covariates = covariates,
     error_part = error_part,
     groups = groups,
-    dropped = rownames(rows)[-kept]
+    dropped = rownames(rows)[-kept],
+    data_notes = c(character(), repeats_note(cbind(left$data, given$data), seq_len(nrow(data))))
   )
+}
+
+#' The matrix that an error structure depends on, with a row for each subject
+#' @inheritParams error_columns
+#' @inheritParams response_columns
+#' @noRd
+subject_errors <- function(structure, part, x, rows, call) {
+  if (structure$fixed) {
+    return(fixed_errors(structure, ncol(rows), nrow(rows), call))
+  }
+  by_subject(error_columns(x, part, structure), rows, "The error structure's covariates", call)
 }
 
 #' An offset, which may be missing only where its trait is
@@ -328,7 +318,6 @@ scored_offset <- function(offset, trait, scores, call) {
   replace(offset, is.na(offset), 0)
 }
 
-#' @param name Any value: `weights.name`.
 #' @inheritParams read_layout
 #' @noRd
 subject_weights <- function(name, data, call) {
@@ -342,14 +331,7 @@ subject_weights <- function(name, data, call) {
       call
     )
   }
-  weights <- read_numbers(as.name(name), data, emptyenv(), call = call)
-  refuse_rows(
-    weights < 0 & !is.na(weights),
-    weights,
-    "{.var {name}} must not be negative.",
-    data,
-    call
-  )
-  check_magnitudes(stats::setNames(list(weights), name), call)
+  weights <- read_column(as.name(name), data, baseenv(), "number", call = call)
+  refuse_rows(weights < 0, weights, "{.var {name}} must not be negative.", call, rownames(data))
   weights
 }

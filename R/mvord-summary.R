@@ -8,18 +8,8 @@ print.dimorphia_mvord <- function(x, ...) {
     writeLines("")
   }
   print(x$error.struct, ...)
-  print_mvord_notes(x$notes, x$dropped)
+  print_notes(notes_of(x))
   invisible(x)
-}
-
-#' @param notes Character vector.
-#' @param dropped Character vector: the subjects that were left out.
-#' @noRd
-print_mvord_notes <- function(notes, dropped) {
-  print_notes(list(
-    fitMsgs = c(notes, if (length(dropped) > 0L) paste("Subjects left out:", length(dropped))),
-    dropped = 0L
-  ))
 }
 
 #' @rdname mvord-methods
@@ -28,15 +18,13 @@ print_mvord_notes <- function(notes, dropped) {
 summary.dimorphia_mvord <- function(object, call = TRUE, ...) {
   check_no_dots(...)
   table <- function(estimates, errors, labels) {
-    statistic <- ifelse(errors > 0, estimates / errors, NA)
-    data.frame(
-      Estimate = unname(estimates),
-      "Std. Error" = unname(errors),
-      "z value" = as.double(statistic),
-      "Pr(>|z|)" = 2 * stats::pnorm(-abs(as.double(statistic))),
-      row.names = labels,
-      check.names = FALSE
+    tests <- wald_table(as.double(estimates), as.double(errors))
+    columns <- list(
+      Estimate = tests$estimate,
+      "Std. Error" = unname(as.double(errors)),
+      "z value" = tests$statistic
     )
+    data.frame(columns, "Pr(>|z|)" = tests$p.value, row.names = labels, check.names = FALSE)
   }
   theta <- object$theta
   labels <- paste(rep(names(theta), lengths(theta)), unlist(lapply(theta, names)))
@@ -59,7 +47,7 @@ summary.dimorphia_mvord <- function(object, call = TRUE, ...) {
         object$seerror.struct,
         attr(object$error.struct, "parnames")
       ),
-      notes = object$notes,
+      notes = notes_of(object),
       dropped = object$dropped
     ),
     class = "dimorphia_mvord_summary"
@@ -85,6 +73,6 @@ print.dimorphia_mvord_summary <- function(x, ...) {
     writeLines(c("", paste0(titles[[part]], ":")))
     stats::printCoefmat(x[[part]], signif.legend = part == shown[[length(shown)]], ...)
   }
-  print_mvord_notes(x$notes, x$dropped)
+  print_notes(notes_of(x))
   invisible(x)
 }

@@ -28,6 +28,7 @@
 #' @param scatter_by Column of `data`, bare or quoted, whose levels each get their own `sigma`.
 #' @param start Named list of numbers: where else to look for the peak. It is needed only when the
 #'   priors are too vague to find the data.
+#' @inheritParams growth_dimorphism
 #' @inheritParams sampler-settings
 #' @return A list of class `dimorphia_nls`. See [curve-methods], [curve-draws],
 #'   [predict.dimorphia_nls()] and [plot.dimorphia_nls()].
@@ -50,15 +51,22 @@ bayes_nls <- function(
   draws = 1000,
   warmup = 200,
   target_accept = 0.8,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 ) {
   check_formula(formula, "mass ~ a * length^b")
   check_data(data)
   likelihood <- check_choice(likelihood, "likelihood", c("normal", "lognormal", "student_t"))
   sampling <- check_sampling(chains, draws, warmup, target_accept)
   priors <- if (!missing(priors)) priors
-  model <- nls_model(formula, data, priors, likelihood, rlang::enquo(scatter_by))
-  sample <- nls_sample(model, formula, data)
+  origin <- record_inputs(
+    match.call(),
+    list(scatter_by = rlang::enquo(scatter_by)),
+    c(names(data), names(priors))
+  )
+  formula <- origin$inputs$formula
+  model <- nls_model(formula, data, priors, likelihood, given_variable(origin$inputs, "scatter_by"))
+  sample <- nls_sample(model, formula, data, check_flag(screen, "screen"))
   model$levels <- lapply(sample$data[model$factors], levels)
   priors <- nls_priors(priors, model, sample$data$.response)
 
@@ -71,29 +79,25 @@ bayes_nls <- function(
     start,
     threads
   )
-  fields <- list(call = match.call(), formula = formula, model = model, priors = priors)
+  fields <- c(origin, list(formula = formula, model = model, priors = priors))
   new_curve_fit(fields, sample, posterior, "dimorphia_nls", threads)
 }
 
 #' The complete rows of the columns that a model uses
 #' @param model List from `nls_model()`.
 #' @inheritParams bayes_nls
-#' @param call Environment or call to name in errors.
 #' @noRd
-nls_sample <- function(model, formula, data, call = parent.frame()) {
-  response <- read_numbers(
-    formula[[2L]],
+nls_sample <- function(model, formula, data, screen, call = parent.frame()) {
+  read <- nls_variables(model, formula)
+  sample <- keep_rows(read_columns(
+    read$variables,
     data,
     environment(formula),
-    model$likelihood == "lognormal",
-    call
-  )
-  columns <- nls_columns(model, data, call)
-  check_magnitudes(
-    c(stats::setNames(list(response), deparse1(formula[[2L]])), columns[model$columns]),
-    call
-  )
-  sample <- drop_missing(c(list(.response = response), columns))
+    read$kinds,
+    screen,
+    call = call
+  ))
+  rownames(sample$data) <- NULL
   if (length(unique(sample$data$.response)) < 2L) {
     abort(
       c(
@@ -104,15 +108,70 @@ nls_sample <- function(model, formula, data, call = parent.frame()) {
       call
     )
   }
-  sample$data[model$factors] <- lapply(sample$data[model$factors], factor)
   check_limit(
     sum(vapply(sample$data[model$factors], nlevels, 1L)),
     "parameters",
     "parameters",
     call
   )
-  check_limit(length(nls_cells(model, sample$data)), "cells", "combinations of groups", call)
-  sample
+  cells <- nls_cells(model, sample$data)
+  check_limit(length(cells), "cells", "combinations of groups", call)
+  for (rows in cells[screen && length(model$columns) == 1L]) {
+    cell <- sample$data[rows, ]
+    is_robust <- model$likelihood == "student_t"
+    screen_curve(
+      cell$.response,
+      cell[[model$columns]],
+      deparse1(formula[[2L]]),
+      is_robust,
+      call,
+      sample$rows[rows]
+    )
+  }
+  c(sample, list(notes = sample_repeats(sample, data)))
+}
+
+#' The `variables` of a model and their `kinds`, for `read_columns()`
+#' @inheritParams nls_sample
+#' @noRd
+nls_variables <- function(model, formula) {
+  response <- if (model$likelihood == "lognormal") "size" else "number"
+  list(
+    variables = c(
+      .response = formula[[2L]],
+      rlang::syms(rlang::set_names(c(model$columns, model$factors)))
+    ),
+    kinds = rep(c(response, "number", "label"), c(1L, length(model$columns), length(model$factors)))
+  )
+}
+
+#' @export
+refit_plan.dimorphia_nls <- function(object, formula, changed, call) {
+  plan <- new_refit_plan(object, bayes_nls, NULL, call)
+  # update.formula() would take a curve's arithmetic for terms, and simplify it.
+  if (!is.null(formula)) {
+    sides <- as.list(object$formula)
+    fill <- function(side, old) replace_names(side, list(. = old))
+    left <- if (length(formula) == 3L) fill(formula[[2L]], sides[[2L]]) else sides[[2L]]
+    plan$formula$formula <- rlang::new_formula(
+      left,
+      fill(rlang::f_rhs(formula), sides[[3L]]),
+      environment(object$formula)
+    )
+  }
+  plan
+}
+
+#' @export
+from_format_1.dimorphia_nls <- function(fit) {
+  read <- nls_variables(fit$model, fit$formula)
+  fit$blueprint <- recover_blueprint(read$variables, environment(fit$formula), read$kinds, fit$data)
+  fit
+}
+
+#' @export
+prior_draws.dimorphia_nls <- function(fit, call) {
+  regression_prior_draws(fit, nls_terms(fit$model), call)
 }
 
 #' The user's priors, and defaults for the scatter

@@ -1,28 +1,44 @@
 #' @export
 print.dimorphia_nls <- function(x, ...) {
-  say(nls_heading(x))
+  print_answer(x, 0.95)
   print_parameters(x$parameters, 0.95, diagnostics = FALSE)
   print_provenance(x)
   invisible(x)
 }
 
+#' @export
+print_answer.dimorphia_nls <- function(fit, level) {
+  say(sprintf("Bayesian fit of %s, with %s scatter.", deparse1(fit$formula), scatter_name(fit)))
+}
+
 #' @param fit List of class `dimorphia_nls`.
 #' @noRd
-nls_heading <- function(fit) {
-  scatter <- sub("student_t", "Student t", fit$model$likelihood, fixed = TRUE)
-  paste0("Bayesian fit of ", deparse1(fit$formula), ", with ", scatter, " scatter.")
+scatter_name <- function(fit) {
+  sub("student_t", "Student t", fit$model$likelihood, fixed = TRUE)
+}
+
+#' @export
+method_sentences.dimorphia_nls <- function(fit) {
+  text <- "A Bayesian nonlinear regression, %s, was fitted with %s errors."
+  by <- fit$model$groups[["sigma"]]
+  c(
+    sprintf(text, deparse1(fit$formula), scatter_name(fit)),
+    if (!is.na(by)) sprintf("Each level of %s had its own sigma.", by),
+    sampling_sentences(fit)
+  )
 }
 
 #' Predict from a nonlinear regression
 #'
-#' @param object A fit from [bayes_nls()].
+#' @param object,x A fit from [bayes_nls()].
 #' @param newdata Data frame, or `NULL` for the rows fitted. A row with a missing value gives `NA`.
 #' @param interval String: `"confidence"` for the curve, or `"prediction"` for a new observation,
 #'   which is simulated.
 #' @param level Number: the probability in the interval.
+#' @param data Data frame that was fitted.
 #' @param ... Must be empty.
 #' @return A data frame of `estimate`, `lower` and `upper`, from up to 4,000 evenly
-#'   spaced draws.
+#'   spaced draws. `augment()` gives the data with `.fitted` and `.resid`.
 #' @examples
 #' fit <- bayes_nls(
 #'   rate ~ top * conc / (half + conc), Puromycin,
@@ -39,8 +55,12 @@ predict.dimorphia_nls <- function(
 ) {
   check_no_dots(...)
   is_curve <- check_choice(interval, "interval", c("confidence", "prediction")) == "confidence"
-  data <- if (is.null(newdata)) object$data else nls_newdata(object$model, newdata)
-  rows <- which(Reduce(`&`, lapply(data, Negate(is.na)), rep(TRUE, nrow(data))))
+  data <- if (is.null(newdata)) {
+    object$data
+  } else {
+    replay_columns(migrate(object)$blueprint[-1L], newdata)
+  }
+  rows <- which(!has_gaps(data))
   results <- interval_over_draws(
     model_segments(object, data[rows, , drop = FALSE]),
     object$draws,
@@ -51,29 +71,16 @@ predict.dimorphia_nls <- function(
   pad_rows(results, rows, nrow(data))
 }
 
-#' New data, with the levels that the model was fitted to
-#' @param model List from `nls_model()`, with its `levels`.
-#' @param newdata Any value.
-#' @param call Environment or call to name in errors.
-#' @noRd
-nls_newdata <- function(model, newdata, call = parent.frame()) {
-  check_data(newdata, "newdata", call)
-  data <- nls_columns(model, newdata, call)
-  for (name in model$factors) {
-    given <- data[[name]]
-    data[[name]] <- factor(given, model$levels[[name]])
-    unseen <- is.na(data[[name]]) & !is.na(given)
-    if (any(unseen)) {
-      abort(
-        c(
-          "{.var {name}} has levels that the fit has not seen.",
-          x = "{rows_are(given, unseen)}.",
-          i = "It knows {.val {model$levels[[name]]}}."
-        ),
-        "data",
-        call
-      )
-    }
-  }
-  list2DF(data, nrow(newdata))
+#' @rdname curve-methods
+#' @export
+fitted.dimorphia_nls <- function(object, ...) {
+  check_no_dots(...)
+  stats::setNames(predict(object)$estimate, object$rows)
+}
+
+#' @rdname predict.dimorphia_nls
+#' @export
+augment.dimorphia_nls <- function(x, data = x$inputs$data, ...) {
+  check_no_dots(...)
+  augment_rows(data, list(.fitted = fitted(x), .resid = residuals(x)), x)
 }

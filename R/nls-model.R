@@ -1,24 +1,22 @@
 #' Sort a formula's names into parameters, columns and grouping factors
 #' @inheritParams bayes_nls
-#' @param scatter_by Quosure.
-#' @param call Environment or call to name in errors.
+#' @param scatter_by Quosure, or `NULL`.
 #' @return A list of the `curve` without its subscripts, each parameter's factor or `NA` in
 #'   `groups`, the numeric `columns`, the `factors` and the `likelihood`.
 #' @noRd
 nls_model <- function(formula, data, priors, likelihood, scatter_by, call = parent.frame()) {
   check_prior_list(priors, call)
+  if (!is.null(scatter_by) && !rlang::quo_is_symbol(scatter_by)) {
+    abort("{.arg scatter_by} must be the name of a column.", "argument", call)
+  }
   check_formula_size(formula[[3L]], call)
   found <- strip_groups(formula[[3L]], call)
   symbols <- setdiff(all.vars(found$curve), setdiff("pi", c(names(priors), names(data))))
   parameters <- intersect(symbols, names(priors))
   columns <- setdiff(symbols, parameters)
-  for (name in setdiff(columns, names(data))) {
-    abort_unknown_column(
-      name,
-      data,
-      call,
-      c(i = "If {.var {name}} is a parameter, give it a prior in {.arg priors}.")
-    )
+  for (name in columns) {
+    hint <- c(i = "If {.var {name}} is a parameter, give it a prior in {.arg priors}.")
+    find_column(name, data, call) %||% abort_unknown_column(name, data, call, hint)
   }
   check_parameter_names(parameters, c("sigma", "df"), call)
   clashes <- c(
@@ -54,7 +52,11 @@ nls_model <- function(formula, data, priors, likelihood, scatter_by, call = pare
   }
   groups <- c(
     uses[parameters],
-    sigma = scatter_factor(scatter_by, data, call),
+    sigma = if (is.null(scatter_by)) {
+      NA_character_
+    } else {
+      as.character(rlang::quo_get_expr(scatter_by))
+    },
     df = if (likelihood == "student_t") NA
   )
   factors <- unique(unname(groups[!is.na(groups)]))
@@ -76,7 +78,6 @@ nls_model <- function(formula, data, priors, likelihood, scatter_by, call = pare
 
 #' Take the subscripts out of an expression
 #' @param expression Number, name or call.
-#' @param call Environment or call to name in errors.
 #' @return A list of the bare `curve`, and the `uses` of each name: its subscript, or `NA`.
 #' @noRd
 strip_groups <- function(expression, call) {
@@ -105,40 +106,6 @@ strip_groups <- function(expression, call) {
   parts <- unname(lapply(parts, strip_groups, call))
   expression[-1L] <- lapply(parts, `[[`, "curve")
   list(curve = expression, uses = unlist(lapply(parts, `[[`, "uses")))
-}
-
-#' The name of the column that `scatter_by` stands for, or `NA`
-#' @inheritParams nls_model
-#' @noRd
-scatter_factor <- function(scatter_by, data, call) {
-  name <- rlang::quo_get_expr(scatter_by)
-  if (!is.name(name) || !as.character(name) %in% names(data)) {
-    name <- tryCatch(rlang::eval_tidy(scatter_by), error = function(error) name)
-  }
-  if (is.null(name)) {
-    return(NA_character_)
-  }
-  if (!is.name(name) && !rlang::is_string(name)) {
-    abort("{.arg scatter_by} must be the name of a column.", "argument", call)
-  }
-  as.character(name)
-}
-
-#' Read the columns and factors of a model from some data
-#' @param model List from `nls_model()`.
-#' @inheritParams nls_model
-#' @noRd
-nls_columns <- function(model, data, call) {
-  read_factor <- function(name) {
-    x <- evaluate_column(as.name(name), data, baseenv(), call)
-    replace(x, x %in% "", NA)
-  }
-  c(
-    lapply(stats::setNames(nm = model$columns), function(name) {
-      read_numbers(as.name(name), data, baseenv(), call = call)
-    }),
-    lapply(stats::setNames(nm = model$factors), read_factor)
-  )
 }
 
 #' The parameter behind each column of the draws, named by that column
@@ -171,7 +138,11 @@ nls_cells <- function(model, data) {
   unname(split(rows, do.call(paste, lapply(unname(data[model$factors]), as.integer))))
 }
 
-#' See `model_segments()`
+#' @export
+model_segments.dimorphia_nls <- function(fit, data) {
+  nls_segments(fit$model, data)
+}
+
 #' @inheritParams nls_cells
 #' @noRd
 nls_segments <- function(model, data) {

@@ -3,7 +3,7 @@
 #' With one numeric predictor, the data are drawn against it. With none or several, they are drawn
 #' against the fitted values.
 #'
-#' @param x,object A fit from [bayes_nls()].
+#' @param object A fit from [bayes_nls()].
 #' @param type String: `"curves"` for the curve with its 95% band, or `"prior_check"` or
 #'   `"posterior_check"` for the data over the range of what the model simulates.
 #' @param ... Must be empty, beyond what `plot()` passes to `autoplot()`.
@@ -14,12 +14,7 @@
 #'   priors = list(top = prior_normal(200, 50), half = prior_lognormal(log(0.1), 1))
 #' )
 #' plot(fit, type = "posterior_check")
-#' @export
-plot.dimorphia_nls <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @rdname plot.dimorphia_nls
+#' @name plot.dimorphia_nls
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_nls <- function(
   object,
@@ -53,7 +48,7 @@ autoplot.dimorphia_nls <- function(
     ) +
     group_scale(groups, toString(object$model$factors)) +
     ggplot2::labs(x = view$labels[[1L]], y = view$labels[[2L]]) +
-    plot_theme() +
+    plot_theme(doubts_of(object)) +
     ggplot2::theme(legend.position = if (groups %in% 2:20) "right" else "none")
 }
 

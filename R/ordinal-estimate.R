@@ -20,15 +20,7 @@ estimate_ordinal <- function(plan, sample, settings, threads, call, needs_errors
   check_pairs_seen(plan, sample, call)
   request <- list(model = core_ordinal(plan, sample), weights = sample$weights, settings = settings)
   explain <- list(no_start = "The fixed values give some observed score a probability of zero.")
-  threads <- threads %||% if (length(sample$scores) < 3000L) 1L
-  found <- run_core(
-    core_fit_ordinal,
-    request,
-    threads = threads,
-    label = "Fitting",
-    explain = explain,
-    call = call
-  )
+  found <- run_core(core_fit_ordinal, request, NULL, threads, "Fitting", explain, call = call)
   if (!is.null(found$confounded)) {
     abort_confounded(plan$names[found$confounded], call)
   }
@@ -37,7 +29,7 @@ estimate_ordinal <- function(plan, sample, settings, threads, call, needs_errors
   product <- found$filling %*% found$bread
   found$effective_df <- sum(diag(product))
 
-  scales <- c(rep("", size - length(plan$error_scales)), plan$error_scales)
+  scales <- parameter_scales(plan)
   found$estimates <- stats::setNames(found$parameters, plan$names)
   found$estimates[scales == "correlation"] <- tanh(found$parameters[scales == "correlation"])
   found$estimates[scales == "sd"] <- exp(found$parameters[scales == "sd"])

@@ -3,7 +3,7 @@
 #' @inheritParams ordinal_columns
 #' @noRd
 sample_rows <- function(sample, rows) {
-  take <- function(x) if (is.matrix(x)) x[rows, , drop = FALSE] else x[rows]
+  take <- function(x) take_rows(x, rows)
   for (name in intersect(c("scores", "errors", "weights", "ids"), names(sample))) {
     sample[[name]] <- take(sample[[name]])
   }
@@ -40,13 +40,7 @@ run_ordinal <- function(entry, plan, sample, parameters, cumulative = FALSE) {
     parameters = unname(parameters),
     cumulative = cumulative
   )
-  run_core(
-    entry,
-    request,
-    threads = if (length(sample$scores) < 300L) 1L,
-    label = "Predicting",
-    call = parent.frame()
-  )
+  run_core(entry, request, label = "Predicting", call = parent.frame())
 }
 
 #' A symmetric matrix with a unit diagonal

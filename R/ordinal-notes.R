@@ -17,7 +17,6 @@ check_pairs_seen <- function(plan, sample, call) {
 }
 
 #' @param parameters Character vector of names.
-#' @inheritParams estimate_ordinal
 #' @noRd
 abort_confounded <- function(parameters, call) {
   cause <- if (any(startsWith(parameters, "sigma "))) {
@@ -92,7 +91,6 @@ covariate_spreads <- function(plan, sample) {
 #' @noRd
 ordinal_notes <- function(found, plan, sample) {
   traits <- names(sample$levels)
-  quoted <- function(x) first_few(paste0("`", x, "`"))
   unseen <- unlist(lapply(seq_along(traits), function(j) {
     sharing <- plan$thresholds$groups == plan$thresholds$groups[[j]]
     lacking <- sample$levels[[j]][
@@ -111,12 +109,11 @@ ordinal_notes <- function(found, plan, sample) {
       paste0("No subject scores ", first_few(unseen), ". A weak prior keeps such a score possible.")
     },
     separation = if (length(found$runaway) > 0L) {
-      paste0(
-        "Separation: the scores of ",
-        quoted(traits[traits_using(plan, found$runaway)]),
-        " do not overlap across ",
-        quoted(unique(covariates)),
-        ". The effect has no finite estimate or standard error, so a weak prior holds it."
+      sprintf(
+        "Separation: the scores of %s do not overlap across %s. %s",
+        first_names(traits[traits_using(plan, found$runaway)]),
+        first_names(unique(covariates)),
+        "The effect has no finite estimate or standard error, so a weak prior holds it."
       )
     },
     boundary = if (found$is_held) boundary_note(found, plan, sample),
@@ -138,13 +135,7 @@ boundary_note <- function(found, plan, sample) {
   strongest <- apply(abs(correlations), 2L, max)
   pair <- names(sample$levels)[trait_pairs(length(sample$levels))[which.max(strongest), ]]
   cause <- if (max(strongest) > 0.95) {
-    paste0(
-      "`",
-      pair[[1L]],
-      "` and `",
-      pair[[2L]],
-      "` are duplicates, or all but perfectly correlated."
-    )
+    paste(first_names(pair), "are duplicates, or all but perfectly correlated.")
   } else {
     "The pairs' own correlations do not make a positive definite matrix."
   }

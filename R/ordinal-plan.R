@@ -35,7 +35,7 @@ linear_form <- function(parameter = integer(), column = 1L, value = 1) {
 #' @noRd
 ordinal_plan <- function(
   sample,
-  structure = cor_general(),
+  structure = list(name = "cor_general", fixed = FALSE),
   thresholds = threshold_plan(sample$levels),
   coefficients = coefficient_plan(sample),
   used = TRUE,

@@ -44,14 +44,12 @@ rectangle_probability <- function(lower, upper, correlation, log = FALSE, thread
   # Further out than this, the squares in a log-probability would overflow.
   limits[abs(limits) > 1e100] <- limits[abs(limits) > 1e100] * Inf
   request <- list(limits = limits, correlation = as.double(correlation))
-  logs <- run_core(core_rectangles, request, threads = threads %||% if (count < 50L) 1L)
+  logs <- run_core(core_rectangles, request, threads = threads)
   if (check_flag(log, "log")) logs else exp(logs)
 }
 
 #' Check a positive definite correlation matrix
-#' @param x Any value.
 #' @param size Whole number of variables.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_correlation <- function(x, size, call = parent.frame()) {
   check_limit(size, "traits", "dimensions", call)

@@ -6,7 +6,6 @@
 #' @param name String: the column's name.
 #' @param given Vector of the scores in order, or `NULL`.
 #' @param argument String: the argument by which the user can give them.
-#' @param call Environment or call to name in errors.
 #' @noRd
 score_scale <- function(x, name, given, argument, call) {
   if (!is.atomic(x) || NCOL(x) != 1L) {
@@ -88,28 +87,16 @@ score_codes <- function(x, scale, name, call) {
   unread <- is.na(codes) & !is.na(values)
   if (any(unread)) {
     # read.csv() reads a column of F alone as FALSE.
-    words <- tidy_label(if (is.logical(x)) substr(labels, 1L, 1L) else labels)
-    known <- tidy_label(scale)
-    codes[unread] <- match(
-      words,
-      replace(known, known %in% known[duplicated(known)], NA),
-      incomparables = NA
-    )[unread]
+    words <- label_key(if (is.logical(x)) substr(labels, 1L, 1L) else labels)
+    codes[unread] <- match_labels(words, scale)[unread]
     unread <- is.na(codes) & !is.na(values) & !words %in% c("", "na", "nan")
   }
   places <- if (is.factor(x)) as.integer(x) else match(x, values)
-  bad <- places %in% which(unread)
-  if (any(bad)) {
-    abort(
-      c(
-        "{.var {name}} has a score that is not on its scale.",
-        x = "{rows_are(x, bad)}.",
-        i = "Its scores are {.val {scale}}. Record a missing one as {.code NA}."
-      ),
-      "new_score",
-      call
-    )
-  }
+  rule <- c(
+    "{.var {name}} has a score that is not on its scale.",
+    i = "Its scores are {.val {scale}}. Record a missing one as {.code NA}."
+  )
+  refuse_rows(places %in% which(unread), x, rule, call, cause = "new_score")
   codes <- codes[places]
   replace(codes, is.na(codes), 0L)
 }
@@ -146,7 +133,6 @@ as_scores <- function(codes, scale) {
 
 #' Refuse a trait that does not vary
 #' @param scores Integer matrix of codes, with a named column for each trait.
-#' @inheritParams score_scale
 #' @noRd
 check_scores_vary <- function(scores, call) {
   for (j in seq_len(ncol(scores))) {

@@ -84,7 +84,6 @@ print.dimorphia_prior <- function(x, ...) {
 #' @param arguments Named list of numbers.
 #' @param lower,upper Numbers: the bounds asked for.
 #' @param support Two numbers: the family's own bounds.
-#' @param call Environment or call to name in errors.
 #' @noRd
 new_prior <- function(
   family,
@@ -130,7 +129,6 @@ new_prior <- function(
 #' @param prior List of class `dimorphia_prior`.
 #' @param bounds Two numbers.
 #' @param name String: the parameter, or `NULL` before there is one.
-#' @param call Environment or call to name in errors.
 #' @noRd
 bound_prior <- function(prior, bounds, name = NULL, call = parent.frame()) {
   bounded <- prior
@@ -169,9 +167,7 @@ prior_mass <- function(prior) {
 }
 
 #' Check a named list of priors, and cut each off at its parameter's bounds
-#' @param priors Any value.
 #' @param bounds Named list with two numbers for each parameter that may have a prior.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_priors <- function(priors, bounds, call = parent.frame()) {
   check_prior_list(priors, call)
@@ -231,7 +227,6 @@ prior_request <- function(prior) {
 #' Check the user's starting values
 #' @param start Named list or vector of numbers, or `NULL`.
 #' @param parameters Character vector.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_start <- function(start, parameters, call = parent.frame()) {
   start <- as.list(start)

@@ -5,9 +5,9 @@
 #' @param seed Two numbers from `draw_seed()`, or `NULL` for a job that uses no random numbers.
 #' @param threads Whole number, or `NULL` for the default.
 #' @param label String beside the progress bar.
-#' @param explain Named list of cli bullets: how to word each of Rust's errors for this job. They
-#'   can use the caller's variables, and `culprit`, the index of the part of the request at fault.
-#' @param call Environment or call to name in errors.
+#' @param explain Named list of cli bullets: how to word each of Rust's errors for this job.
+#' @param about Named list of the values that those bullets use, beside `culprit`: the index of the part of
+#'   the request at fault.
 #' @noRd
 run_core <- function(
   entry,
@@ -16,6 +16,7 @@ run_core <- function(
   threads = NULL,
   label = "Working",
   explain = list(),
+  about = list(),
   call = parent.frame()
 ) {
   frame <- environment()
@@ -51,7 +52,7 @@ run_core <- function(
     )
     abort(message, outcome$class, call)
   }
-  abort(message, outcome$class, call, list2env(outcome["culprit"], parent = parent.frame()))
+  abort(message, outcome$class, call, list2env(c(outcome["culprit"], about), parent = topenv()))
 }
 
 #' Update the progress bar, and let R notice an interrupt
@@ -78,7 +79,6 @@ show_progress <- function(watcher, done, total, label, frame) {
 
 #' A seed for Rust
 #' @param seed Whole number, or `NULL` to draw from R's generator.
-#' @param call Environment or call to name in errors.
 #' @noRd
 draw_seed <- function(seed = NULL, call = parent.frame()) {
   if (is.null(seed)) {
@@ -105,7 +105,6 @@ count_threads <- function(threads, call) {
 }
 
 #' Run some code, and then put R's generator back as it was, of the same kind
-#' @param code Any expression.
 #' @noRd
 keeping_seed <- function(code) {
   if (is.null(globalenv()$.Random.seed)) {
@@ -122,8 +121,6 @@ keeping_seed <- function(code) {
 
 #' Run some code from a seed, and then put R's generator back as it was
 #' @param seed Whole number, or `NULL` to run the code as it is.
-#' @param code Any expression.
-#' @param call Environment or call to name in errors.
 #' @noRd
 with_seed <- function(seed, code, call = parent.frame()) {
   if (!is.null(seed)) {

@@ -3,49 +3,59 @@ sex_methods <- c("probit", "lda", "qda", "logistic", "network")
 #' Choose a method, and tell the traits from the covariates
 #' @param columns Named list of the values of the formula's terms.
 #' @param has_covariates Flag: did the user name any?
-#' @inheritParams sex_reference
+#' @inheritParams sex_model
 #' @return A list of the `method`; `is_measured`, a flag; and for each term, `is_plain` (a number with no
 #'   scale given) and `is_covariate`.
 #' @noRd
 choose_method <- function(columns, method, levels, has_covariates, call) {
   has_scale <- names(columns) %in% names(levels)
   is_plain <- !has_scale & vapply(columns, function(x) is.numeric(x) || is_blank(x), TRUE)
-  is_scaled <- is.atomic(levels) && length(levels) > 0L
-  if (any(method %in% c("lda", "qda", "network"))) {
-    check_only_measurements(columns, method, !is.null(levels), has_covariates, call)
-    return(list(method = method, is_measured = TRUE, is_plain = TRUE, is_covariate = FALSE))
-  }
-  for (name in names(columns)[!is_plain & !has_scale & !is_scaled]) {
-    if (is_misread_measurement(columns[[name]])) check_numeric(columns[[name]], name, call)
-  }
-  has_measurements <- is.null(levels) &&
-    !is.na(Position(Negate(looks_like_scores), columns[is_plain]))
-  if (is.null(method) && has_measurements && !any(vapply(columns, is.ordered, TRUE))) {
-    return(choose_method(columns, "lda", levels, has_covariates, call))
-  }
-  is_covariate <- is_plain & !(identical(method, "logistic") && all(is_plain))
-  is_covariate[is_covariate] <- !vapply(columns[is_covariate], could_be_scores, TRUE)
-  if (!identical(method, "logistic")) {
-    if (is.null(method) && !(is_scaled && all(is_plain))) {
-      is_small <- vapply(columns, looks_like_scores, TRUE)
-      check_not_doubtful(names(columns)[is_plain & is_small & !is_covariate], all(is_plain), call)
-      is_covariate <- is_plain
-    }
-    if (all(is_covariate)) {
-      abort(
-        "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.",
-        "data",
-        call
-      )
-    }
-  }
-  list(
-    method = method %||% "probit",
-    is_measured = identical(method, "logistic") &&
-      all(is_plain, has_measurements, !has_covariates),
+  has_measurements <- is.null(levels) && !all(vapply(columns[is_plain], looks_like_scores, TRUE))
+  has_ordered <- any(vapply(columns, is.ordered, TRUE))
+  shares_scale <- is.atomic(levels) && length(levels) > 0L
+  is_asked <- !is.null(method)
+  method <- method %||% if (has_measurements && !has_ordered) "lda" else "probit"
+  choice <- list(
+    method = method,
+    is_measured = FALSE,
     is_plain = is_plain,
-    is_covariate = is_covariate
+    is_covariate = is_plain & FALSE
   )
+
+  if (method %in% c("lda", "qda", "network")) {
+    check_only_measurements(columns, method, !is.null(levels), has_covariates, call)
+    return(replace(choice, "is_measured", TRUE))
+  }
+  if (method == "logistic" && all(is_plain)) {
+    return(replace(choice, "is_measured", has_measurements && !has_covariates))
+  }
+  misread <- Filter(is_misread_measurement, columns[!has_scale & !shares_scale])
+  Map(check_numeric, misread, names(misread), list(call))
+  says_scores <- is_asked || (shares_scale && all(is_plain))
+  choice$is_covariate <- find_covariates(columns, is_plain, says_scores, call)
+  choice
+}
+
+#' Which of the terms beside some scores are covariates
+#' @param is_plain Logical vector that marks the numbers with no scale given.
+#' @param says_scores Flag: has the user said that there are scores? If so, numbers that could be scores are.
+#' @inheritParams choose_method
+#' @noRd
+find_covariates <- function(columns, is_plain, says_scores, call) {
+  could_be <- is_plain & vapply(columns, could_be_scores, TRUE)
+  if (!says_scores) {
+    doubtful <- names(Filter(looks_like_scores, columns[could_be]))
+    check_not_doubtful(doubtful, all(is_plain), call)
+  }
+  is_covariate <- is_plain & !(says_scores & could_be)
+  if (all(is_covariate)) {
+    abort(
+      "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.",
+      "data",
+      call
+    )
+  }
+  is_covariate
 }
 
 #' @param x Vector: a column.
@@ -85,7 +95,6 @@ is_misread_measurement <- function(x) {
 
 #' @param doubtful Character vector: the terms whose numbers look like scores.
 #' @param are_all_numbers Flag.
-#' @inheritParams sex_reference
 #' @noRd
 check_not_doubtful <- function(doubtful, are_all_numbers, call) {
   if (length(doubtful) > 0L) {

@@ -28,9 +28,10 @@ sex_clusters <- function(x, sex = NULL, form = NULL, components = NULL, female =
   shapes <- model$shapes %||% x
   check_shapes(shapes)
   given <- rlang::enquo(sex)
+  labels <- if (!rlang::quo_is_null(given)) specimen_values(given, "sex", shapes, call)
   sex <- rep(NA_character_, length(shapes$size))
-  if (!rlang::quo_is_null(given)) {
-    sex <- read_sex(specimen_values(given, "sex", shapes, call), female, call)
+  if (!is.null(labels)) {
+    sex <- read_sex(labels, female, call)
   } else if (!is.null(model)) {
     sex[model$reference$rows] <- reference_sexes(model)
   }
@@ -49,6 +50,8 @@ sex_clusters <- function(x, sex = NULL, form = NULL, components = NULL, female =
     scores = scores,
     within_ss = found$tot.withinss,
     form = form,
+    notes = c(character(), attr(labels, "order"), doubts_of(shapes)),
+    methods = method_sentences(shapes),
     format_version = format_version
   )
   structure(c(clusters, cluster_agreement(cluster, sex)), class = "dimorphia_sex_clusters")
@@ -73,37 +76,50 @@ cluster_agreement <- function(cluster, sex) {
 
 #' @export
 print.dimorphia_sex_clusters <- function(x, ...) {
-  sizes <- tabulate(x$cluster, 2L)
-  say(paste0(
-    "By their ",
-    if (x$form) "form" else "shape",
-    ", the specimens fall into ",
-    format_count(sizes[[1L]]),
-    " smaller and ",
-    format_count(sizes[[2L]]),
-    " larger. ",
-    if (is.null(x$table)) {
-      "Any sample splits in two, so nothing here says that these are the sexes."
-    } else {
-      paste0(
-        "That agrees with ",
+  sizes <- format_count(tabulate(x$cluster, 2L))
+  space <- if (x$form) "form" else "shape"
+  agreement <- if (is.null(x$table)) {
+    "Any sample splits in two, so nothing here says that these are the sexes."
+  } else {
+    c(
+      sprintf(
+        "That agrees with %d of the %d known sexes (%s),",
         x$correct,
-        " of the ",
         sum(x$table),
-        " known sexes (",
-        format_percent(x$agreement),
-        "), which is ",
-        if (x$p_value < 0.05) "more than" else "no more than",
-        " chance would give (",
-        format_p(x$p_value),
-        ")."
+        format_percent(x$agreement)
+      ),
+      sprintf(
+        "which is %s than chance would give (%s).",
+        if (x$p_value < 0.05) "more" else "no more",
+        format_p(x$p_value)
       )
-    }
-  ))
+    )
+  }
+  split <- sprintf(
+    "By their %s, the specimens fall into %s smaller and %s larger.",
+    space,
+    sizes[[1L]],
+    sizes[[2L]]
+  )
+  say(paragraph(split, agreement))
   if (!is.null(x$table)) {
     print(x$table)
   }
+  print_notes(notes_of(x))
   invisible(x)
+}
+
+#' @export
+method_sentences.dimorphia_sex_clusters <- function(fit) {
+  text <- "They were split by two-group k-means, from 100 starts, on %s of %s (Gonzalez et al. 2009)."
+  c(
+    fit$methods,
+    sprintf(
+      text,
+      count_of(ncol(fit$scores), "principal component"),
+      if (fit$form) "form" else "shape"
+    )
+  )
 }
 
 #' @export
@@ -115,7 +131,8 @@ summary.dimorphia_sex_clusters <- function(object, ...) {
 #' @export
 glance.dimorphia_sex_clusters <- function(x, ...) {
   check_no_dots(...)
-  data.frame(
+  glance_row(
+    x,
     nobs = length(x$cluster),
     components = ncol(x$scores),
     x[c("within_ss", "correct", "agreement", "p_value")]
@@ -127,12 +144,6 @@ glance.dimorphia_sex_clusters <- function(x, ...) {
 tidy.dimorphia_sex_clusters <- function(x, ...) {
   check_no_dots(...)
   data.frame(specimen = rownames(x$scores), x[c("cluster", "sex")], `rownames<-`(x$scores, NULL))
-}
-
-#' @rdname sex_clusters
-#' @export
-plot.dimorphia_sex_clusters <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
 }
 
 #' @rdname sex_clusters
@@ -152,5 +163,5 @@ autoplot.dimorphia_sex_clusters <- function(object, ...) {
       values = c(F = plot_colours[[1L]], M = plot_colours[[2L]], Unknown = "grey50")
     ) +
     ggplot2::coord_equal() +
-    plot_theme()
+    plot_theme(doubts_of(object))
 }

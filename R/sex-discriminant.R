@@ -26,11 +26,8 @@ keep_estimates.dimorphia_discriminant <- function(model, found) {
       )
     },
     shrinkage = if (model$shrinkage > 0 && !isTRUE(model$settings$shrinkage > 0)) {
-      paste0(
-        "There are too many measurements for the sample, so their correlations are shrunk by ",
-        format_percent(model$shrinkage),
-        "."
-      )
+      text <- "There are too many measurements for the sample, so their correlations are shrunk by %s."
+      sprintf(text, format_percent(model$shrinkage))
     }
   )
   model
@@ -118,20 +115,20 @@ print_estimates.dimorphia_discriminant <- function(model) {
   }
   writeLines(c(equation_lines(equation), ""))
   points <- sprintf("%.3f", round(c(equation$sectioning_point, equation$centroids), 3L) + 0)
-  writeLines(strwrap(
-    paste0(
-      "A score above the sectioning point, ",
+  text <- paste(
+    "A score above the sectioning point, %s, is male. Females average %s and males %s.",
+    "Expect about %s of complete specimens from the same population to be sexed correctly."
+  )
+  say(
+    sprintf(
+      text,
       points[[1L]],
-      ", is male. Females average ",
       points[[2L]],
-      " and males ",
       points[[3L]],
-      ". Expect about ",
-      format_accuracy(model$expected_accuracy),
-      " of complete specimens from the same population to be sexed correctly."
+      format_accuracy(model$expected_accuracy)
     ),
-    min(getOption("width"), 90L)
-  ))
+    NULL
+  )
 }
 
 #' A percentage that is never rounded to certainty

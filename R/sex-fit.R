@@ -74,6 +74,7 @@
 #' @param protocol String, for the network: `"bayesian"`, which `NULL` means, or `"paper"`.
 #' @param hidden Whole number of hidden units. `NULL` means 20 for the paper's protocol, and otherwise 8, or
 #'   as few as 3 with many measurements.
+#' @inheritParams growth_dimorphism
 #' @param ... Must be empty.
 #' @return A list of class `dimorphia_sex_model`, with its `coefficients`: see `?"sex-methods"`.
 #' * A probit model has `thresholds` and `correlation`.
@@ -133,25 +134,39 @@ sex_model.formula <- function(
   shrinkage = NULL,
   protocol = NULL,
   hidden = NULL,
+  screen = TRUE,
   ...
 ) {
   check_no_dots(...)
   call <- environment()
+  check_formula(formula, "sex ~ arc + concavity")
+  check_data(data)
+  if (!is.null(covariates)) {
+    check_formula(covariates, "~ age", name = "covariates")
+  }
+  origin <- record_inputs(`[[<-`(match.call(), 1L, quote(sex_model)), known = names(data))
+  inputs <- origin$inputs
   chosen <- if (!is.null(method)) check_choice(method, "method", sex_methods)
-  model <- sex_reference(formula, data, chosen, covariates, levels, female, call)
-  model$call <- `[[<-`(match.call(), 1L, quote(sex_model))
+  screen <- check_flag(screen, "screen")
+  model <- sex_reference(
+    inputs$formula,
+    data,
+    chosen,
+    inputs$covariates,
+    levels,
+    female,
+    screen,
+    call
+  )
+  model[c("call", "inputs")] <- list(origin$call, inputs[names(inputs) != "data"])
   model$select <- check_choice(select, "select", c("none", "bic"))
   model$settings <- sex_settings(model, shrinkage, protocol, hidden, call)
-  model <- fit_sexes(model, threads, call)
-  if (inherits(model, "dimorphia_measured")) {
-    model$notes <- c(model$notes, misrecorded_note(model$reference))
-  }
-  report_notes(model, call)
+  report_sex_model(fit_sexes(model, threads, call), call)
 }
 
 #' The settings that only some methods have
 #' @inheritParams fit_sexes
-#' @param shrinkage,protocol,hidden Any values: see [sex_model()].
+#' @inheritParams sex_model
 #' @noRd
 sex_settings <- function(model, shrinkage, protocol, hidden, call) {
   owners <- c(
@@ -182,30 +197,42 @@ kind_names <- c(
   network = "the network"
 )
 
-#' Signal a model's notes, and give it back
+#' Signal a model's notes, and give it back. A weak prior or a penalty leaves its predictions sound
 #' @inheritParams fit_sexes
 #' @noRd
-report_notes <- function(model, call) {
-  for (cause in names(model$notes)) {
-    action <- if (cause %in% c("convergence", "units")) "warning" else "message"
-    act(action, model$notes[[cause]], cause, call)
-  }
-  model
+report_sex_model <- function(model, call) {
+  report_notes(
+    model,
+    c(separation = "message", boundary = "message", sparse = "message"),
+    call = call
+  )
 }
 
 #' @export
-update.dimorphia_sex_model <- function(object, formula., ...) {
-  call <- check_reference(object, "update")$call
-  if (!missing(formula.)) {
-    if (is.null(object$formula)) {
-      abort("A model of landmarks has no formula to change.", "argument")
+notes_of.dimorphia_sex_model <- function(x) {
+  c(x[["notes"]], x$data_notes, dropped_note(NROW(x$data) - length(x$reference$rows)))
+}
+
+#' @export
+refit_plan.dimorphia_sex_model <- function(object, formula, changed, call) {
+  plan <- new_refit_plan(check_reference(object, "update", call), sex_model.formula, formula, call)
+  plan$inputs$data <- object$data
+  plan
+}
+
+#' @export
+from_format_1.dimorphia_sex_model <- function(fit) {
+  if (!is.null(fit$formula)) {
+    kinds <- ifelse(vapply(fit$levels, is.null, TRUE), "measurement", "raw")
+    env <- environment(fit$formula)
+    fit$blueprint <- if (is.null(fit$data)) {
+      recover_blueprint(fit$traits, env, kinds)
+    } else {
+      read_columns(fit$traits, fit$data, env, kinds)$blueprint
     }
-    call$formula <- stats::update.formula(object$formula, formula.)
+    fit$covariates <- recover_covariates(fit$covariates)
   }
-  eval(
-    as.call(utils::modifyList(as.list(call), as.list(match.call(expand.dots = FALSE)$...))),
-    parent.frame()
-  )
+  fit
 }
 
 sex_errors <- list(
@@ -216,9 +243,7 @@ sex_errors <- list(
 )
 
 #' Refuse what only a model with a reference sample can do
-#' @param model Any value.
 #' @param action String: the function's name.
-#' @param call Environment or call to name in errors.
 #' @noRd
 check_reference <- function(model, action, call = parent.frame()) {
   if (!inherits(model, "dimorphia_sex_model")) {

@@ -8,16 +8,14 @@ unit_factors <- c(10, 100, 1000, 25.4, 2.54, 2.205)
 
 #' For each value, the change of units that would bring it among some known ones, or else `NA`
 #' @param x,known Numeric vectors, which may have gaps.
-#' @param far Number: the robust sds from the median beyond which a value needs explaining.
-#' @param factors Numeric vector: the changes to try, and their inverses.
 #' @noRd
-unit_change <- function(x, known, far, factors) {
+unit_change <- function(x, known) {
   change <- rep(NA_real_, length(x))
   centre <- stats::median(known, na.rm = TRUE)
   spread <- stats::mad(known, centre, na.rm = TRUE)
-  suspects <- which(abs(x - centre) > far * spread & x / centre > 0 & spread > 0)
+  suspects <- which(abs(x - centre) > 2 * spread & x / centre > 0 & spread > 0)
   if (length(suspects) > 0L && abs(centre) > 3 * spread) {
-    factors <- c(factors, 1 / factors)
+    factors <- c(unit_factors, 1 / unit_factors)
     misfit <- abs(outer(log(x[suspects] / centre), log(factors), "-"))
     best <- factors[max.col(-misfit, "first")]
     is_explained <- abs(x[suspects] / best - centre) < min(4 * spread, abs(centre) / 2)
@@ -30,12 +28,7 @@ unit_change <- function(x, known, far, factors) {
 #' @param values Numeric matrix, which may have gaps.
 #' @noRd
 column_ends <- function(values) {
-  ends <- matrix(0, 2L, ncol(values))
-  for (j in seq_len(ncol(values))) {
-    x <- values[, j]
-    ends[, j] <- c(min(x, Inf, na.rm = TRUE), max(x, -Inf, na.rm = TRUE))
-  }
-  ends
+  rbind(apply(values, 2L, min, Inf, na.rm = TRUE), apply(values, 2L, max, -Inf, na.rm = TRUE))
 }
 
 #' Which specimens have a measurement that seems to be in other units, with a warning
@@ -54,12 +47,12 @@ in_other_units <- function(new, known) {
   changes <- array(NA_real_, dim(new$values))
   for (j in doubtful) {
     rows <- which(new$values[, j] < bounds[1L, j] | new$values[, j] > bounds[2L, j])
-    changes[rows, j] <- unit_change(new$values[rows, j], known[, j], 2, unit_factors)
+    changes[rows, j] <- unit_change(new$values[rows, j], known[, j])
   }
   rows <- which(rowSums(!is.na(changes)) > 0L)
   if (length(rows) > 0L) {
     warn_of_units(
-      first_few(paste0("`", colnames(known)[colSums(!is.na(changes)) > 0L], "`")),
+      first_names(colnames(known)[colSums(!is.na(changes)) > 0L]),
       new$labels[rows],
       as.double(names(which.max(table(changes))))
     )
@@ -84,36 +77,6 @@ warn_of_units <- function(columns, labels, change) {
     ),
     "units"
   )
-}
-
-#' A note on values in the reference sample that seem to be in other units or to stand for gaps, or `NULL`
-#' @param reference List of `values` and `rows`.
-#' @noRd
-misrecorded_note <- function(reference) {
-  values <- reference$values
-  ratios <- column_ends(values) / rep(colMeans(values, na.rm = TRUE), each = 2L)
-  found <- character()
-  for (j in which(colSums(ratios > 3 | ratios < 1 / 3, na.rm = TRUE) > 0L)) {
-    x <- values[, j]
-    centre <- stats::median(x, na.rm = TRUE)
-    spread <- stats::mad(x, centre, na.rm = TRUE)
-    is_code <- x %in% c(0, -1, -9, -99, 99, -999, 999, 9999) & abs(x - centre) > 8 * spread
-    is_odd <- (is_code & spread > 0) | !is.na(unit_change(x, x, 8, unit_factors[1:4]))
-    if (any(is_odd)) {
-      rows <- sub("^R", "r", rows_are(x, is_odd, reference$rows))
-      found <- c(found, paste0("in `", colnames(values)[[j]], "`, ", rows))
-    }
-  }
-  if (length(found) > 0L) {
-    c(
-      units = paste0(
-        "Some values may be in other units than the rest, or be codes for a missing one: ",
-        paste(utils::head(found, 3L), collapse = "; "),
-        if (length(found) > 3L) paste0("; and in ", length(found) - 3L, " more columns"),
-        ". They were used as they are."
-      )
-    )
-  }
 }
 
 #' Is a sample unlike the reference? If so, warn
@@ -180,10 +143,9 @@ check_recentring <- function(model, sizes, share, call = parent.frame()) {
     paste("about", format_percent(share), "females")
   }
   inform(
-    paste0(
-      "Recentring assumes one population with ",
-      assumed,
-      ". If that is wrong, so are the sexes."
+    sprintf(
+      "Recentring assumes one population with %s. If that is wrong, so are the sexes.",
+      assumed
     ),
     "recentred"
   )

@@ -45,7 +45,6 @@ read_specimens.dimorphia_shaped <- function(model, newdata, call) {
 
 #' The reference sample as digitised, with its own gaps filled
 #' @param shapes Shapes from `align_shapes()`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 completed_landmarks <- function(shapes, call) {
   x <- shapes$landmarks
@@ -77,6 +76,10 @@ align_part <- function(shapes, whole, kept, call) {
   is_held <- length(kept) - NROW(curves) - length(surfaces) > ncol(x)
   part <- if (is_held) align(curves, surfaces)
   if (!isTRUE(part$converged)) {
+    if (NROW(curves) + length(surfaces) > 0L) {
+      text <- "A fragment of %s has too few fixed ones for sliding, so its semilandmarks stay as digitised."
+      inform(sprintf(text, count_of(length(kept), "landmark")), "unslid")
+    }
     part <- align(NULL, NULL)
   }
   if (is.null(shapes$allometry)) part else correct_size(part)

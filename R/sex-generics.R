@@ -4,7 +4,6 @@
 #' Add the estimates to a model that holds its reference sample
 #' @param model A sex model.
 #' @param threads Whole number, or `NULL`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 fit_sexes <- function(model, threads, call) {
   UseMethod("fit_sexes")

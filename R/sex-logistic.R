@@ -1,6 +1,10 @@
 #' @export
 core_study.dimorphia_logistic <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
   reference <- model$reference
+  # Covariates alone say nothing of sex, so a specimen with no trait keeps its prior.
+  if (!is.null(new)) {
+    new$covariates[new$observed == 0L, ] <- NA
+  }
   values <- rbind(cbind(reference$values, reference$covariates), cbind(new$values, new$covariates))
   logistic <- c(list(table = core_table(values)), core_learner(model)$logistic)
   new_study(list(logistic = logistic), reference, new)
@@ -14,9 +18,8 @@ core_learner.dimorphia_logistic <- function(model) {
 #' @export
 fit_sexes.dimorphia_logistic <- function(model, threads, call) {
   values <- model$reference$values
-  check_magnitudes(as.data.frame(values), call)
   study <- core_study(model)
-  tried <- run_core(core_regress_sex, study, threads = 1L, explain = sex_errors, call = call)
+  tried <- run_core(core_regress_sex, study, explain = sex_errors, call = call)
   model <- keep_estimates(model, list(regressions = tried))
   gappy <- sum(
     rowSums(is.na(values[, colnames(values) %in% names(model$coefficients), drop = FALSE])) > 0L
@@ -41,20 +44,17 @@ keep_estimates.dimorphia_logistic <- function(model, found) {
   model$coefficients <- stats::setNames(found$coefficients, terms)
   model$covariance <- matrix(found$covariance, length(terms), dimnames = list(terms, terms))
   if (model$select == "bic") {
-    traits <- vapply(
-      tried,
-      function(one) {
-        paste(c(if (length(one$columns) == 0L) "1", columns[one$columns]), collapse = " + ")
-      },
-      ""
-    )
+    name <- function(one) {
+      paste(c(if (length(one$columns) == 0L) "1", columns[one$columns]), collapse = " + ")
+    }
+    traits <- vapply(tried, name, "")
     selection <- data.frame(traits = traits, BIC = vapply(tried, `[[`, 1, "bic"))[-length(tried), ]
     model$selection <- `rownames<-`(selection[order(selection$BIC), ], NULL)
   }
   aliased <- terms[diag(model$covariance) == 0]
   model$notes <- c(
     aliased = if (length(aliased) > 0L) {
-      paste0("Left out, for repeating other traits: ", first_few(paste0("`", aliased, "`")), ".")
+      paste0("Left out, for repeating other traits: ", first_names(aliased), ".")
     },
     separation = if (found$is_separated) {
       "Separation: the traits tell some specimens' sex perfectly, so a weak prior keeps the coefficients finite."

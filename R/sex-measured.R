@@ -4,7 +4,6 @@
 fit_sexes.dimorphia_measured <- function(model, threads, call) {
   values <- model$reference$values
   traits <- colnames(values)
-  check_measurement_sizes(values, call)
   if (!inherits(model, "dimorphia_logistic")) {
     check_no_copies(values, call)
   } else if (model$select == "none" && length(traits) >= nrow(values)) {
@@ -17,11 +16,12 @@ fit_sexes.dimorphia_measured <- function(model, threads, call) {
       call
     )
   }
+  explain <- c(sex_errors, measurement_errors)
   found <- run_core(
     core_estimate_sex,
     core_study(model),
-    threads = 1L,
-    explain = c(sex_errors, measurement_errors),
+    explain = explain,
+    about = list(traits = traits),
     call = call
   )
   model$means <- matrix(found$means, 2L, byrow = TRUE, dimnames = list(c("F", "M"), traits))
@@ -78,7 +78,6 @@ core_study.dimorphia_measured <- function(model, new = NULL, is_refitted = TRUE,
 #' @export
 read_specimens.dimorphia_measured <- function(model, newdata, call) {
   new <- NextMethod()
-  check_measurement_sizes(new$values, call)
   new$flag <- rep(NA_character_, length(new$labels))
   if (!is.null(newdata)) {
     new$flag[in_other_units(new, model$reference$values)] <- "other units"
@@ -86,34 +85,16 @@ read_specimens.dimorphia_measured <- function(model, newdata, call) {
   new
 }
 
-#' @param values Numeric matrix with column names.
-#' @inheritParams fit_sexes
-#' @noRd
-check_measurement_sizes <- function(values, call) {
-  sums <- .colSums(abs(values), nrow(values), ncol(values), na.rm = TRUE)
-  for (j in which(sums > 1e50 | sums < 1e-40)) {
-    check_magnitudes(stats::setNames(list(values[, j]), colnames(values)[[j]]), call)
-  }
-}
-
 #' Refuse a column that is a copy of another, which the core can't tell when specimens are few
-#' @inheritParams check_measurement_sizes
+#' @param values Numeric matrix with column names.
 #' @noRd
 check_no_copies <- function(values, call) {
-  sums <- .colSums(values, nrow(values), ncol(values), na.rm = TRUE)
-  for (j in which(duplicated(sums))) {
-    for (i in which(sums[seq_len(j - 1L)] == sums[[j]])) {
-      if (identical(values[, i], values[, j])) {
-        abort(
-          c(
-            "{.var {colnames(values)[j]}} is a duplicate of {.var {colnames(values)[i]}}.",
-            i = "Leave one of them out."
-          ),
-          "aliased",
-          call
-        )
-      }
-    }
+  columns <- as.list(as.data.frame(values))
+  copy <- anyDuplicated(columns)
+  if (copy > 0L) {
+    original <- names(columns)[Position(function(x) identical(x, columns[[copy]]), columns)]
+    message <- "{.var {names(columns)[copy]}} is a duplicate of {.var {original}}."
+    abort(c(message, i = "Leave one of them out."), "aliased", call)
   }
 }
 
@@ -152,7 +133,10 @@ tidy_estimates.dimorphia_measured <- function(model, level) {
   estimates <- c(model$coefficients, model$means)
   terms <- c(names(model$coefficients), paste(c("F", "M"), rep(colnames(values), each = 2L)))
   errors <- c(rep(NA, length(model$coefficients)), sqrt(variances / counts))
-  table <- wald_table(stats::setNames(estimates, terms), errors, level)
+  table <- data.frame(
+    component = "coefficient",
+    wald_table(stats::setNames(estimates, terms), errors, level)
+  )
   is_mean <- seq_along(terms) > length(model$coefficients)
   table[is_mean, c("statistic", "p.value")] <- NA
   table$component[is_mean] <- "mean"

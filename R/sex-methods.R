@@ -1,10 +1,11 @@
 #' Methods for a sex model
 #'
-#' [update()] works too, and [thresholds()] for a probit model.
+#' [update()][update-methods] works too, and [thresholds()] for a probit model.
 #'
 #' @param object,x A model from [sex_model()] or [published_sex_model()].
 #' @param parm Character or integer vector of parameters, as `tidy()` names them.
 #' @param level,conf.level Numbers: the confidence level.
+#' @param newdata Specimens as for [predict()][predict.dimorphia_sex_model], or `NULL` for the reference sample.
 #' @param nsim Whole number of samples.
 #' @param seed Whole number, or `NULL` to use R's generator as it stands.
 #' @param females,males Whole numbers in each sample, or `NULL` for as many as the reference has.
@@ -14,12 +15,14 @@
 #' * `"scores"`, for measurements, and their default: the reference sample's discriminant scores or log odds.
 #' * `"regression"`, for a network, and the default under the paper's protocol: outputs against targets.
 #' * `"probabilities"`: the reference sample's probabilities of being female.
-#' @param ... Must be empty, beyond what `plot()` passes to `autoplot()`.
+#' @param ... For `augment()`, arguments of `predict()`. Otherwise must be empty.
 #' @return `coef()` gives a probit model's latent shifts, with a row for each trait; a network's weights,
 #'   for scaled inputs; or the equation for the log odds of being female. Those odds are at the reference
 #'   sample's sex ratio for logistic regression, and at even priors for a discriminant.
 #'
-#'   `tidy()` and `confint()` give large-sample intervals. The coefficients of a network, or of a quadratic
+#'   `augment()` gives the specimens beside their predictions, whose names begin with a dot.
+#'
+#'   `tidy()`, `vcov()` and `confint()` give large-sample uncertainty. The coefficients of a network, or of a quadratic
 #'   or shrunken discriminant, have none, and there the intervals are for each sex's means.
 #'
 #'   For measurements, `summary()` has the `descriptives` of each sex; `wilks`, the test of equal means by
@@ -43,9 +46,12 @@ NULL
 
 #' @export
 print.dimorphia_sex_model <- function(x, ...) {
-  say(sex_headline(x))
+  say(paragraph(
+    sex_headline(x),
+    if (!is.null(x$reference)) "For its accuracy, use cross_validate()."
+  ))
   print_estimates(x)
-  print_notes(list(fitMsgs = x$notes, dropped = NROW(x$data) - length(x$reference$rows)))
+  print_notes(notes_of(x))
   invisible(x)
 }
 
@@ -64,16 +70,10 @@ sex_headline <- function(model) {
   male <- model$reference$male
   values <- model$reference$values
   gappy <- if (inherits(model, "dimorphia_measured")) sum(!stats::complete.cases(values)) else 0L
-  paste0(
-    title,
-    " It was fitted to ",
-    format_count(sum(!male)),
-    " females and ",
-    format_count(sum(male)),
-    " males",
-    if (gappy > 0L) paste0(", ", format_count(gappy), " of them with gaps"),
-    ". For its accuracy, use cross_validate()."
-  )
+  counts <- format_count(c(sum(!male), sum(male)))
+  gaps <- if (gappy > 0L) sprintf(", %s of them with gaps", format_count(gappy)) else ""
+  text <- "%s It was fitted to %s females and %s males%s."
+  sprintf(text, title, counts[[1L]], counts[[2L]], gaps)
 }
 
 #' @rdname sex-methods
@@ -141,12 +141,15 @@ nobs.dimorphia_sex_model <- function(object, ...) {
 #' @export
 tidy.dimorphia_sex_model <- function(x, conf.level = 0.95, ...) {
   check_no_dots(...)
-  tidy_estimates(x, conf.level)
+  with_doubts(tidy_estimates(x, conf.level), x)
 }
 
 #' @export
 tidy_estimates.dimorphia_sex_model <- function(model, level) {
-  wald_table(model$coefficients, sqrt(diag(model$covariance)), level)
+  data.frame(
+    component = "coefficient",
+    wald_table(model$coefficients, sqrt(diag(model$covariance)), level)
+  )
 }
 
 #' @rdname sex-methods
@@ -156,8 +159,37 @@ confint.dimorphia_sex_model <- function(object, parm, level = 0.95, ...) {
   if (missing(parm) && "mean" %in% table$component) {
     table <- table[table$component == "mean", ]
   }
-  ends <- list(term = table$term, lower = table$conf.low, upper = table$conf.high)
-  interval_matrix(ends, parm, level)
+  interval_matrix(table, parm, level)
+}
+
+#' @rdname sex-methods
+#' @export
+vcov.dimorphia_sex_model <- function(object, ...) {
+  check_no_dots(...)
+  if (is.null(check_reference(object, "vcov")[["covariance"]])) {
+    abort(
+      "This model's coefficients have no honest covariance. For its uncertainty, use {.fn cross_validate}.",
+      "argument"
+    )
+  }
+  terms <- tidy(object)$term
+  structure(object$covariance, dimnames = list(terms, terms))
+}
+
+#' @rdname sex-methods
+#' @export
+augment.dimorphia_sex_model <- function(x, newdata = NULL, ...) {
+  found <- predict(x, newdata, ...)
+  added <- stats::setNames(as.list(found), paste0(".", names(found)))
+  if (is.null(newdata)) {
+    rows <- x$reference$rows
+    return(augment_rows(x$data, added, list(rows = rows, dropped = seq_len(nrow(x$data))[-rows])))
+  }
+  replace(
+    if (is.data.frame(newdata)) newdata else data.frame(specimen = rownames(found)),
+    names(added),
+    added
+  )
 }
 
 #' @rdname sex-methods
@@ -165,19 +197,14 @@ confint.dimorphia_sex_model <- function(object, parm, level = 0.95, ...) {
 glance.dimorphia_sex_model <- function(x, ...) {
   check_no_dots(...)
   male <- as.logical(x$reference$male)
-  data.frame(
+  glance_row(
+    x,
     method = x$method,
     traits = length(x$traits),
     nobs = length(male),
     females = sum(!male),
     males = sum(male)
   )
-}
-
-#' @rdname sex-methods
-#' @export
-plot.dimorphia_sex_model <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
 }
 
 #' @rdname sex-methods
@@ -188,7 +215,7 @@ autoplot.dimorphia_sex_model <- function(object, type = NULL, ...) {
   type <- check_choice(type %||% names(plots), "type", names(plots))
   plots[[type]](object) +
     group_scale(2L, "Sex", if (type == "regression") "colour" else "fill") +
-    plot_theme()
+    plot_theme(doubts_of(object))
 }
 
 #' @rdname sex-methods
@@ -230,4 +257,34 @@ draw_traits.dimorphia_sex_model <- function(model, male) {
   variables <- c(unlist(lapply(model$traits, all.vars)), all.vars(model$covariates$terms))
   donated <- function(column) replace(column, is.na(column), NA)[reference$rows[donors]]
   lapply(model$data[intersect(variables, names(model$data))], donated)
+}
+
+#' @export
+method_sentences.dimorphia_sex_model <- function(fit) {
+  model <- switch(
+    fit$method,
+    probit = "It is a multivariate ordinal probit, fitted by pairwise likelihood (Konigsberg and Frankenberg 2019).",
+    logistic = "It was fitted by maximum likelihood.",
+    network = sprintf(
+      "It had %d hidden units, and was trained %s.",
+      fit$settings$hidden,
+      if (fit$settings$protocol == "paper") {
+        "with early stopping (Kandemir \u00c7ava\u015f et al. 2018)"
+      } else {
+        "under priors that were learnt by the evidence framework (MacKay 1992)"
+      }
+    ),
+    sprintf(
+      "Each sex was multivariate normal, with correlations shrunk by %s.",
+      format_percent(fit$shrinkage)
+    )
+  )
+  notes <- notes_of(fit)
+  c(
+    if (!is.null(fit$shapes)) method_sentences(fit$shapes),
+    sex_headline(fit),
+    model,
+    if (!is.null(fit$reference)) rows_sentence(nobs(fit), nrow(fit$data) - nobs(fit)),
+    notes[names(notes) %in% setdiff(remarks, c("dropped", "shrinkage"))]
+  )
 }

@@ -1,7 +1,6 @@
 #' The settings of a network
-#' @param protocol,hidden Any values: see [sex_model()].
+#' @inheritParams sex_model
 #' @param values Matrix: the reference sample.
-#' @param call Environment or call to name in errors.
 #' @noRd
 network_settings <- function(protocol, hidden, values, call) {
   choices <- c("bayesian", "paper")
@@ -89,16 +88,15 @@ sex_title.dimorphia_network <- function(model) {
 
 #' @export
 print_estimates.dimorphia_network <- function(model) {
-  wrap <- function(...) writeLines(strwrap(paste0(...), min(getOption("width"), 90L)))
+  wrap <- function(...) say(paste0(...), NULL)
   size <- paste0(length(model$traits), "-", model$settings$hidden, "-1")
   weights <- length(model$coefficients)
   if (model$settings$protocol == "bayesian") {
     wrap(
       if (model$network$layout$hidden > 0L) {
-        paste(
-          "The evidence favours a curved boundary, so the",
-          size,
-          "network keeps its hidden units."
+        sprintf(
+          "The evidence favours a curved boundary, so the %s network keeps its hidden units.",
+          size
         )
       } else {
         "The evidence favours a straight boundary, so the hidden units are dropped."

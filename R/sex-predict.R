@@ -80,19 +80,12 @@ predict.dimorphia_sex_model <- function(
 #' @inheritParams fit_sexes
 #' @noRd
 predict_specimens <- function(model, new, recentre, threads, call) {
-  run_core(
-    core_predict_sex,
-    core_study(model, new, is_refitted = FALSE, recentre),
-    threads = threads %||% if (length(new$values) < 300L) 1L,
-    label = "Predicting",
-    explain = sex_errors,
-    call = call
-  )
+  study <- core_study(model, new, is_refitted = FALSE, recentre)
+  run_core(core_predict_sex, study, NULL, threads, "Predicting", sex_errors, call = call)
 }
 
 #' @inheritParams specimen_flags
 #' @param prior,threshold Numbers: see [predict.dimorphia_sex_model()].
-#' @param call Environment or call to name in errors.
 #' @noRd
 sex_table <- function(found, new, prior, threshold, is_unlike, call = parent.frame()) {
   if (anyNA(found$log_ratios)) {

@@ -26,14 +26,8 @@ probit_settings <- function(plan, sample) {
 fit_sexes.dimorphia_probit <- function(model, threads, call) {
   sample <- probit_sample(model, model$reference)
   plan <- ordinal_plan(sample)
-  found <- estimate_ordinal(
-    plan,
-    sample,
-    probit_settings(plan, sample),
-    threads,
-    call,
-    needs_errors = FALSE
-  )
+  settings <- probit_settings(plan, sample)
+  found <- estimate_ordinal(plan, sample, settings, threads, call, needs_errors = FALSE)
   traits <- names(model$levels)
   part <- function(name) unname(found$estimates[plan$parts == name])
   model$thresholds <- Map(
@@ -205,4 +199,9 @@ traits_plot <- function(model) {
         "The bars are the model, and the points the reference sample"
       }
     )
+}
+
+#' @export
+thresholds.dimorphia_probit <- function(object, ...) {
+  object$thresholds
 }

@@ -53,12 +53,12 @@ published_sex_model <- function(
   }
   traits <- names(thresholds)
   in_order <- function(labels) {
-    if (setequal(labels, traits)) match(traits, labels) else seq_along(traits)
+    match_names(traits, list(labels), "the figures", call) %||% seq_along(traits)
   }
   means <- function(values, name) {
     if (
       !length(check_numbers(values, name, call)) %in% c(1L, length(traits)) ||
-        !all(names(values) %in% traits)
+        anyNA(match_labels(names(values), traits))
     ) {
       abort("{.arg {name}} must have a mean for each of {.var {traits}}.", "argument", call)
     }
@@ -90,11 +90,9 @@ published_sex_model <- function(
     list(
       format_version = format_version,
       method = "probit",
-      formula = eval(
-        call("~", quote(sex), sum_of(expressions)),
-        baseenv()
-      ),
+      formula = rlang::new_formula(quote(sex), sum_of(expressions), baseenv()),
       traits = expressions,
+      blueprint = read_columns(expressions, lapply(expressions, length), baseenv())$blueprint,
       levels = levels,
       thresholds = threshold_plan(levels, values = Map(`-`, thresholds, female))$values,
       coefficients = matrix(

@@ -62,14 +62,8 @@ sex_ratio.dimorphia_sex_model <- function(
     level = check_number(level, "level", 0, 1),
     times = if (is_resampled) check_count(times, "times", 20, limits$samples) else 0L
   )
-  found <- run_core(
-    core_sex_ratio,
-    request,
-    if (is_resampled) draw_seed(),
-    threads,
-    "Resampling",
-    sex_errors
-  )
+  seed <- if (is_resampled) draw_seed()
+  found <- run_core(core_sex_ratio, request, seed, threads, "Resampling", sex_errors)
   if (all(abs(found$prediction$log_ratios) < 1e-12)) {
     abort("No specimen has a trait that bears on its sex.", "data")
   }
@@ -83,13 +77,13 @@ sex_ratio.dimorphia_sex_model <- function(
   is_unlike <- check_resemblance(found$prediction, new, advice)
   structure(
     data.frame(
-      estimate = found$interval[[1L]],
-      lower = found$interval[[2L]],
-      upper = found$interval[[3L]],
+      as.list(stats::setNames(found$interval, c("estimate", "lower", "upper"))),
       row.names = "female"
     ),
     cases = sex_table(found$prediction, new, found$interval[[1L]], 0.5, is_unlike),
     is_doubtful = is_unlike || "other units" %in% new$flag,
+    notes = doubts_of(model),
+    methods = method_sentences(model),
     interval = interval,
     level = level,
     class = c("dimorphia_sex_ratio", "data.frame")
@@ -102,26 +96,54 @@ print.dimorphia_sex_ratio <- function(x, ...) {
   if (nrow(x) != 1L || is.null(cases) || ncol(x) < 3L) {
     return(NextMethod())
   }
-  say(paste0(
-    "The proportion of females is ",
-    format_rows(x),
-    ". Under it, ",
-    sum(cases$sex %in% "F"),
-    " of the ",
-    nrow(cases),
-    " specimens are more likely female, and ",
-    sum(cases$sex %in% "M"),
-    " male. The ",
-    format_percent(attr(x, "level")),
-    " interval ",
-    if (attr(x, "interval") == "bootstrap") {
-      "includes the uncertainty of the reference sample."
-    } else {
-      "takes the model as exact, so it may be too short."
-    },
-    if (isTRUE(attr(x, "is_doubtful"))) {
-      " These specimens do not resemble the reference sample, so the proportion may be far out."
-    }
+  say(paragraph(
+    sprintf("The proportion of females is %s.", format_rows(x)),
+    sprintf(
+      "Under it, %d of the %d specimens are more likely female, and %d male.",
+      sum(cases$sex %in% "F"),
+      nrow(cases),
+      sum(cases$sex %in% "M")
+    ),
+    sprintf("The %s interval", format_percent(attr(x, "level"))),
+    ratio_intervals[[attr(x, "interval")]],
+    doubts_of(x)
   ))
   NextMethod()
+}
+
+ratio_intervals <- c(
+  bootstrap = "includes the uncertainty of the reference sample.",
+  normed_likelihood = "takes the model as exact, so it may be too short."
+)
+
+#' @export
+notes_of.dimorphia_sex_ratio <- function(x) {
+  text <- "These specimens do not resemble the reference sample, so the proportion may be far out."
+  c(attr(x, "notes"), unlike = if (isTRUE(attr(x, "is_doubtful"))) text)
+}
+
+#' @export
+glance.dimorphia_sex_ratio <- function(x, ...) {
+  glance_row(x, c(x), nobs = nrow(attr(x, "cases")), interval = attr(x, "interval"))
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_sex_ratio <- function(object, ...) {
+  check_no_dots(...)
+  label <- sprintf("Proportion, with its %s interval", format_percent(attr(object, "level")))
+  interval_plot(tidy(object), label, 0.5, object) + ggplot2::xlim(0:1)
+}
+
+#' @export
+method_sentences.dimorphia_sex_ratio <- function(fit) {
+  c(
+    attr(fit, "methods"),
+    sprintf("The proportion of females among %s", count_of(nrow(attr(fit, "cases")), "specimen")),
+    "was estimated by maximum likelihood (Konigsberg and Frankenberg 2019).",
+    sprintf(
+      "Its %s interval is the shortest under the normed likelihood, and",
+      format_percent(attr(fit, "level"))
+    ),
+    ratio_intervals[[attr(fit, "interval")]]
+  )
 }

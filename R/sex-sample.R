@@ -1,53 +1,60 @@
 #' Read a reference sample
-#' @param formula,data,method,covariates,levels,female Any values: see [sex_model()].
-#' @param call Environment or call to name in errors.
-#' @return A sex model without its estimates. Its `traits` are expressions, and its `levels` their scales,
-#'   or `NULL` for a plain number. Its `reference` has the `values`, `covariates`, `male` and `rows`.
+#' @inheritParams sex_model
+#' @return A sex model without its estimates. Its `traits` are expressions, with a `blueprint`, and its `levels` are
+#'   their scales, or `NULL` for a plain number. Its `reference` has the `values`, `covariates`, `male` and `rows`.
 #' @noRd
-sex_reference <- function(formula, data, method, covariates, levels, female, call) {
-  check_formula(formula, "sex ~ arc + concavity", call)
-  check_data(data, call = call)
-  if (!is.null(covariates) && (!inherits(covariates, "formula") || length(covariates) != 2L)) {
-    abort("{.arg covariates} must be a one-sided formula, such as {.code ~ age}.", "argument", call)
-  }
+sex_reference <- function(formula, data, method, covariates, levels, female, screen, call) {
   env <- environment(formula)
-  sex <- read_sex(evaluate_column(formula[[2L]], data, env, call), female, call)
+  sex <- read_sex(read_column(formula[[2L]], data, env, call = call), female, call)
   traits <- formula_traits(formula, data[!names(data) %in% all.vars(covariates)], call)
   traits <- traits[!names(traits) %in% all.vars(covariates)]
-  columns <- lapply(traits, evaluate_column, data, env, call)
+  columns <- read_columns(traits, data, env, call = call)$data
   choice <- choose_method(columns, method, levels, !is.null(covariates), call)
   is_covariate <- choice$is_covariate
+  scales <- trait_scales(columns[!is_covariate], choice, levels, call)
+  is_number <- vapply(scales, is.null, TRUE)
+  kinds <- ifelse(is_number, "measurement", "raw")
+  sample <- read_columns(traits[!is_covariate], data, env, kinds, screen, call = call)
   model <- list(
     format_version = format_version,
     method = choice$method,
     formula = `[[<-`(formula, 3L, sum_of(traits)),
     traits = traits[!is_covariate],
-    levels = trait_scales(columns[!is_covariate], choice, levels, call),
+    blueprint = sample$blueprint,
+    levels = scales,
     data = data
   )
-  values <- trait_values(model, data, call)
-  frame <- if (!choice$is_measured) {
+  values <- trait_values(model, sample$data, call)
+  given <- if (!choice$is_measured) {
     terms <- sum_of(c(covariates[[2L]] %||% 1, traits[is_covariate]))
-    covariate_frame(eval(call("~", terms), env), data, call)
+    read_frame(
+      rlang::new_formula(NULL, terms, joint_env(formula, covariates)),
+      data,
+      screen,
+      call = call
+    )
   }
   rows <- usable_rows(list(
     "no sex" = is.na(sex),
     "nothing recorded" = count_recorded(values) == 0L,
-    "missing covariates" = if (is.null(frame)) FALSE else !is_complete(frame)
+    "missing covariates" = if (is.null(given)) FALSE else has_gaps(given$data)
   ))
-  if (length(rows) < nrow(values)) {
-    values <- values[rows, , drop = FALSE]
-  }
+  values <- values[rows, , drop = FALSE]
   male <- sex[rows] == "M"
   check_sexes(values, male, call)
+  if (screen) {
+    screen_slips(values[, is_number, drop = FALSE], call, rows)
+  }
   model$reference <- list(
     values = values,
     covariates = values[, 0L, drop = FALSE],
     male = male,
     rows = rows
   )
-  if (!is.null(frame)) {
-    model$covariates <- fit_covariates(frame, rows, FALSE, NULL, call)
+  sample$data$.sex <- sex
+  model$data_notes <- c(character(), sample_repeats(keep_rows(sample, rows), data))
+  if (!is.null(given)) {
+    model$covariates <- fit_covariates(keep_rows(given, rows), FALSE, NULL, call)
     if (!is.null(model$covariates$offset)) {
       abort("{.arg covariates} can't have an offset.", "unsupported", call)
     }
@@ -60,6 +67,18 @@ sex_reference <- function(formula, data, method, covariates, levels, female, cal
     if (choice$method %in% c("lda", "qda")) "discriminant"
   )
   structure(model, class = paste0("dimorphia_", c(kinds, "sex_model")))
+}
+
+#' An environment with what each of two formulas refers to
+#' @param first,second Formulas from `portable()`. The second may be `NULL`.
+#' @noRd
+joint_env <- function(first, second) {
+  own <- if (!is.null(second)) environment(second)
+  if (is.null(own) || identical(own, topenv(own))) {
+    environment(first)
+  } else {
+    rlang::env_clone(own, environment(first))
+  }
 }
 
 #' Each trait's scale, or `NULL` for a plain number
@@ -88,7 +107,7 @@ formula_traits <- function(formula, data, call) {
   if ("." %in% all.vars(formula)) {
     check_limit(ncol(data) - length(all.vars(formula)), "measurements", "traits", call)
   }
-  terms <- stats::terms(formula, data = data)
+  terms <- read_terms(formula, data = data, call = call)
   if (
     length(attr(terms, "order")) == 0L ||
       any(attr(terms, "order") > 1L) ||
@@ -96,22 +115,20 @@ formula_traits <- function(formula, data, call) {
   ) {
     abort("The right side of the formula must be a sum of one or more traits.", "formula", call)
   }
-  traits <- as.list(attr(terms, "variables"))[-1L][rowSums(attr(terms, "factors")) > 0L]
+  traits <- term_variables(terms)[rowSums(attr(terms, "factors")) > 0L]
   check_limit(length(traits), "measurements", "traits", call)
-  stats::setNames(traits, vapply(traits, name_of, ""))
+  traits
 }
 
 #' A matrix of each trait's codes or numbers, with `NA` for a missing one
 #' @param model A sex model.
-#' @inheritParams sex_reference
+#' @param columns Data frame of the traits as they were read.
 #' @noRd
-trait_values <- function(model, data, call) {
-  env <- environment(model$formula)
-  one <- function(trait, scale, name) {
+trait_values <- function(model, columns, call) {
+  one <- function(x, scale, name) {
     if (is.null(scale)) {
-      return(read_numbers(trait, data, env, call = call))
+      return(x)
     }
-    x <- evaluate_column(trait, data, env, call)
     # Published scales are also known by their numbers.
     is_numbered <- is.null(model$data) &&
       !any(x %in% scale) &&
@@ -121,40 +138,20 @@ trait_values <- function(model, data, call) {
     codes <- score_codes(x, if (is_numbered) as.character(seq_along(scale)) else scale, name, call)
     replace(codes, codes == 0L, NA)
   }
-  values <- Map(one, model$traits, model$levels, names(model$traits))
-  table <- as.double(unlist(values, use.names = FALSE))
-  attributes(table) <- list(
-    dim = c(nrow(data), length(values)),
-    dimnames = list(NULL, names(values))
-  )
-  table
+  values <- unlist(Map(one, columns, model$levels, names(columns)), use.names = FALSE)
+  matrix(as.double(values), nrow(columns), ncol(columns), dimnames = list(NULL, names(columns)))
 }
 
 #' The number of traits that each specimen has
 #' @inheritParams check_sexes
 #' @noRd
 count_recorded <- function(values) {
-  if (anyNA(values)) as.integer(rowSums(!is.na(values))) else rep(ncol(values), nrow(values))
-}
-
-#' The rows that have no fault, with a message for each kind of fault
-#' @param faults Named list of logical vectors.
-#' @noRd
-usable_rows <- function(faults) {
-  dropped <- FALSE
-  for (fault in names(faults)) {
-    if (any(faults[[fault]] & !dropped)) {
-      report_dropped(which(faults[[fault]] & !dropped), fault)
-    }
-    dropped <- dropped | faults[[fault]]
-  }
-  which(!dropped)
+  as.integer(rowSums(!is.na(values)))
 }
 
 #' Check that each trait varies, and was recorded in both sexes
 #' @param values Matrix from `trait_values()`.
 #' @param male Logical vector.
-#' @inheritParams sex_reference
 #' @noRd
 check_sexes <- function(values, male, call) {
   if (min(sum(male), sum(!male)) < 2L) {
@@ -174,10 +171,8 @@ check_sexes <- function(values, male, call) {
 #' @inheritParams check_sexes
 #' @noRd
 check_trait <- function(x, name, male, call) {
-  if (anyNA(x)) {
-    male <- male[!is.na(x)]
-    x <- x[!is.na(x)]
-  }
+  male <- male[!is.na(x)]
+  x <- x[!is.na(x)]
   if (length(x) == 0L) {
     abort(c("{.var {name}} has no values.", i = "Leave it out."), "data", call)
   }
@@ -200,32 +195,25 @@ read_specimens.dimorphia_sex_model <- function(model, newdata, call) {
     newdata <- as.data.frame(as.list(newdata), optional = TRUE)
   }
   check_data(newdata, "newdata", call)
-  # A name that was not a column of the reference sample is a constant.
-  needed <- all.vars(as.expression(model$traits))
-  wanted <- all.vars(as.expression(c(model$traits, model$covariates$terms)))
-  known <- names(model$data) %||% needed
-  needed <- needed[needed %in% known]
-  absent <- wanted[wanted %in% known & !wanted %in% names(newdata)]
-  lapply(absent, refuse_near_miss, newdata, call)
+  model <- migrate(model)
+  columns_of <- function(blueprint) unlist(lapply(blueprint, `[[`, "columns"), use.names = FALSE)
+  needed <- columns_of(model$blueprint)
+  filled <- fill_absent(c(needed, columns_of(model$covariates$blueprint)), newdata, call)
+  absent <- attr(filled, "absent")
   if (all(needed %in% absent)) {
     abort_unknown_column(needed[[1L]], newdata, call)
   }
   if (length(absent) > 0L) {
     inform(
-      paste0(
-        "`newdata` has no column for ",
-        first_few(paste0("`", absent, "`")),
-        ", so that is taken as missing."
-      ),
+      sprintf("`newdata` has no column for %s, so that is taken as missing.", first_names(absent)),
       "absent"
     )
-    newdata[absent] <- list(rep(NA, nrow(newdata)))
   }
-  values <- trait_values(model, newdata, call)
+  values <- trait_values(model, replay_columns(model$blueprint, filled, call = call), call)
   covariates <- if (is.null(model$covariates)) {
     values[, 0L, drop = FALSE]
   } else {
-    replay_covariates(model$covariates, newdata, call)$x
+    replay_covariates(model$covariates, filled, call)$x
   }
   specimens_to_sex(values, covariates, attr(newdata, "row.names"))
 }

@@ -51,6 +51,7 @@ sex_model.dimorphia_shapes <- function(
   pca = c("fold", "whole"),
   female = NULL,
   threads = NULL,
+  screen = TRUE,
   ...
 ) {
   check_no_dots(...)
@@ -64,16 +65,27 @@ sex_model.dimorphia_shapes <- function(
       "argument"
     )
   }
-  sex <- read_sex(specimen_values(rlang::enquo(sex), "sex", x, call), female, call)
+  known <- specimen_table(x, NULL, call)
+  origin <- record_inputs(
+    `[[<-`(match.call(), 1L, quote(sex_model)),
+    list(sex = rlang::enquo(sex)),
+    names(known)
+  )
+  labels <- specimen_values(origin$inputs$sex, "sex", x, call)
+  sex <- read_sex(labels, female, call)
   rows <- usable_rows(list("no sex" = is.na(sex)))
   male <- sex[rows] == "M"
   check_sexes(matrix(0, length(rows), 0L), male, call)
-  found <- principal_components(x, check_flag(form %||% is.null(x$allometry), "form"), rows, call)
+  form <- check_flag(form %||% is.null(x$allometry), "form")
+  repeats <- screen_specimens(x, rows, known, form, check_flag(screen, "screen"), call)
+  found <- principal_components(x, form, rows, call)
   model <- list(
     format_version = format_version,
     method = "lda",
-    call = `[[<-`(match.call(), 1L, quote(sex_model)),
-    data = specimen_table(x, NULL, call),
+    call = origin$call,
+    inputs = origin$inputs[names(origin$inputs) != "x"],
+    data = known,
+    data_notes = c(character(), attr(labels, "order"), repeats),
     shapes = x,
     pca = found,
     reference = list(male = male, rows = rows),
@@ -85,12 +97,19 @@ sex_model.dimorphia_shapes <- function(
     )
   )
   kinds <- c("shaped", "measured", "lda", "discriminant", "sex_model")
-  report_notes(fit_sexes(`class<-`(model, paste0("dimorphia_", kinds)), threads, call), call)
+  report_sex_model(fit_sexes(`class<-`(model, paste0("dimorphia_", kinds)), threads, call), call)
+}
+
+#' @export
+refit_plan.dimorphia_shaped <- function(object, formula, changed, call) {
+  plan <- new_refit_plan(object, sex_model.dimorphia_shapes, formula, call)
+  plan$inputs$x <- object$shapes
+  plan
 }
 
 #' @export
 fit_sexes.dimorphia_shaped <- function(model, threads, call) {
-  model$components <- as.integer(run_core(core_count_components, core_study(model), threads = 1L))
+  model$components <- as.integer(run_core(core_count_components, core_study(model)))
   scores <- model$pca$scores[, seq_len(model$components), drop = FALSE]
   model$reference$values <- `rownames<-`(scores, NULL)
   model$traits <- rlang::syms(rlang::set_names(colnames(scores)))
@@ -139,15 +158,12 @@ most_left_out.dimorphia_shaped <- function(model) {
 #' @export
 sex_title.dimorphia_shaped <- function(model) {
   count <- model$components
-  paste0(
-    "Linear discriminant of sex from the ",
+  sprintf(
+    "Linear discriminant of sex from the %s of %s, on %s %s of its variation",
     if (model$pca$form) "form (shape and size)" else "shape",
-    " of ",
-    format_count(nrow(model$shapes$coords)),
-    " landmarks, on ",
-    if (count == 1L) "the first component, which holds " else paste(count, "components that hold "),
-    format_percent(sum(model$pca$proportion[seq_len(count)])),
-    " of its variation"
+    count_of(nrow(model$shapes$coords), "landmark"),
+    if (count == 1L) "the first component, which holds" else paste(count, "components that hold"),
+    format_percent(sum(model$pca$proportion[seq_len(count)]))
   )
 }
 

@@ -60,23 +60,3 @@ log_scatter <- function(deviations, tolerance = 1e-7) {
   found <- qr(deviations, tol = tolerance)
   if (found$rank < ncol(deviations)) NA_real_ else 2 * sum(log(abs(diag(found$qr))))
 }
-
-#' A row for each coefficient
-#' @param estimates Named numeric vector.
-#' @param errors Numeric vector of standard errors.
-#' @param level Number: the confidence level.
-#' @noRd
-wald_table <- function(estimates, errors, level) {
-  tails <- interval_tails(level, quote(tidy()))
-  table <- data.frame(
-    component = "coefficient",
-    term = names(estimates),
-    estimate = unname(estimates)
-  )
-  # A term that was left out for repeating others has no error.
-  table$std.error <- replace(unname(errors), errors %in% 0, NA)
-  table$statistic <- table$estimate / table$std.error
-  table$p.value <- 2 * stats::pnorm(-abs(table$statistic))
-  table[c("conf.low", "conf.high")] <- table$estimate + outer(table$std.error, stats::qnorm(tails))
-  table
-}

@@ -72,21 +72,16 @@ cross_validate <- function(
     check_recentring(model, tabulate(groups), prior)
   }
   study <- core_study(model, recentre = share)
-  is_quick <- scheme == "loo" && isTRUE(model$has_quick_leave_one_out)
-  found <- run_core(
-    core_validate_sex,
-    list(study = study, scheme = plan$scheme, prior = log(prior / (1 - prior))),
-    if (scheme %in% c("kfold", "632plus")) draw_seed(),
-    threads %||% if (is_quick) 1L,
-    "Validating"
-  )
+  request <- list(study = study, scheme = plan$scheme, prior = stats::qlogis(prior))
+  seed <- if (scheme %in% c("kfold", "632plus")) draw_seed()
+  found <- run_core(core_validate_sex, request, seed, threads, "Validating")
   if (found$failed > 0L) {
     text <- "predictions are left out, since the rest of the sample could not be fitted. It may lack a sex."
     action <- if (length(found$specimens) == 0L) "stop" else "warning"
     act(action, paste(found$failed, text), "failed", environment())
   }
   description <- paste0(plan$description, if (recentre) " and recentring it")
-  new_validation(found, reference, scheme, description, groups)
+  new_validation(found, model, scheme, description, groups)
 }
 
 #' @export
@@ -98,7 +93,6 @@ most_left_out.dimorphia_sex_model <- function(model) {
 #' @param count Whole number of specimens.
 #' @param groups Factor from `reference_groups()`, or `NULL`.
 #' @inheritParams cross_validate
-#' @param call Environment or call to name in errors.
 #' @noRd
 validation_plan <- function(scheme, count, folds, repeats, groups, times, call) {
   if (is.null(groups) == (scheme == "group")) {
@@ -137,25 +131,21 @@ validation_plan <- function(scheme, count, folds, repeats, groups, times, call) 
 }
 
 #' @param found List: the core's `Validation`.
-#' @param reference List with the reference sample's `rows` and `male`.
+#' @param model A sex model.
 #' @param scheme,description Strings.
 #' @inheritParams validation_plan
 #' @noRd
-new_validation <- function(found, reference, scheme, description, groups) {
+new_validation <- function(found, model, scheme, description, groups) {
+  reference <- model$reference
   measures <- replace(found$measures, is.nan(found$measures), NA)
   specimens <- found$specimens
-  predictions <- list(
+  predictions <- data.frame(
     row = reference$rows[specimens],
     round = found$rounds,
     sex = c("F", "M")[1L + reference$male][specimens],
     p_female = found$p_female
   )
   predictions$group <- groups[specimens]
-  attributes(predictions) <- list(
-    names = names(predictions),
-    row.names = .set_row_names(length(specimens)),
-    class = "data.frame"
-  )
   validation <- list(
     accuracy = measures[[1L]],
     accuracy_female = measures[[2L]],
@@ -169,6 +159,8 @@ new_validation <- function(found, reference, scheme, description, groups) {
     description = description,
     nobs = length(reference$male),
     failed = found$failed,
+    notes = c(character(), doubts_of(model)),
+    methods = method_sentences(model),
     format_version = format_version
   )
   `class<-`(validation, "dimorphia_validation")
@@ -195,14 +187,15 @@ accuracy_by_group <- function(predictions) {
 #' Each reference specimen's group as a factor, or `NULL`
 #' @param groups Quosure.
 #' @inheritParams cross_validate
-#' @param call Environment or call to name in errors.
 #' @noRd
 reference_groups <- function(groups, model, call) {
-  values <- evaluate_given(groups, model$data, call)[[1L]]
-  if (is.null(values)) {
+  groups <- settle_argument(groups, names(model$data))
+  if (rlang::quo_is_null(groups)) {
     return(NULL)
   }
-  values <- if (length(values) == nrow(model$data)) values[model$reference$rows]
+  values <- read_column(groups, model$data, NULL, "label", name = "groups", call = call)[
+    model$reference$rows
+  ]
   if (anyNA(values) || length(unique(values)) < 2L) {
     abort(
       "{.arg groups} must give a group for each row of the model's data, and two or more in all.",
@@ -215,39 +208,41 @@ reference_groups <- function(groups, model, call) {
 
 #' @export
 print.dimorphia_validation <- function(x, ...) {
-  percent <- function(share) sprintf("%.1f%%", 100 * share)
-  say(paste0(
-    percent(x$accuracy),
-    " of ",
-    format_count(x$nobs),
-    " specimens are sexed correctly, by ",
-    x$description,
-    ": ",
-    percent(x$accuracy_female),
-    " of the females and ",
-    percent(x$accuracy_male),
-    " of the males. The log loss is ",
-    format_size(x$log_loss),
-    ", where a guess gives 0.693.",
-    if (x$failed > 0L) paste0(" ", x$failed, " predictions could not be made.")
+  shares <- sprintf("%.1f%%", 100 * c(x$accuracy, x$accuracy_female, x$accuracy_male))
+  say(paragraph(
+    sprintf(
+      "%s of %s specimens are sexed correctly, by %s:",
+      shares[[1L]],
+      format_count(x$nobs),
+      x$description
+    ),
+    sprintf("%s of the females and %s of the males.", shares[[2L]], shares[[3L]]),
+    sprintf("The log loss is %s, where a guess gives 0.693.", format_size(x$log_loss)),
+    if (x$failed > 0L) paste(x$failed, "predictions could not be made."),
+    doubts_of(x)
   ))
   invisible(x)
+}
+
+#' @export
+method_sentences.dimorphia_validation <- function(fit) {
+  source <- if (fit$scheme == "632plus") " (Efron and Tibshirani 1997)" else ""
+  c(
+    fit$methods,
+    sprintf(
+      "Accuracy was estimated by %s%s, with the whole model refitted each time.",
+      fit$description,
+      source
+    )
+  )
 }
 
 #' @rdname cross_validate
 #' @export
 glance.dimorphia_validation <- function(x, ...) {
   check_no_dots(...)
-  list2DF(x[c(
-    "scheme",
-    "nobs",
-    "accuracy",
-    "accuracy_female",
-    "accuracy_male",
-    "sex_bias",
-    "log_loss",
-    "brier"
-  )])
+  measures <- c("accuracy", "accuracy_female", "accuracy_male", "sex_bias", "log_loss", "brier")
+  glance_row(x, x[c("scheme", "nobs", measures)])
 }
 
 #' @export
@@ -263,12 +258,6 @@ tidy.dimorphia_validation <- function(x, ...) {
 }
 
 #' @rdname cross_validate
-#' @export
-plot.dimorphia_validation <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @rdname cross_validate
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_validation <- function(object, ...) {
   check_no_dots(...)
@@ -277,15 +266,9 @@ autoplot.dimorphia_validation <- function(object, ...) {
   share <- 1 / stats::ave(predictions$row, predictions$row, FUN = length)
   bin <- findInterval(predictions$p_female, c(0.05, 0.2, 0.4, 0.6, 0.8, 0.95))
   totals <- rowsum(share * cbind(1, predictions$p_female, predictions$sex == "F"), bin)
-  limit <- function(tail) stats::qbeta(tail, totals[, 3L] + 0.5, totals[, 1L] - totals[, 3L] + 0.5)
-  bins <- data.frame(
-    count = totals[, 1L],
-    predicted = totals[, 2L] / totals[, 1L],
-    female = totals[, 3L] / totals[, 1L],
-    lower = limit(0.025),
-    upper = limit(0.975)
-  )
-  ggplot2::ggplot(bins, ggplot2::aes(.data$predicted, .data$female)) +
+  bins <- proportion_interval(totals[, 3L], totals[, 1L], 0.95)
+  bins[c("count", "predicted")] <- list(totals[, 1L], totals[, 2L] / totals[, 1L])
+  ggplot2::ggplot(bins, ggplot2::aes(.data$predicted, .data$estimate)) +
     ggplot2::geom_abline(colour = "grey50") +
     ggplot2::geom_linerange(
       ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
@@ -298,5 +281,5 @@ autoplot.dimorphia_validation <- function(object, ...) {
       x = "Held-out probability of being female",
       y = "Share female (95% interval)"
     ) +
-    plot_theme()
+    plot_theme(doubts_of(object))
 }

@@ -39,6 +39,7 @@
 #' @param pairs Matrix or data frame with a row for each pair of landmarks, left and right, or `NULL`.
 #' @param midline Vector of the landmarks on the midline. By default, all that are in no pair.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @inheritParams growth_dimorphism
 #' @param object Shapes from `align_shapes()`.
 #' @param newdata Landmarks of further specimens, in the same order and perhaps with gaps.
 #' @param ... Must be empty.
@@ -69,7 +70,8 @@ align_shapes <- function(
   slide = c("bending", "distance"),
   pairs = NULL,
   midline = NULL,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 ) {
   call <- environment()
   x <- as_landmarks(x, call = call)
@@ -82,10 +84,28 @@ align_shapes <- function(
       "data"
     )
   }
+  if (check_flag(screen, "screen")) {
+    screen_landmarks(x, call)
+  }
   settings <- shape_settings(x, curves, surfaces, slide, pairs, midline, call)
   shapes <- fit_shapes(x, settings, threads, call)
-  shapes$call <- match.call()
+  origin <- record_inputs(match.call())
+  shapes[c("call", "inputs")] <- list(origin$call, origin$inputs[names(origin$inputs) != "x"])
   report_shapes(shapes)
+}
+
+#' @export
+refit_plan.dimorphia_shapes <- function(object, formula, changed, call) {
+  if (is.null(object$call)) {
+    abort(
+      "These shapes were placed among others, and have no alignment of their own.",
+      "argument",
+      call
+    )
+  }
+  plan <- new_refit_plan(object, align_shapes, formula, call)
+  plan$inputs$x <- object$landmarks
+  plan
 }
 
 #' @inheritParams superimpose
@@ -109,9 +129,11 @@ predict.dimorphia_shapes <- function(object, newdata = NULL, threads = NULL, ...
 #' @param shapes Shapes from `align_shapes()`.
 #' @param x Landmarks, from `like_landmarks()`.
 #' @inheritParams align_shapes
-#' @param call Environment or call to name in errors.
 #' @noRd
 place_shapes <- function(shapes, x, threads, call) {
+  if (!isFALSE(shapes$inputs$screen)) {
+    screen_landmarks(x, call)
+  }
   request <- list(settings = core_settings(shapes$settings, x), frame = shapes$frame)
   found <- superimpose(core_place_shapes, request, x, shapes$settings, threads, call)
   placed <- new_shapes(found, x, shapes$settings)
@@ -119,9 +141,7 @@ place_shapes <- function(shapes, x, threads, call) {
 }
 
 #' Read new specimens, which must have the landmarks of some others
-#' @param newdata Any value.
 #' @param known Landmarks.
-#' @inheritParams place_shapes
 #' @noRd
 like_landmarks <- function(newdata, known, call) {
   # Shapes that were aligned apart have another orientation, so they start again as digitised.
@@ -137,8 +157,8 @@ like_landmarks <- function(newdata, known, call) {
       call
     )
   }
-  order <- names_order(rownames(x), rownames(known))
-  if (is.null(order)) x else x[order, , , drop = FALSE]
+  order <- match_names(rownames(known), list(rownames(x)), "the new landmarks", call)
+  if (is.unsorted(order)) x[order, , , drop = FALSE] else x
 }
 
 #' Run an alignment, and word its failures
@@ -152,23 +172,26 @@ superimpose <- function(entry, request, x, settings, threads, call) {
   if (nrow(x) > limits$spline && ((slides && settings$slide == "bending") || anyNA(x))) {
     check_limit(nrow(x), "spline", "landmarks in a thin-plate spline", call)
   }
+  about <- list(specimens = dimnames(x)[[3L]])
   run_core(
     entry,
     list(values = x, request = request),
-    threads = threads %||% if (length(x) < 3000L) 1L,
-    label = "Sliding",
-    explain = shape_errors,
-    call = call
+    NULL,
+    threads,
+    "Sliding",
+    shape_errors,
+    about,
+    call
   )
 }
 
 shape_errors <- list(
   no_size = c(
-    "Specimen {.val {dimnames(x)[[3]][culprit]}} has no size that can be computed with.",
+    "Specimen {.val {specimens[culprit]}} has no size that can be computed with.",
     i = "Its landmarks may all coincide. If not, change its units, or look for a code for a missing value."
   ),
   fragment = c(
-    "Specimen {.val {dimnames(x)[[3]][culprit]}} has too few landmarks to estimate the others from.",
+    "Specimen {.val {specimens[culprit]}} has too few landmarks to estimate the others from.",
     i = "It needs three that are not in a line, or in 3D four that are not in a plane.",
     i = "Leave it out, or give {.arg pairs}."
   ),
@@ -177,7 +200,7 @@ shape_errors <- list(
     i = "Leave it out."
   ),
   lopsided = c(
-    "Specimen {.val {dimnames(x)[[3]][culprit]}} is far from its mirror image under these {.arg pairs}.",
+    "Specimen {.val {specimens[culprit]}} is far from its mirror image under these {.arg pairs}.",
     i = "Check the pairs. If some landmarks in no pair are off the midline, name the rest in {.arg midline}."
   ),
   crowded = c(
@@ -223,30 +246,29 @@ new_shapes <- function(found, x, settings) {
 #' @inheritParams place_shapes
 #' @noRd
 report_shapes <- function(shapes) {
-  if (any(shapes$estimated)) {
-    inform(estimated_note(shapes), "estimated")
-  }
-  if (nrow(shapes$suspects) > 0L) {
-    warn("{suspects_note(shapes$suspects)}", "suspect")
-  }
-  if (!shapes$converged) {
-    warn(
-      c(
+  # An observer study digitises each specimen several times, so only a later test can refuse repeats.
+  report_notes(shapes, c(repeats = "message"), call = parent.frame())
+}
+
+#' @export
+notes_of.dimorphia_shapes <- function(x) {
+  c(
+    estimated = if (any(x$estimated)) estimated_note(x),
+    suspect = if (nrow(x$suspects) > 0L) suspects_note(x$suspects),
+    convergence = if (!x$converged) {
+      paste(
         "The alignment did not converge.",
-        i = "The specimens may share no shape, or have too few fixed landmarks to hold their semilandmarks."
-      ),
-      "convergence"
-    )
-  } else if (!is.null(shapes$sliding) && strays_far(shapes)) {
-    warn(
-      c(
+        "The specimens may share no shape, or have too few fixed landmarks to hold their semilandmarks."
+      )
+    },
+    off_curve = if (x$converged && !is.null(x$sliding) && strays_far(x)) {
+      paste(
         "Semilandmarks ended about as far from their curves as the specimens are from each other.",
-        i = "Space them alike in each specimen, or fix more landmarks. See {.code $sliding$off_curve}."
-      ),
-      "off_curve"
-    )
-  }
-  shapes
+        "Space them alike in each specimen, or fix more landmarks. See `$sliding$off_curve`."
+      )
+    },
+    repeated_specimens(x, seq_along(x$size), specimen_table(x, NULL, NULL))
+  )
 }
 
 #' Whether sliding off the curves could account for much of the variation at a semilandmark
@@ -261,15 +283,8 @@ strays_far <- function(shapes) {
 #' @noRd
 estimated_note <- function(shapes) {
   counts <- colSums(shapes$estimated)
-  paste0(
-    "Estimated ",
-    format_count(sum(counts)),
-    " missing landmark",
-    if (sum(counts) > 1L) "s",
-    ", in ",
-    first_few(names(counts)[counts > 0L], quote = TRUE),
-    "."
-  )
+  specimens <- first_few(names(counts)[counts > 0L], quote = TRUE)
+  sprintf("Estimated %s, in %s.", count_of(sum(counts), "missing landmark"), specimens)
 }
 
 #' @param suspects Data frame.
@@ -279,21 +294,13 @@ suspects_note <- function(suspects) {
   swaps <- paste0(" (landmarks ", suspects$first, " and ", suspects$second, " swapped)")
   labels <- paste0(labels, ifelse(is.na(suspects$first), "", swaps))
   one <- function(own, problem) {
-    paste0(
-      if (length(own) == 1L) "Specimen " else "Specimens ",
-      first_few(own),
-      if (length(own) == 1L) " looks " else " look ",
-      problem,
-      "."
-    )
+    text <- if (length(own) == 1L) "Specimen %s looks %s." else "Specimens %s look %s."
+    sprintf(text, first_few(own), problem)
   }
   by_problem <- split(labels, suspects$problem)
   paste(unlist(Map(one, by_problem, names(by_problem))), collapse = " ")
 }
 
-#' @param shapes Any value.
-#' @inheritParams place_shapes
-#' @noRd
 check_shapes <- function(shapes, call = parent.frame()) {
   if (missing(shapes) || !inherits(shapes, "dimorphia_shapes")) {
     abort("{.arg shapes} must come from {.fn align_shapes}.", "argument", call)

@@ -44,7 +44,14 @@ shape_change.dimorphia_shapes <- function(x, groups, ...) {
     )
   }
   rows <- grouped_specimens(groups, 1L, x, call)
-  new_shape_change(group_means(shape_columns(x)[, rows], groups[rows]), levels(groups), x, call)
+  change <- new_shape_change(
+    group_means(shape_columns(x)[, rows], groups[rows]),
+    levels(groups),
+    x,
+    call
+  )
+  change$notes <- c(attr(groups, "order"), change$notes)
+  change
 }
 
 #' @rdname shape_change
@@ -74,14 +81,13 @@ shape_change.default <- function(x, to, ...) {
       "argument"
     )
   }
-  both <- align_shapes(list(from = x, to = to))
+  both <- suppressMessages(align_shapes(list(from = x, to = to)), "dimorphia_message_repeats")
   new_shape_change(shape_columns(both), c("the first shape", "the second"), both, environment())
 }
 
 #' @param ends Matrix of two columns of coordinates.
 #' @param labels Two strings.
 #' @param shapes Shapes from `align_shapes()`.
-#' @param call Environment or call to name in errors.
 #' @noRd
 new_shape_change <- function(ends, labels, shapes, call) {
   check_limit(nrow(shapes$coords), "spline", "landmarks in a thin-plate spline", call)
@@ -96,6 +102,8 @@ new_shape_change <- function(ends, labels, shapes, call) {
       bending_energy = warp_points(from, to, NULL, call)$bending_energy,
       links = known_links(shapes$landmarks, shapes$settings$curves),
       view = usual_view(shapes),
+      notes = c(character(), doubts_of(shapes)),
+      methods = method_sentences(shapes),
       format_version = format_version
     ),
     class = "dimorphia_shape_change"
@@ -105,30 +113,36 @@ new_shape_change <- function(ends, labels, shapes, call) {
 #' Where the thin-plate spline between two configurations takes some points
 #' @param from,to Matrices of landmarks.
 #' @param points Matrix, or `NULL`.
-#' @inheritParams new_shape_change
 #' @noRd
 warp_points <- function(from, to, points, call) {
   request <- list(dimensions = ncol(from), from = rbind(from, points), to = to)
-  run_core(core_warp, request, threads = 1L, explain = shape_errors, call = call)
+  run_core(core_warp, request, explain = shape_errors, call = call)
 }
 
 #' @export
 print.dimorphia_shape_change <- function(x, ...) {
   moved <- tidy(x)
-  say(paste0(
-    "From ",
-    x$labels[[1L]],
-    " to ",
-    x$labels[[2L]],
-    ", the Procrustes distance is ",
-    format_size(x$distance),
-    " and the bending energy ",
-    format_size(x$bending_energy),
-    ". The landmarks that move most are ",
-    first_few(utils::head(moved$landmark[order(-moved$length)], 3L)),
-    "."
+  figures <- format_size(c(x$distance, x$bending_energy))
+  say(paragraph(
+    sprintf("From %s to %s,", x$labels[[1L]], x$labels[[2L]]),
+    sprintf(
+      "the Procrustes distance is %s and the bending energy %s.",
+      figures[[1L]],
+      figures[[2L]]
+    ),
+    sprintf(
+      "The landmarks that move most are %s.",
+      first_few(utils::head(moved$landmark[order(-moved$length)], 3L))
+    ),
+    notes_of(x)
   ))
   invisible(x)
+}
+
+#' @export
+method_sentences.dimorphia_shape_change <- function(fit) {
+  text <- "The change from %s to %s was described by a thin-plate spline."
+  c(fit$methods, sprintf(text, fit$labels[[1L]], fit$labels[[2L]]))
 }
 
 #' @export
@@ -152,13 +166,7 @@ tidy.dimorphia_shape_change <- function(x, ...) {
 #' @export
 glance.dimorphia_shape_change <- function(x, ...) {
   check_no_dots(...)
-  list2DF(x[c("distance", "bending_energy")])
-}
-
-#' @rdname shape_change
-#' @export
-plot.dimorphia_shape_change <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
+  glance_row(x, x[c("distance", "bending_energy")])
 }
 
 #' @rdname shape_change
@@ -190,12 +198,7 @@ autoplot.dimorphia_shape_change <- function(
     wireframe = wireframe_layers(list(from, to), links, object$labels),
     displacement = c(outline_layers(from, links, "grey55"), arrow_layer(from, to))
   )
-  subtitle <- paste0(
-    "From ",
-    object$labels[[1L]],
-    " to ",
-    object$labels[[2L]],
-    if (magnify != 1) paste0(", magnified ", magnify, " times")
-  )
-  shape_plot(layers, ncol(from)) + ggplot2::labs(subtitle = subtitle)
+  magnified <- if (magnify != 1) paste0(", magnified ", magnify, " times")
+  subtitle <- paste0("From ", object$labels[[1L]], " to ", object$labels[[2L]], magnified)
+  shape_plot(layers, ncol(from), doubts_of(object)) + ggplot2::labs(subtitle = subtitle)
 }

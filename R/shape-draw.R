@@ -23,14 +23,15 @@ views_of <- function(points) {
 
 #' @param layers List of ggplot2 layers.
 #' @param dimensions 2 or 3.
+#' @inheritParams plot_theme
 #' @noRd
-shape_plot <- function(layers, dimensions) {
+shape_plot <- function(layers, dimensions, doubts = NULL) {
   blank <- ggplot2::element_blank()
   ggplot2::ggplot(mapping = ggplot2::aes(.data$x, .data$y)) +
     layers +
     (if (dimensions == 3L) ggplot2::facet_wrap("view", ncol = 2L)) +
     ggplot2::coord_equal() +
-    plot_theme() +
+    plot_theme(doubts) +
     ggplot2::theme(
       panel.grid.major = blank,
       axis.line = blank,
@@ -137,7 +138,6 @@ arrow_layer <- function(from, to) {
 
 #' A square grid over `from` in each view, as the spline to `to` bends it
 #' @inheritParams arrow_layer
-#' @param call Environment or call to name in errors.
 #' @noRd
 grid_layer <- function(from, to, call) {
   ranges <- apply(from, 2L, range)

@@ -1,9 +1,13 @@
 #' Methods for aligned shapes
 #'
-#' [predict()][align_shapes()] and [update()] work too.
+#' `x[i]` and `subset()` give some of the specimens, still in the whole sample's alignment.
+#' [update()][update-methods] aligns them afresh, and [predict()][align_shapes()] places new ones.
 #'
 #' @param x,object Shapes from [align_shapes()]. `plot()` also takes landmarks as they were read.
 #' @param groups Vector with a value for each specimen, or a column of the landmarks' `"specimens"`, or `NULL`.
+#' @param i,j,k The specimens' numbers, names or flags, as `x[i]` or as `x[, , k]`.
+#' @param subset Logical expression in what is known of the specimens, and their `size`.
+#' @param drop Flag, with no effect.
 #' @param specimen Whole number or string: which specimen to draw, with its landmarks numbered.
 #' @param ... Must be empty, beyond what `plot()` passes to `autoplot()`.
 #' @return `tidy()` gives a row for each specimen: its `size`, its `distance` from the consensus, how many
@@ -15,51 +19,127 @@
 #' shapes <- align_shapes(skulls)
 #' summary(shapes)
 #' plot(shapes, groups = sex)
+#' subset(shapes, sex == "F")
 #' @name shape-methods
 NULL
 
 #' @export
 print.dimorphia_shapes <- function(x, ...) {
-  about <- glance(x)
-  say(c(
-    paste0(
-      format_count(about$nobs),
-      if (about$nobs == 1L) " specimen" else " specimens",
-      " of ",
-      format_count(about$landmarks),
-      " landmarks in ",
-      about$dimensions,
-      "D, aligned",
-      if (!is.null(x$allometry)) " and corrected for size",
-      ". The median centroid size is ",
-      format_size(stats::median(x$size)),
-      ", and the median Procrustes distance from the consensus ",
-      format_size(stats::median(x$distance)),
-      ".",
-      if (!x$converged) " The alignment did not converge."
-    ),
-    if (!is.null(x$sliding)) sliding_note(x),
-    if (about$estimated > 0L) estimated_note(x),
-    if (about$suspects > 0L) suspects_note(x$suspects)
+  counts <- c(count_of(length(x$size), "specimen"), count_of(nrow(x$coords), "landmark"))
+  state <- if (is.null(x$allometry)) "aligned" else "aligned and corrected for size"
+  say(paragraph(
+    sprintf("%s of %s in %dD, %s.", counts[[1L]], counts[[2L]], ncol(x$coords), state),
+    sprintf("The median centroid size is %s,", format_size(stats::median(x$size))),
+    sprintf(
+      "and the median Procrustes distance from the consensus %s.",
+      format_size(stats::median(x$distance))
+    )
   ))
+  say(c(if (!is.null(x$sliding)) sliding_note(x), notes_of(x)))
   invisible(x)
+}
+
+#' @export
+method_sentences.dimorphia_shapes <- function(fit) {
+  c(
+    sprintf(
+      "The %s of %s",
+      count_of(nrow(fit$coords), "landmark"),
+      count_of(length(fit$size), "specimen")
+    ),
+    sprintf(
+      "were aligned in %dD by generalised Procrustes analysis, and projected on the tangent plane.",
+      ncol(fit$coords)
+    ),
+    if (!is.null(fit$sliding)) {
+      c("Semilandmarks slid along their tangents (Gonzalez et al. 2009).", sliding_note(fit))
+    },
+    if (any(fit$estimated)) {
+      source <- if (nrow(fit$settings$pairs) > 0L) {
+        "mirror image or by thin-plate spline"
+      } else {
+        "thin-plate spline"
+      }
+      sprintf(
+        "Missing landmarks (%s in all) were estimated by %s.",
+        format_count(sum(fit$estimated)),
+        source
+      )
+    },
+    if (!is.null(fit$allometry)) {
+      "Shape was regressed on log centroid size, and the residuals were kept."
+    }
+  )
+}
+
+#' @rdname shape-methods
+#' @export
+`[.dimorphia_shapes` <- function(x, i, j, k, drop = FALSE) {
+  is_array <- nargs() - (!missing(drop)) > 2L
+  if (is_array && !(missing(i) && missing(j))) {
+    abort(
+      "Only specimens can be chosen from an alignment. For fewer landmarks, align those.",
+      "argument"
+    )
+  }
+  chosen <- if (is_array && !missing(k)) {
+    k
+  } else if (!missing(i)) {
+    i
+  } else {
+    TRUE
+  }
+  places <- stats::setNames(seq_along(x$size), dimnames(x$coords)[[3L]])
+  rows <- unname(tryCatch(
+    places[if (is.factor(chosen)) as.character(chosen) else chosen],
+    error = function(error) NA
+  ))
+  if (length(rows) == 0L || anyNA(rows)) {
+    abort(
+      "Choose one or more of the {length(places)} specimens, by number, name or flag.",
+      "argument"
+    )
+  }
+  x$coords <- x$coords[,, rows, drop = FALSE]
+  x$landmarks <- x$landmarks[,, rows, drop = FALSE]
+  x$size <- x$size[rows]
+  x$distance <- x$distance[rows]
+  x$estimated <- x$estimated[, rows, drop = FALSE]
+  if (!is.null(x$sliding)) {
+    x$sliding$off_curve <- x$sliding$off_curve[, rows, drop = FALSE]
+  }
+  x$suspects$index <- match(x$suspects$index, rows)
+  x$suspects <- x$suspects[!is.na(x$suspects$index), ]
+  x
+}
+
+#' @rdname shape-methods
+#' @export
+subset.dimorphia_shapes <- function(x, subset, ...) {
+  check_no_dots(...)
+  keep <- specimen_values(rlang::enquo(subset), "subset", x, environment())
+  if (!is.logical(keep)) {
+    abort("{.arg subset} must be {.code TRUE} or {.code FALSE} for each specimen.", "argument")
+  }
+  x[which(keep)]
 }
 
 #' @param shapes Shapes that were slid.
 #' @noRd
 sliding_note <- function(shapes) {
   off <- shapes$sliding$off_curve
-  paste0(
-    format_count(nrow(off)),
-    " of the landmarks slid to the least ",
-    c(bending = "bending energy", distance = "Procrustes distance")[[shapes$settings$slide]],
-    ". They ended ",
-    signif(mean(off), 2L),
-    " from their ",
-    if (length(shapes$settings$surfaces) > 0L) "curves and surfaces" else "curves",
-    " on average and ",
-    signif(max(off), 2L),
-    " at most, in the data's units."
+  criterion <- c(bending = "bending energy", distance = "Procrustes distance")[[
+    shapes$settings$slide
+  ]]
+  along <- if (length(shapes$settings$surfaces) > 0L) "curves and surfaces" else "curves"
+  paragraph(
+    sprintf("%s of the landmarks slid to the least %s.", format_count(nrow(off)), criterion),
+    sprintf(
+      "They ended %.2g from their %s on average and %.2g at most, in the data's units.",
+      mean(off),
+      along,
+      max(off)
+    )
   )
 }
 
@@ -98,7 +178,8 @@ tidy.dimorphia_shapes <- function(x, ...) {
 #' @export
 glance.dimorphia_shapes <- function(x, ...) {
   check_no_dots(...)
-  data.frame(
+  glance_row(
+    x,
     nobs = length(x$size),
     landmarks = nrow(x$coords),
     dimensions = ncol(x$coords),
@@ -113,12 +194,6 @@ glance.dimorphia_shapes <- function(x, ...) {
 #' @export
 as.matrix.dimorphia_shapes <- function(x, ...) {
   `dimnames<-`(t(shape_columns(x)), list(dimnames(x$coords)[[3L]], coordinate_names(x)))
-}
-
-#' @rdname shape-methods
-#' @export
-plot.dimorphia_shapes <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
 }
 
 #' @rdname shape-methods
@@ -140,13 +215,8 @@ autoplot.dimorphia_shapes <- function(object, groups = NULL, ...) {
     )
   }
   links <- known_links(object$landmarks, object$settings$curves)
-  shape_plot(c(points, outline_layers(object$consensus %*% view, links, "black", size)), ncol(view))
-}
-
-#' @rdname shape-methods
-#' @export
-plot.dimorphia_landmarks <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
+  layers <- c(points, outline_layers(object$consensus %*% view, links, "black", size))
+  shape_plot(layers, ncol(view), doubts_of(object))
 }
 
 #' @rdname shape-methods

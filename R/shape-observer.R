@@ -20,9 +20,10 @@
 #'   `"specimens"`. One observer's sessions can stand for observers.
 #' @param components Whole number of relative warps.
 #' @param level Number: the confidence level.
+#' @inheritParams growth_dimorphism
 #' @return A data frame with a row for each `type`: its `estimate`, its interval from `lower` to `upper`, and
 #'   the F `statistic`, `df1`, `df2` and `p_value` of the test that it is zero. `observer_error()` has these
-#'   rows for each `component`.
+#'   rows for each `component`. See `?"result-tables"` for its methods.
 #' @references Shrout, P. E. and Fleiss, J. L. (1979). Intraclass correlations: uses in assessing rater
 #'   reliability. *Psychological Bulletin* 86, 420-428.
 #' @examples
@@ -32,7 +33,7 @@
 #' twice <- skulls[, , c(1:30, 1:30)] + rnorm(37 * 2 * 60, sd = 0.2)
 #' observer_error(align_shapes(twice), rep(1:30, 2), rep(1:2, each = 30))
 #' @export
-intraclass_correlation <- function(ratings, level = 0.95) {
+intraclass_correlation <- function(ratings, level = 0.95, screen = TRUE) {
   call <- environment()
   if (missing(ratings) || (!is.matrix(ratings) && !is.data.frame(ratings))) {
     abort(
@@ -42,15 +43,20 @@ intraclass_correlation <- function(ratings, level = 0.95) {
   }
   ratings <- as.data.frame(ratings)
   names(ratings) <- make.unique(fill_names(names(ratings), ncol(ratings)))
-  columns <- lapply(
-    lapply(stats::setNames(nm = names(ratings)), as.name),
-    read_numbers,
+  columns <- rlang::syms(rlang::set_names(names(ratings)))
+  sample <- keep_rows(read_columns(
+    columns,
     ratings,
-    emptyenv(),
-    call = call
-  )
-  check_magnitudes(columns, call)
-  shrout_fleiss(do.call(cbind, unname(columns)), level, call)
+    baseenv(),
+    "measurement",
+    check_flag(screen, "screen")
+  ))
+  values <- as.matrix(sample$data)
+  table <- shrout_fleiss(values, level, call)
+  if (screen) {
+    screen_slips(values, call, sample$rows)
+  }
+  new_agreement(table, NULL, sample)
 }
 
 #' @rdname intraclass_correlation
@@ -58,8 +64,16 @@ intraclass_correlation <- function(ratings, level = 0.95) {
 observer_error <- function(shapes, specimen, observer, components = 2, level = 0.95) {
   call <- environment()
   check_shapes(shapes)
-  specimen <- factor(specimen_values(rlang::enquo(specimen), "specimen", shapes, call))
-  observer <- factor(specimen_values(rlang::enquo(observer), "observer", shapes, call))
+  specimen <- read_groups(
+    specimen_values(rlang::enquo(specimen), "specimen", shapes, call),
+    FALSE,
+    call
+  )
+  observer <- read_groups(
+    specimen_values(rlang::enquo(observer), "observer", shapes, call),
+    FALSE,
+    call
+  )
   cells <- cbind(specimen, observer)
   bad <- is.na(rowSums(cells)) | duplicated(cells)
   if (any(bad)) {
@@ -72,33 +86,55 @@ observer_error <- function(shapes, specimen, observer, components = 2, level = 0
       "data"
     )
   }
-  scores <- shape_pca(shapes)$scores
+  pca <- shape_pca(shapes)
+  scores <- pca$scores
   places <- matrix(NA_integer_, nlevels(specimen), nlevels(observer))
   places[cells] <- seq_along(specimen)
-  is_whole <- stats::complete.cases(places)
-  if (!all(is_whole)) {
-    report_dropped(levels(specimen)[!is_whole], "an observer missing")
-  }
+  rows <- usable_rows(
+    list("an observer missing" = !stats::complete.cases(places)),
+    levels(specimen)
+  )
   one <- function(component) {
-    ratings <- matrix(scores[c(places[is_whole, ]), component], sum(is_whole))
+    ratings <- matrix(scores[c(places[rows, ]), component], length(rows))
     cbind(component = colnames(scores)[[component]], shrout_fleiss(ratings, level, call))
   }
-  do.call(rbind, lapply(seq_len(check_count(components, "components", 1, ncol(scores))), one))
+  table <- do.call(
+    rbind,
+    lapply(seq_len(check_count(components, "components", 1, ncol(scores))), one)
+  )
+  new_agreement(table, method_sentences(pca), list(rows = rows, dropped = levels(specimen)[-rows]))
+}
+
+#' @param table Data frame from `shrout_fleiss()`.
+#' @param methods Character vector: sentences on where the ratings came from.
+#' @param sample List of the `rows` used and those `dropped`.
+#' @noRd
+new_agreement <- function(table, methods, sample) {
+  methods <- c(
+    methods,
+    "Agreement was measured by intraclass correlations (Shrout and Fleiss 1979).",
+    rows_sentence(length(sample$rows), length(sample$dropped))
+  )
+  structure(table, methods = methods, class = c("dimorphia_agreement", "data.frame"))
+}
+
+#' @export
+glance.dimorphia_agreement <- function(x, ...) {
+  glance_row(x, nobs = x$df1[[1L]] + 1, raters = x$df2[[1L]] / (x$df1[[1L]] + 1) + 1)
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_agreement <- function(object, ...) {
+  check_no_dots(...)
+  table <- replace(tidy(object), c("term", "panel"), list(object$type, object[["component"]]))
+  interval_plot(table, "Intraclass correlation, with its interval", 1, object)
 }
 
 #' @param ratings Numeric matrix.
 #' @inheritParams intraclass_correlation
-#' @param call Environment or call to name in errors.
 #' @noRd
 shrout_fleiss <- function(ratings, level, call) {
   upper_tail <- interval_tails(level, call)[[2L]]
-  if (NCOL(ratings) >= 2L) {
-    ratings <- ratings[
-      usable_rows(list("missing values" = is.na(rowSums(ratings)))),
-      ,
-      drop = FALSE
-    ]
-  }
   n <- NROW(ratings)
   k <- NCOL(ratings)
   if (n < 2L || k < 2L) {

@@ -35,7 +35,6 @@ shape_pca <- function(shapes, form = FALSE) {
 
 #' @inheritParams shape_pca
 #' @param rows Integer vector of the specimens to use, or `NULL` for all.
-#' @param call Environment or call to name in errors.
 #' @noRd
 principal_components <- function(shapes, form, rows, call) {
   coords <- if (is.null(rows)) shapes$coords else shapes$coords[,, rows, drop = FALSE]
@@ -45,7 +44,7 @@ principal_components <- function(shapes, form, rows, call) {
     specimens = count,
     log_sizes = if (form) log(shapes$size[rows %||% TRUE]) else double()
   )
-  found <- run_core(core_shape_pca, list(values = coords, request = request), NULL, 1L, call = call)
+  found <- run_core(core_shape_pca, list(values = coords, request = request), call = call)
   if (length(found$variance) == 0L) {
     abort("The specimens do not vary in {if (form) 'form' else 'shape'}.", "data", call)
   }
@@ -89,21 +88,34 @@ component_scores <- function(pca, placed) {
 #' @export
 print.dimorphia_shape_pca <- function(x, ...) {
   first <- seq_len(min(2L, length(x$variance)))
-  say(paste0(
-    c("The first component holds ", "The first two components hold ")[[length(first)]],
-    format_percent(sum(x$proportion[first])),
-    " of the variation in ",
-    if (x$form) "form (shape and size)" else "shape",
-    " among ",
-    format_count(nrow(x$scores)),
-    " specimens. It takes ",
-    sum(cumsum(x$proportion) < 0.95) + 1L,
-    " of the ",
-    length(x$variance),
-    " to hold 95%."
+  say(paragraph(
+    c("The first component holds", "The first two components hold")[[length(first)]],
+    sprintf("%s of the variation in", format_percent(sum(x$proportion[first]))),
+    sprintf(
+      "%s among %s.",
+      if (x$form) "form (shape and size)" else "shape",
+      count_of(nrow(x$scores), "specimen")
+    ),
+    sprintf(
+      "It takes %d of the %d to hold 95%%.",
+      sum(cumsum(x$proportion) < 0.95) + 1L,
+      length(x$variance)
+    )
   ))
   print(utils::head(tidy(x)), digits = 3L, row.names = FALSE)
+  print_notes(doubts_of(x))
   invisible(x)
+}
+
+#' @export
+notes_of.dimorphia_shape_pca <- function(x) {
+  notes_of(x$shapes)
+}
+
+#' @export
+method_sentences.dimorphia_shape_pca <- function(fit) {
+  text <- "Principal components were taken of the covariance of the tangent coordinates%s."
+  c(method_sentences(fit$shapes), sprintf(text, if (fit$form) " and log centroid size" else ""))
 }
 
 #' @export
@@ -127,7 +139,8 @@ tidy.dimorphia_shape_pca <- function(x, ...) {
 #' @export
 glance.dimorphia_shape_pca <- function(x, ...) {
   check_no_dots(...)
-  data.frame(
+  glance_row(
+    x,
     nobs = nrow(x$scores),
     form = x$form,
     components = length(x$variance),
@@ -139,12 +152,6 @@ glance.dimorphia_shape_pca <- function(x, ...) {
 #' @export
 augment.dimorphia_shape_pca <- function(x, ...) {
   cbind(tidy(x$shapes, ...), `rownames<-`(x$scores, NULL))
-}
-
-#' @rdname shape_pca
-#' @export
-plot.dimorphia_shape_pca <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
 }
 
 #' @rdname shape_pca
@@ -161,17 +168,11 @@ autoplot.dimorphia_shape_pca <- function(
   if (length(components) != 2L) {
     abort("{.arg components} must be two numbers.", "argument")
   }
-  components <- vapply(
-    components,
-    check_count,
-    1L,
-    "components",
-    1,
-    length(object$variance),
-    environment()
-  )
+  most <- length(object$variance)
+  components <- vapply(components, check_count, 1L, "components", 1, most, environment())
   titles <- paste0("PC", components, " (", format_percent(object$proportion[components]), ")")
   ordination_plot(object$scores[, components], groups, check_number(level, "level", 0, 1)) +
+    plot_theme(doubts_of(object)) +
     ggplot2::labs(
       x = titles[[1L]],
       y = titles[[2L]],
@@ -210,8 +211,7 @@ ordination_plot <- function(scores, groups, level) {
   }
   ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y)) +
     layers +
-    ggplot2::coord_equal() +
-    plot_theme()
+    ggplot2::coord_equal()
 }
 
 #' @param points Data frame of one `group`'s `x` and `y`.

@@ -1,7 +1,5 @@
 #' Check which landmarks slide, and which are paired
 #' @param x Landmarks.
-#' @param curves,surfaces,slide,pairs,midline Any values: see [align_shapes()].
-#' @param call Environment or call to name in errors.
 #' @return A list of the same, as integers.
 #' @noRd
 shape_settings <- function(x, curves, surfaces, slide, pairs, midline, call) {
@@ -38,7 +36,6 @@ shape_settings <- function(x, curves, surfaces, slide, pairs, midline, call) {
 #' @param numbers Any value: a vector, matrix or data frame of landmarks' numbers, or `NULL`.
 #' @param name String: the argument's name.
 #' @param count Whole number of landmarks.
-#' @inheritParams shape_settings
 #' @noRd
 landmark_numbers <- function(numbers, name, count, call) {
   numbers <- unlist(numbers, use.names = FALSE)
@@ -55,7 +52,6 @@ landmark_numbers <- function(numbers, name, count, call) {
 
 #' @param numbers Integer vector of landmarks.
 #' @param rule String.
-#' @inheritParams shape_settings
 #' @noRd
 refuse_repeats <- function(numbers, rule, call) {
   if (anyDuplicated(numbers) > 0L) {
@@ -82,7 +78,7 @@ curve_rows <- function(curves, count, call) {
     }
     curves <- do.call(rbind, lapply(curves, triples))
   }
-  named <- match(columns, tidy_label(colnames(curves)))
+  named <- match(columns, label_key(colnames(curves)))
   if (!anyNA(named)) {
     curves <- curves[, named, drop = FALSE]
   }

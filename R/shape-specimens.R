@@ -1,52 +1,51 @@
-#' The order that brings some labels into line with others, if they are the same names in another order
-#'
-#' Names that are only numbers are more likely places than names, and are never matched.
-#'
-#' @param labels Any vector, or `NULL`.
-#' @param names Character vector, or `NULL`.
-#' @noRd
-names_order <- function(labels, names) {
-  if ((!is.character(labels) && !is.factor(labels)) || length(labels) != length(names)) {
-    return(NULL)
-  }
-  order <- match(names, labels)
-  is_shuffle <- !anyNA(order) && anyDuplicated(order) == 0L && is.unsorted(order)
-  if (is_shuffle && !all(grepl("^[0-9]+$", names))) order
-}
-
 #' What is known of each specimen, with its centroid size as `size`
 #' @param shapes Shapes from `align_shapes()`.
 #' @param data Data frame with a row for each specimen, or `NULL` for what came with the landmarks.
-#' @param call Environment or call to name in errors.
+#' @return A data frame, with a note in the attribute `"order"` if its rows were taken in order.
 #' @noRd
 specimen_table <- function(shapes, data, call) {
-  names <- dimnames(shapes$coords)[[3L]]
   if (is.null(data)) {
-    data <- attr(shapes$landmarks, "specimens") %||% list2DF(nrow = length(names))
+    table <- attr(shapes$landmarks, "specimens") %||% list2DF(nrow = length(shapes$size))
   } else {
     check_data(data, call = call)
-    if (nrow(data) != length(names)) {
-      abort(
-        "{.arg data} must have a row for each of the {length(names)} specimens, not {nrow(data)}.",
-        "data",
-        call
-      )
-    }
-    order <- Find(length, lapply(c(data, list(attr(data, "row.names"))), names_order, names))
-    if (!is.null(order)) {
+    labels <- if (.row_names_info(data) > 0L) list(attr(data, "row.names"))
+    table <- by_specimen(as.data.frame(data), c(data, labels), "data", shapes, call)
+  }
+  rownames(table) <- NULL
+  table$size <- table[["size"]] %||% shapes$size
+  table
+}
+
+#' A table's rows, or a vector's elements, in the order of the specimens
+#' @param values Data frame or vector.
+#' @param labels List of vectors that might name the specimens.
+#' @param name String: what the user calls the values.
+#' @inheritParams specimen_table
+#' @noRd
+by_specimen <- function(values, labels, name, shapes, call) {
+  count <- length(shapes$size)
+  rows <- match_names(dimnames(shapes$coords)[[3L]], labels, first_names(name), call)
+  if (!is.null(rows)) {
+    if (is.unsorted(rows)) {
       inform(
-        "`data` names the specimens in another order, so its rows are matched by name.",
+        sprintf("`%s` names the specimens in another order, so it is matched by name.", name),
         "matched"
       )
-      data <- data[order, , drop = FALSE]
     }
+    return(take_rows(values, rows))
   }
-  data <- as.data.frame(data)
-  rownames(data) <- NULL
-  if (!"size" %in% names(data)) {
-    data$size <- shapes$size
+  if (NROW(values) != count) {
+    abort(
+      "{.arg {name}} must have a {if (is.data.frame(values)) 'row' else 'value'} for each of the {count} specimens,
+       not {NROW(values)}.",
+      c("data", "argument"),
+      call
+    )
   }
-  data
+  structure(
+    values,
+    order = c(order = sprintf("`%s` does not name the specimens, so it was taken in order.", name))
+  )
 }
 
 #' A value for each specimen, from a vector or a column of what is known of them
@@ -55,21 +54,17 @@ specimen_table <- function(shapes, data, call) {
 #' @inheritParams specimen_table
 #' @noRd
 specimen_values <- function(given, name, shapes, call) {
-  if (rlang::quo_is_missing(given)) {
+  if (is.null(given) || rlang::quo_is_missing(given)) {
     abort("{.arg {name}} is missing: give a value for each specimen.", "argument", call)
   }
-  values <- evaluate_given(given, specimen_table(shapes, NULL, call), call)
-  if (
-    length(values) != 1L || !is.atomic(values[[1L]]) || length(values[[1L]]) != length(shapes$size)
-  ) {
-    abort(
-      "{.arg {name}} must have a value for each of the {length(shapes$size)} specimens.",
-      "argument",
-      call
-    )
+  table <- specimen_table(shapes, NULL, call)
+  given <- settle_argument(given, names(table))
+  is_own <- any(free_names(rlang::quo_get_expr(given)) %in% names(table))
+  values <- read_column(given, if (is_own) table else c(table), NULL, name = name, call = call)
+  if (NCOL(values) != 1L) {
+    abort("{.arg {name}} must have one value for each specimen.", "argument", call)
   }
-  order <- names_order(names(values[[1L]]), dimnames(shapes$coords)[[3L]])
-  unname(if (is.null(order)) values[[1L]] else values[[1L]][order])
+  if (is_own) values else unname(by_specimen(values, list(names(values)), name, shapes, call))
 }
 
 #' The same as a factor, or `NULL` where none is given
@@ -77,22 +72,9 @@ specimen_values <- function(given, name, shapes, call) {
 #' @noRd
 specimen_groups <- function(given, name, shapes, call) {
   if (!rlang::quo_is_null(given)) {
-    factor(as_group_labels(specimen_values(given, name, shapes, call)))
+    values <- specimen_values(given, name, shapes, call)
+    structure(read_groups(values, TRUE, call), order = attr(values, "order"))
   }
-}
-
-#' Some labels, with sexes spelt one way and blanks missing
-#' @param x Any vector.
-#' @noRd
-as_group_labels <- function(x) {
-  if (!is.character(x) && !is.factor(x)) {
-    return(x)
-  }
-  labels <- tidy_label(unique(x))
-  if (all(is.na(labels) | labels %in% c(names(sex_words), sex_signs, unknown_sex_words))) {
-    return(read_sex(x))
-  }
-  replace(x, x %in% unique(x)[labels %in% ""], NA)
 }
 
 #' The places of the specimens that have a group, with a message about the others
@@ -101,9 +83,7 @@ as_group_labels <- function(x) {
 #' @inheritParams specimen_table
 #' @noRd
 grouped_specimens <- function(groups, least, shapes, call) {
-  if (anyNA(groups)) {
-    report_dropped(dimnames(shapes$coords)[[3L]][is.na(groups)], "no group")
-  }
+  rows <- usable_rows(list("no group" = is.na(groups)), dimnames(shapes$coords)[[3L]])
   small <- levels(groups)[tabulate(groups, nlevels(groups)) < least]
   if (nlevels(groups) == 0L || length(small) > 0L) {
     abort(
@@ -115,7 +95,7 @@ grouped_specimens <- function(groups, least, shapes, call) {
       call
     )
   }
-  which(!is.na(groups))
+  rows
 }
 
 #' The coordinates, with a column for each specimen

@@ -62,9 +62,8 @@ classic_methods <- c(
 #'
 #' @param x Numeric vector of positive sizes, or a formula: `size ~ sex`, or `size ~ 1` if no sex is
 #'   known. Missing sizes are dropped and counted.
-#' @param sex Vector of sexes or `NULL`. With `data`, it may be a column, bare or quoted. F, M, female,
-#'   male and their signs are read in any case. `NA`, an empty label, `"?"` and `"unknown"` mean that the
-#'   sex is unknown.
+#' @param sex Vector of sexes, which may have gaps, or `NULL`. With `data`, it may be a column, bare or quoted.
+#'   `?"data-input"` lists the labels.
 #' @param data Data frame, for a formula. It may also come second, without its name.
 #' @param method String, or `NULL` for the default: `"known"`, `"mixture"` or a classic estimator.
 #' @param female Single value: the code for female, if `sex` uses other codes, such as 0 and 1.
@@ -72,6 +71,7 @@ classic_methods <- c(
 #' @param precision Number, for the mixture: the step to which sizes were rounded. The default is the
 #'   smallest gap between the commonest values, those that make up four fifths of the sample.
 #' @param resamples Whole number of bootstrap resamples, for a classic estimator.
+#' @inheritParams growth_dimorphism
 #' @inheritParams sampler-settings
 #' @return A list of class `dimorphia_size`. [dimorphism()] gives the answer: see [size-methods] and
 #'   [plot.dimorphia_size()]. A mixture also has the methods of [curve-draws].
@@ -103,7 +103,8 @@ size_dimorphism <- function(
   draws = 1000,
   warmup = 200,
   target_accept = 0.9,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 ) {
   call <- match.call()
   if (missing(x)) {
@@ -125,9 +126,17 @@ size_dimorphism <- function(
     sex <- rlang::quo(NULL)
     names(call)[names(call) == "sex"] <- "data"
   }
-  sample <- size_sample(x, sex, data, female, rlang::as_label(call$x))
+  origin <- record_inputs(call, list(sex = sex), names(data))
+  formula <- if (inherits(x, "formula")) origin$inputs$x
+  sample <- size_sample(
+    formula %||% x,
+    origin$inputs$sex,
+    data,
+    female,
+    check_flag(screen, "screen")
+  )
   method <- size_method(method, sample$data, priors, precision)
-  fields <- list(call = call, formula = if (inherits(x, "formula")) x, method = method)
+  fields <- c(origin, list(formula = formula, method = method))
   if (method == "mixture") {
     sampling <- check_sampling(chains, draws, warmup, target_accept)
     result <- fit_flat_mixture(sample$data, priors, precision, sampling, threads)
@@ -144,16 +153,35 @@ size_dimorphism <- function(
   } else {
     fit_classic(sample$data$.response, method, resamples, threads)
   }
-  structure(
-    c(list(format_version = format_version), fields, result, sample),
-    class = "dimorphia_size"
-  )
+  fit <- c(list(format_version = format_version), fields, result, sample)
+  report_notes(structure(fit, class = "dimorphia_size"))
+}
+
+#' @export
+refit_plan.dimorphia_size <- function(object, formula, changed, call) {
+  new_refit_plan(object, size_dimorphism, formula, call, "x")
+}
+
+#' @export
+from_format_1.dimorphia_size <- function(fit) {
+  if (!is.null(fit$formula)) {
+    fit$blueprint <- recover_blueprint(
+      list(.response = fit$variable),
+      environment(fit$formula),
+      "size"
+    )
+  }
+  fit
+}
+
+#' @export
+model_segments.dimorphia_size <- function(fit, data) {
+  growth_segments(fit$model, data)
 }
 
 #' The method asked for, or the default, if the data and the other arguments suit it
 #' @param data Data frame with `.response` and `sex`.
 #' @inheritParams size_dimorphism
-#' @param call Environment or call to name in errors.
 #' @noRd
 size_method <- function(method, data, priors, precision, call = parent.frame()) {
   counts <- count_sexes(data$sex)
@@ -235,7 +263,6 @@ fit_flat_mixture <- function(data, priors, precision, sampling, threads, call = 
 #' A classic estimator's ratio and difference, and those of each resample
 #' @param sizes Numeric vector.
 #' @inheritParams size_dimorphism
-#' @param call Environment or call to name in errors.
 #' @noRd
 fit_classic <- function(sizes, method, resamples, threads, call = parent.frame()) {
   resamples <- check_count(resamples, "resamples", 100, limits$samples, call)

@@ -7,7 +7,8 @@ compare_known_sexes <- function(data) {
   log_ratio <- known_log_ratio(sexes)
   # The mixture's half Student t on the log ratio, with either sex as the larger.
   plausible <- log_ratio$estimate + log_ratio$error * stats::qt(stats::ppoints(200L), log_ratio$df)
-  dimorphic <- mean(stats::dt(plausible / 0.3, 5)) / 0.3
+  prior <- sex_priors()$log_ratio$arguments
+  dimorphic <- mean(stats::dt(plausible / prior$scale, prior$df)) / prior$scale
   statistic <- log_ratio$estimate / log_ratio$error
   same <- stats::dt(statistic, log_ratio$df) / log_ratio$error
   list(

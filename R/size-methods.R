@@ -12,10 +12,8 @@
 #'   are taken to be of unknown sex. `NULL` stands for the data that were fitted.
 #' @param nsim Whole number of samples to simulate.
 #' @param seed Whole number, or `NULL` to follow [set.seed()].
-#' @param formula. Formula: changes to the fit's own, as in [stats::update()].
-#' @param evaluate Flag: fit the changed call, or only give it?
-#' @param ... For `update()`, arguments of [size_dimorphism()] to change. `tidy()` and `glance()` ignore
-#'   it. Otherwise it must be empty.
+#' @param data Data frame that was fitted, or `NULL` for the fit's own.
+#' @param ... Must be empty, except for `tidy()` and `glance()`, which ignore it.
 #' @return
 #' * `dimorphism()`: a data frame with the rows `"ratio"` and `"difference"`, of the larger sex against
 #'   the smaller, and the columns `estimate`, `lower`, `upper` and `p_dimorphic`, which is `NA` for a
@@ -28,7 +26,8 @@
 #'   sizes make that reject too often, so `dip_unrounded` repeats it with the ties spread, where
 #'   that changes its p-value.
 #' * `predict()`: a data frame of `p_larger` and `p_female` with a row for each specimen given, as in
-#'   [predict.dimorphia_growth()].
+#'   [predict.dimorphia_growth()]. `augment()` adds them to the data.
+#' * `vcov()`: the covariance of the posterior draws, of the resamples, or of the known sexes' means.
 #' * `fitted()` and `residuals()`: a vector for the rows fitted, which weighs the two sexes' sizes by
 #'   those probabilities.
 #' * `sex_ratio()`: a data frame of one row, as for a growth fit: see [sex_ratio()].
@@ -49,7 +48,6 @@ NULL
 #' A data frame of each `term`, its `estimate`, and the `lower` and `upper` ends of its interval
 #' @param fit List of class `dimorphia_size`.
 #' @param level Number: the probability in the interval.
-#' @param call Environment or call to name in errors.
 #' @noRd
 size_estimates <- function(fit, level = 0.95, call = parent.frame()) {
   tails <- interval_tails(level, call)
@@ -107,11 +105,8 @@ check_models_sexes <- function(fit, call = parent.frame()) {
 dimorphism.dimorphia_size <- function(fit, level = 0.95, ...) {
   check_no_dots(...)
   table <- size_estimates(fit, level)[1:2, ]
-  data.frame(
-    table[c("estimate", "lower", "upper")],
-    p_dimorphic = fit$p_dimorphic,
-    row.names = table$term
-  )
+  ends <- table[c("estimate", "lower", "upper")]
+  with_doubts(data.frame(ends, p_dimorphic = fit$p_dimorphic, row.names = table$term), fit)
 }
 
 #' @rdname size-methods
@@ -153,14 +148,36 @@ nobs.dimorphia_size <- function(object, ...) {
 #' @rdname size-methods
 #' @export
 tidy.dimorphia_size <- function(x, conf.level = 0.95, ...) {
-  tidy_names(size_estimates(x, conf.level))
+  tidy_parameters(size_estimates(x, conf.level), x)
+}
+
+#' @rdname size-methods
+#' @export
+vcov.dimorphia_size <- function(object, ...) {
+  check_no_dots(...)
+  if (object$method != "known") {
+    return(stats::cov(object$resamples %||% as.matrix(object)))
+  }
+  terms <- c("size_female", "size_male")
+  structure(diag(object$sexes$sd^2 / object$sexes$n), dimnames = list(terms, terms))
+}
+
+#' @rdname size-methods
+#' @export
+augment.dimorphia_size <- function(x, data = NULL, ...) {
+  check_no_dots(...)
+  check_models_sexes(x)
+  sizes <- pad_rows(list(size = x$data$.response), x$rows, nobs(x) + length(x$dropped))
+  added <- stats::setNames(size_probabilities(x, x$data), c(".p_larger", ".p_female"))
+  augment_rows(data %||% x$inputs$data %||% sizes, added, x)
 }
 
 #' @rdname size-methods
 #' @export
 glance.dimorphia_size <- function(x, ...) {
   ratio <- dimorphism(x)["ratio", ]
-  data.frame(
+  glance_row(
+    x,
     method = x$method,
     ratio = ratio$estimate,
     ratio_lower = ratio$lower,
@@ -184,13 +201,7 @@ sex_ratio.dimorphia_size <- function(model, level = 0.95, ...) {
     return(sex_ratio.dimorphia_growth(model, level))
   }
   n <- model$sexes$n
-  ends <- stats::qbeta(interval_tails(level), n[["female"]] + 0.5, n[["male"]] + 0.5)
-  data.frame(
-    estimate = n[["female"]] / sum(n),
-    lower = ends[[1L]],
-    upper = ends[[2L]],
-    row.names = "female"
-  )
+  with_doubts(`rownames<-`(proportion_interval(n[["female"]], sum(n), level), "female"), model)
 }
 
 #' @rdname size-methods
@@ -199,30 +210,23 @@ predict.dimorphia_size <- function(object, newdata = NULL, ...) {
   check_no_dots(...)
   check_models_sexes(object)
   if (is.null(newdata)) {
-    return(pad_rows(
-      size_probabilities(object, object$data),
-      object$rows,
-      nobs(object) + length(object$dropped)
-    ))
+    total <- nobs(object) + length(object$dropped)
+    return(pad_rows(size_probabilities(object, object$data), object$rows, total))
   }
-  sizes <- if (is.data.frame(newdata) && !is.null(object$formula)) {
-    check_data(newdata, "newdata")
-    read_numbers(object$variable, newdata, environment(object$formula), positive = TRUE)
-  } else {
-    read_size_vector(
+  blueprint <- migrate(object)$blueprint
+  if (!is.data.frame(newdata) || is.null(object$formula)) {
+    newdata <- size_table(
       if (is.data.frame(newdata) && ncol(newdata) == 1L) newdata[[1L]] else newdata,
       "newdata",
       environment()
     )
+    own <- read_columns(list(.response = quote(x)), newdata, baseenv(), "size")$blueprint
+    blueprint <- if (is.null(object$formula)) blueprint %||% own else own
   }
-  check_magnitudes(list(newdata = sizes), environment())
-  rows <- which(!is.na(sizes))
-  data <- list2DF(list(
-    .response = sizes[rows],
-    .age = numeric(length(rows)),
-    sex = rep(NA, length(rows))
-  ))
-  pad_rows(size_probabilities(object, data), rows, length(sizes))
+  data <- replay_columns(blueprint, newdata)
+  data[c(".age", "sex")] <- list(numeric(nrow(data)), rep(NA, nrow(data)))
+  rows <- which(!is.na(data$.response))
+  pad_rows(size_probabilities(object, data[rows, ]), rows, nrow(data))
 }
 
 #' Each specimen's `p_larger` and `p_female`
@@ -273,32 +277,7 @@ simulate.dimorphia_size <- function(object, nsim = 1, seed = NULL, ...) {
   nsim <- check_count(nsim, "nsim", 1, limits$draws)
   check_limit(as.double(nsim) * nobs(object), "numbers", "numbers")
   sex <- rep(match(object$data$sex, c("F", "M")), nsim)
-  draw <- function(rows) {
-    stats::rnorm(
-      length(rows),
-      object$sexes$mean[sex[rows]],
-      proportional_sd(object$sexes)[sex[rows]]
-    )
-  }
-  sizes <- with_seed(seed, positive_draws(length(sex), draw))
-  as.data.frame(matrix(
-    sizes,
-    ncol = nsim,
-    dimnames = list(object$rows, paste0("sim_", seq_len(nsim)))
-  ))
-}
-
-#' @rdname size-methods
-#' @export
-update.dimorphia_size <- function(object, formula., ..., evaluate = TRUE) {
-  call <- object$call
-  if (!missing(formula.)) {
-    if (is.null(object$formula)) {
-      abort("This fit has no formula to change. Give other sizes in {.arg x}.", "argument")
-    }
-    call$x <- stats::update(object$formula, formula.)
-  }
-  changes <- match.call(expand.dots = FALSE)$...
-  call[rlang::names2(changes)] <- changes
-  if (check_flag(evaluate, "evaluate")) eval(call, parent.frame()) else call
+  spread <- proportional_sd(object$sexes)
+  draw <- function(rows) stats::rnorm(length(rows), object$sexes$mean[sex[rows]], spread[sex[rows]])
+  simulation_table(with_seed(seed, positive_draws(length(sex), draw)), object$rows)
 }

@@ -1,6 +1,6 @@
 #' Plot the size dimorphism of adults
 #'
-#' @param x,object A fit from [size_dimorphism()].
+#' @param object A fit from [size_dimorphism()].
 #' @param type String:
 #'   * `"sizes"`: a histogram, coloured by any known sexes, under the counts that the fit expects of
 #'     each sex and of both. The mixture's curves are averaged over whether there is any dimorphism, so
@@ -14,18 +14,13 @@
 #' fit <- size_dimorphism(femoral_head)
 #' plot(fit)
 #' plot(fit, type = "dimorphism")
-#' @export
-plot.dimorphia_size <- function(x, ...) {
-  draw(ggplot2::autoplot(x, ...))
-}
-
-#' @rdname plot.dimorphia_size
+#' @name plot.dimorphia_size
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_size <- function(object, type = "sizes", ...) {
   check_no_dots(...)
   if (check_choice(type, "type", c("sizes", "dimorphism")) == "dimorphism") {
     check_sampled(object)
-    return(plot_dimorphism(stats::setNames(list(object), object$label)))
+    return(plot_dimorphism(stats::setNames(list(object), size_label(object))))
   }
   sizes <- object$data$.response
   # Bars a whole number of rounding steps wide hold equal shares of the possible values.
@@ -38,6 +33,8 @@ autoplot.dimorphia_size <- function(object, type = "sizes", ...) {
     both = "grey20",
     unknown = "grey60"
   )
+  ratio <- dimorphism(object)["ratio", ]
+  subtitle <- evidence_subtitle(ratio, ratio_name(object), classic_methods[object$method])
   ggplot2::ggplot(specimens, ggplot2::aes(.data$size)) +
     ggplot2::geom_histogram(
       ggplot2::aes(fill = .data$sex),
@@ -50,8 +47,8 @@ autoplot.dimorphia_size <- function(object, type = "sizes", ...) {
     ) +
     ggplot2::scale_fill_manual("Recorded sex", values = colours) +
     (if (!is.na(object$p_dimorphic)) expected_layers(object, width, colours)) +
-    ggplot2::labs(x = object$label, y = "Specimens", subtitle = size_subtitle(object)) +
-    plot_theme()
+    ggplot2::labs(x = size_label(object), y = "Specimens", subtitle = subtitle) +
+    plot_theme(doubts_of(object))
 }
 
 #' The count that each sex, and both, should add to a bar
@@ -99,20 +96,4 @@ sex_densities <- function(fit, sizes) {
   }
   share <- sex_ratio(fit)$estimate
   cbind(share * own(TRUE), (1 - share) * own(FALSE))
-}
-
-#' @inheritParams expected_layers
-#' @noRd
-size_subtitle <- function(fit) {
-  paste0(
-    ratio_name(fit),
-    " ",
-    format_interval(dimorphism(fit)["ratio", ], format_ratio),
-    "; ",
-    if (is.na(fit$p_dimorphic)) {
-      classic_methods[[fit$method]]
-    } else {
-      paste("P(dimorphic)", format_probability(fit$p_dimorphic))
-    }
-  )
 }

@@ -15,7 +15,7 @@ print.dimorphia_size_summary <- function(x, ...) {
   }
   if (fit$method == "mixture") {
     print_hypotheses(fit, "same size")
-    print_priors(fit$priors)
+    print_priors(fit)
   }
   print_size_tests(x$tests)
   if (fit$method != "known" && !requireNamespace("diptest", quietly = TRUE)) {
@@ -35,36 +35,23 @@ print_size_answer <- function(fit, level) {
   print_figures(fit, answer, level, ratio_name(fit))
   say(size_caveats(fit))
   counts <- count_sexes(fit$data$sex)
-  sexed <- paste0(
-    "sex known for ",
-    format_count(sum(counts)),
-    " (",
-    format_count(counts[[1L]]),
-    " F, ",
-    format_count(counts[[2L]]),
-    " M)"
+  is_classic <- is.na(fit$p_dimorphic)
+  sexed <- do.call(
+    sprintf,
+    c("sex known for %s (%s F, %s M)", as.list(format_count(c(sum(counts), counts))))
   )
-  writeLines(strwrap(
-    width = min(getOption("width"), 90L),
-    paste0(
-      fit$label,
-      "; method: ",
-      fit$method,
-      "; ",
-      if (sum(counts) == 0L) {
-        "sex unknown"
-      } else if (is.na(fit$p_dimorphic)) {
-        "sex ignored"
-      } else {
-        sexed
-      },
-      "; ",
-      100 * level,
-      "% ",
-      if (is.na(fit$p_dimorphic)) "bootstrap ",
-      "intervals."
-    )
-  ))
+  sexed <- if (sum(counts) == 0L) {
+    "sex unknown"
+  } else if (is_classic) {
+    "sex ignored"
+  } else {
+    sexed
+  }
+  intervals <- paste0(100 * level, "%", if (is_classic) " bootstrap")
+  say(
+    sprintf("%s; method: %s; %s; %s intervals.", size_label(fit), fit$method, sexed, intervals),
+    NULL
+  )
 }
 
 #' What the ratio compares
@@ -85,25 +72,21 @@ ratio_name <- function(fit) {
 #' @noRd
 size_verdict <- function(fit, ratio) {
   if (is.na(fit$p_dimorphic)) {
-    return(paste0(
-      "The ",
-      classic_methods[[fit$method]],
-      " makes one sex ",
-      format_excess(ratio$estimate),
-      " larger than the other."
-    ))
+    text <- "The %s makes one sex %s larger than the other."
+    return(sprintf(text, classic_methods[[fit$method]], format_excess(ratio$estimate)))
   }
-  evidence_verdict(fit, ratio, c(plural = "are", singular = "is", base = "be", size = "size"))
+  evidence_verdict(
+    ratio,
+    larger_sex(fit),
+    c(plural = "are", singular = "is", base = "be", size = "size")
+  )
 }
 
 #' @inheritParams print_size_answer
 #' @noRd
 size_caveats <- function(fit) {
   if (is.na(fit$p_dimorphic)) {
-    return(paste(
-      "This method finds dimorphism in single-sex samples too, so its result is no evidence that the sexes differ.",
-      "The default method can test that."
-    ))
+    return(assumed_dimorphism)
   }
   if (fit$method == "known") {
     return(NULL)
@@ -150,4 +133,44 @@ print_size_tests <- function(tests) {
   writeLines(if (has_sexes) "Tests (t and F set known males against known females):" else "Tests:")
   print(shown[c(TRUE, has_sexes, TRUE)])
   writeLines("")
+}
+
+#' @export
+priors_used.dimorphia_size <- function(fit) {
+  if (fit$method == "mixture") {
+    mixture_priors(fit, c(`log size` = "normal(log of the geometric mean size, 1)"))
+  }
+}
+
+#' @export
+method_sentences.dimorphia_size <- function(fit) {
+  sources <- c(
+    binomial = " (Reno et al. 2003)",
+    cv = " (Plavcan 1994)",
+    moments = " (Josephson et al. 1996)"
+  )
+  method <- switch(
+    fit$method,
+    mixture = c(
+      mixture_sentences,
+      sprintf("Sizes were taken as rounded to steps of %s.", format_size(fit$precision))
+    ),
+    known = c(
+      "The known sexes' means were compared, with Welch's intervals. The probability of dimorphism is from even prior",
+      sprintf("odds, and the prior %s on the log ratio.", format(sex_priors()$log_ratio))
+    ),
+    sprintf(
+      "The %s%s was used, with percentile intervals from %s.",
+      classic_methods[[fit$method]],
+      paste(sources[names(sources) == fit$method], collapse = ""),
+      count_of(nrow(fit$resamples), "bootstrap resample")
+    )
+  )
+  sexed <- count_of(sum(!is.na(fit$data$sex)), "specimen")
+  opening <- sprintf(
+    "Dimorphism in %s was measured in adults, with sex known for %s.",
+    size_label(fit),
+    sexed
+  )
+  c(opening, method, sampling_sentences(fit))
 }

@@ -1,57 +1,57 @@
 #' Read and check the adults
 #' @inheritParams size_dimorphism
-#' @param sex Quosure.
-#' @param label String: the code that gave `x`.
-#' @param call Environment or call to name in errors.
-#' @return A list as from `drop_missing()`, whose `data` has `.response`, `sex` and an `.age` of zero,
-#'   with the size's `label` and the `variable` that gives it from new data.
+#' @param sex Quosure, or `NULL`.
+#' @return A list from `keep_rows()`, whose `data` has `.response`, `sex` and an `.age` of zero, with its `notes`.
 #' @noRd
-size_sample <- function(x, sex, data, female, label, call = parent.frame()) {
+size_sample <- function(x, sex, data, female, screen, call = parent.frame()) {
   if (inherits(x, "formula")) {
     check_data(data, call = call)
     sex <- formula_sex(x, sex, call)
-    variable <- x[[2L]]
-    label <- deparse1(variable)
-    sizes <- read_numbers(variable, data, environment(x), positive = TRUE, call = call)
+  } else if (is.null(data)) {
+    data <- size_table(x, "x", call)
+    x <- rlang::new_formula(NULL, quote(x), baseenv())
   } else {
-    if (!is.null(data)) {
-      abort(
-        "With {.arg data}, {.arg x} must be a formula, such as {.code size ~ sex}.",
-        "argument",
-        call
-      )
-    }
-    variable <- NULL
-    sizes <- read_size_vector(x, "x", call)
-    data <- list2DF(nrow = length(sizes))
+    abort(
+      "With {.arg data}, {.arg x} must be a formula, such as {.code size ~ sex}.",
+      "argument",
+      call
+    )
   }
-  check_magnitudes(stats::setNames(list(sizes), label), call)
-  columns <- list(
-    .response = sizes,
-    .age = numeric(length(sizes)),
-    sex = sex_column(sex, data, female, call)
+  sample <- read_columns(
+    list(.response = x[[2L]]),
+    data,
+    environment(x),
+    "size",
+    screen,
+    call = call
   )
-  sample <- drop_missing(columns, ".response")
-  check_adult_sizes(sample$data$.response, call)
-  c(sample, list(label = label, variable = variable))
+  sample$data$.age <- numeric(nrow(data))
+  sample <- with_sexes(sample, data, sex, female, call)
+  sizes <- sample$data$.response
+  check_adult_sizes(sizes, call)
+  if (screen) {
+    refuse_slips(sizes, find_slips(log10(sizes)), deparse1(x[[2L]]), call, sample$rows)
+  }
+  sample
 }
 
-#' @param x Any value.
-#' @param name String: the argument's name.
-#' @inheritParams size_sample
+#' What a fit's sizes are called
+#' @param fit List of class `dimorphia_size`.
 #' @noRd
-read_size_vector <- function(x, name, call) {
+size_label <- function(fit) {
+  if (is.null(fit$formula)) rlang::as_label(fit$call$x) else deparse1(fit$formula[[2L]])
+}
+
+#' A vector of sizes as a data frame of one column, `x`
+#' @param x Numeric vector.
+#' @param name String: the argument's name.
+#' @noRd
+size_table <- function(x, name, call) {
   if (is.null(x) || !is.atomic(x) || NCOL(x) != 1L) {
     abort("{.arg {name}} must be one vector of sizes, not {describe(x)}.", "argument", call)
   }
   check_limit(length(x), "rows", "rows", call)
-  read_numbers(
-    as.name(name),
-    list2DF(stats::setNames(list(x), name)),
-    emptyenv(),
-    positive = TRUE,
-    call = call
-  )
+  list2DF(list(x = x))
 }
 
 #' The sexes that a formula names, or else those of the `sex` argument
@@ -63,21 +63,20 @@ formula_sex <- function(formula, sex, call) {
     return(sex)
   }
   right <- formula[[3L]]
-  if (identical(right, quote(.)) || rlang::is_call(right, c("+", "-", "*", "/", ":", "|", "^"))) {
+  if (has_several_terms(right)) {
     abort(
       "The right of the formula must be the sex or 1, not {.code {deparse1(right)}}.",
       "formula",
       call
     )
   }
-  if (!rlang::quo_is_null(sex)) {
+  if (!is.null(sex) && !rlang::quo_is_null(sex)) {
     abort("Give the sexes in the formula or in {.arg sex}, not in both.", "argument", call)
   }
   rlang::new_quosure(right, environment(formula))
 }
 
 #' @param sizes Numeric vector without missing values.
-#' @inheritParams size_sample
 #' @noRd
 check_adult_sizes <- function(sizes, call) {
   if (length(sizes) < 3L) {

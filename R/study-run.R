@@ -7,7 +7,6 @@
 #' @param label String beside the progress bar.
 #' @param uses List of the user's values that `work` uses. Workers need what its functions refer to.
 #' @param most Number: the most replicates in a batch.
-#' @param call Environment or call to name in errors.
 #' @return A list of the outcomes, in order. A replicate that failed has a `new_failure()`.
 #' @noRd
 run_study <- function(

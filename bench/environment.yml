@@ -6,6 +6,7 @@ channels:
 dependencies:
   - r-base=4.5
   - r-cli
+  - r-codetools
   - r-generics
   - r-ggplot2
   - r-mass
@@ -13,6 +14,7 @@ dependencies:
   - r-nlme
   - r-reformulas
   - r-rlang
+  - r-utf8
   - cmdstan
   - r-cmdstanr
   - r-posterior

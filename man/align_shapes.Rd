@@ -12,7 +12,8 @@ align_shapes(
   slide = c("bending", "distance"),
   pairs = NULL,
   midline = NULL,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 )
 
 \method{predict}{dimorphia_shapes}(object, newdata = NULL, threads = NULL, ...)
@@ -33,6 +34,8 @@ ends stay fixed. By default, the curves of the file. \code{NULL} slides none.}
 \item{midline}{Vector of the landmarks on the midline. By default, all that are in no pair.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 
 \item{object}{Shapes from \code{align_shapes()}.}
 

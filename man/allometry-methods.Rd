@@ -4,6 +4,7 @@
 \alias{allometry-methods}
 \alias{coef.dimorphia_allometry}
 \alias{confint.dimorphia_allometry}
+\alias{vcov.dimorphia_allometry}
 \alias{nobs.dimorphia_allometry}
 \alias{fitted.dimorphia_allometry}
 \alias{residuals.dimorphia_allometry}
@@ -18,6 +19,8 @@
 \method{coef}{dimorphia_allometry}(object, ...)
 
 \method{confint}{dimorphia_allometry}(object, parm, level = 0.95, ...)
+
+\method{vcov}{dimorphia_allometry}(object, ...)
 
 \method{nobs}{dimorphia_allometry}(object, ...)
 
@@ -65,6 +68,7 @@ specimen. Major axes have none.}
 \value{
 \itemize{
 \item \code{coef()}: a named vector, or a matrix with a row for each measurement. \code{confint()}: a matrix.
+\item \code{vcov()}: the coefficients' covariance if the scatters were known, which \code{confint()} does not assume.
 \item \code{predict()}: a vector, or with an interval a data frame of \code{estimate}, \code{lower} and \code{upper}.
 \item \code{tidy()}: a row for each coefficient of each \code{fit}: \code{"mixed"}, \code{"all"} and \code{"undistorted"}.
 \item \code{glance()}: the counts, the scatters, and \code{narrowing}: the share by which the distorted specimens
@@ -74,7 +78,7 @@ shortened the slope's interval.
 }
 \description{
 Coefficients, fitted values and residuals are on the scale of the line, which is log10 unless the fit
-had \code{log = FALSE}. Predictions and simulations are in the units of the data. \code{\link[=update]{update()}} works too.
+had \code{log = FALSE}. Predictions and simulations are in the units of the data. \link[=update-methods]{update()} works too.
 }
 \examples{
 set.seed(1)

@@ -13,7 +13,8 @@ allometry(
   group = NULL,
   common_slope = FALSE,
   shift = FALSE,
-  isometry = 1
+  isometry = 1,
+  screen = TRUE
 )
 }
 \arguments{
@@ -40,6 +41,8 @@ scatter under the default method. See \code{\link[=compare_groups]{compare_group
 
 \item{isometry}{Number: the slope at which shape does not change with size. It is 1 for a length
 against a length, and 3 for a mass against a length. For many measurements, one for all or one each.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 A list of class \code{dimorphia_allometry}, or for many measurements a named list of them, of

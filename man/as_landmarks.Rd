@@ -38,6 +38,8 @@ missing landmark is \code{NA} in every coordinate. It has these attributes where
 \item \code{"links"}: an integer matrix with a row for each line of a wireframe.
 \item \code{"system"}: \code{"RAS"} or \code{"LPS"}, the directions of the axes.
 }
+
+\code{tidy()} gives the coordinates as a long data frame, and \code{glance()} counts them.
 }
 \description{
 Checks coordinates, and gives them the form that \code{\link[=read_landmarks]{read_landmarks()}} gives and that every function

@@ -15,7 +15,8 @@ bayes_nls(
   draws = 1000,
   warmup = 200,
   target_accept = 0.8,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 )
 }
 \arguments{
@@ -47,6 +48,8 @@ and avoids divergences.}
 
 \item{threads}{Whole number of threads. The default is \code{getOption("dimorphia.threads")}, or else
 every available core. It does not change the result.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 A list of class \code{dimorphia_nls}. See \link{curve-methods}, \link{curve-draws},

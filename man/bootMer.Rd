@@ -3,6 +3,7 @@
 \name{bootMer}
 \alias{bootMer}
 \alias{print.dimorphia_boot}
+\alias{tidy.dimorphia_boot}
 \alias{confint.dimorphia_boot}
 \title{Parametric bootstrap of a mixed model}
 \usage{
@@ -25,10 +26,12 @@ bootMer(
 
 \method{print}{dimorphia_boot}(x, ...)
 
+\method{tidy}{dimorphia_boot}(x, conf.level = 0.95, ...)
+
 \method{confint}{dimorphia_boot}(object, parm, level = 0.95, boot.type = "perc", ...)
 }
 \arguments{
-\item{x}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}. For \code{print()} and \code{as.data.frame()}, the result.}
+\item{x}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}. For the methods, the result.}
 
 \item{FUN}{Function from a fit to a numeric vector.}
 
@@ -55,13 +58,13 @@ by these. They have no effect: long runs show a progress bar, and \code{threads}
 
 \item{parm}{Character or integer vector: the statistics wanted.}
 
-\item{level}{Number: the confidence level.}
+\item{level, conf.level}{Numbers: the confidence level.}
 
 \item{boot.type}{String: \code{"perc"} for percentiles, \code{"basic"} or \code{"norm"}.}
 }
 \value{
 A list with the original statistics \code{t0}, and a matrix \code{t} with a row for each refit.
-\code{boot::boot.ci()} takes it too.
+\code{boot::boot.ci()} takes it too, as do \code{glance()}, \code{vcov()} and \code{autoplot()}. \code{plot()} is boot's.
 }
 \description{
 Simulates responses from a fit, refits the model to each, and applies a function to each refit. The

@@ -4,7 +4,6 @@
 \alias{cross_validate}
 \alias{glance.dimorphia_validation}
 \alias{tidy.dimorphia_validation}
-\alias{plot.dimorphia_validation}
 \alias{autoplot.dimorphia_validation}
 \title{How often a sex model is right}
 \usage{
@@ -23,8 +22,6 @@ cross_validate(
 \method{glance}{dimorphia_validation}(x, ...)
 
 \method{tidy}{dimorphia_validation}(x, ...)
-
-\method{plot}{dimorphia_validation}(x, ...)
 
 \method{autoplot}{dimorphia_validation}(object, ...)
 }

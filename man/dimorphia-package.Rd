@@ -23,6 +23,8 @@ sample could detect. \code{\link[=size_dimorphism]{size_dimorphism()}} is for ad
 \code{\link[=sex_model]{sex_model()}} estimates sex from measurements, ordinal scores or landmarks, and \code{\link[=terry_model]{terry_model()}} does so for
 a pubic bone with no reference sample of your own. \code{\link[=mvord]{mvord()}} fits multivariate ordinal regressions in place
 of mvord.
+
+\code{?"data-input"} says how data are read and screened, and \code{\link[=describe_methods]{describe_methods()}} writes up any fit.
 }
 
 \section{Seeds and threads}{

@@ -18,7 +18,8 @@ growth_dimorphism(
   draws = 1000,
   warmup = 200,
   target_accept = if (method == "mixture") 0.9 else 0.8,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 )
 }
 \arguments{
@@ -28,8 +29,7 @@ growth_dimorphism(
 
 \item{curve}{String or formula: see Curves.}
 
-\item{sex}{Column of \code{data}, bare or quoted, or a vector. F, M, female, male and their signs are
-read in any case. \code{NA}, an empty label, \code{"?"} and \code{"unknown"} mean that the sex is unknown.}
+\item{sex}{Column of \code{data}, bare or quoted, or a vector, which may have gaps. \code{?"data-input"} lists the labels.}
 
 \item{method}{String: see Methods.}
 
@@ -54,6 +54,8 @@ and avoids divergences.}
 
 \item{threads}{Whole number of threads. The default is \code{getOption("dimorphia.threads")}, or else
 every available core. It does not change the result.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 A list of class \code{dimorphia_growth}. \code{\link[=dimorphism]{dimorphism()}} and \code{\link[=sex_ratio]{sex_ratio()}} give the answers. See

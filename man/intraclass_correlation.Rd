@@ -5,7 +5,7 @@
 \alias{observer_error}
 \title{Observer error}
 \usage{
-intraclass_correlation(ratings, level = 0.95)
+intraclass_correlation(ratings, level = 0.95, screen = TRUE)
 
 observer_error(shapes, specimen, observer, components = 2, level = 0.95)
 }
@@ -14,6 +14,8 @@ observer_error(shapes, specimen, observer, components = 2, level = 0.95)
 session. Rows with gaps are dropped, with a message.}
 
 \item{level}{Number: the confidence level.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 
 \item{shapes}{Shapes from \code{\link[=align_shapes]{align_shapes()}}, with a configuration for each specimen from each observer.}
 
@@ -25,7 +27,7 @@ session. Rows with gaps are dropped, with a message.}
 \value{
 A data frame with a row for each \code{type}: its \code{estimate}, its interval from \code{lower} to \code{upper}, and
 the F \code{statistic}, \code{df1}, \code{df2} and \code{p_value} of the test that it is zero. \code{observer_error()} has these
-rows for each \code{component}.
+rows for each \code{component}. See \code{?"result-tables"} for its methods.
 }
 \description{
 \code{intraclass_correlation()} gives the six correlations of Shrout and Fleiss (1979) for any measurement.

@@ -19,7 +19,6 @@
 \alias{terms.dimorphia_mixed}
 \alias{model.frame.dimorphia_mixed}
 \alias{model.matrix.dimorphia_mixed}
-\alias{update.dimorphia_mixed}
 \title{Standard methods for a mixed model}
 \usage{
 \method{logLik}{dimorphia_mixed}(object, REML = NULL, ...)
@@ -55,8 +54,6 @@
 \method{model.frame}{dimorphia_mixed}(formula, fixed.only = FALSE, ...)
 
 \method{model.matrix}{dimorphia_mixed}(object, type = c("fixed", "random", "randomListRaw"), ...)
-
-\method{update}{dimorphia_mixed}(object, formula., ..., evaluate = TRUE)
 }
 \arguments{
 \item{object, model, fit, x, formula}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}.}
@@ -64,7 +61,7 @@
 \item{REML}{Flag, or \code{NULL} for the criterion that was fitted. The other criterion is taken at the
 same variance ratios, without a refit.}
 
-\item{...}{For \code{update()}, arguments to change. Otherwise must be empty.}
+\item{...}{Must be empty.}
 
 \item{scale, k}{Numbers: see \code{\link[=extractAIC]{extractAIC()}}.}
 
@@ -79,16 +76,13 @@ the default for the others; \code{"pearson"}; or \code{"working"}. For \code{wei
 \item{scaled}{Flag: divide by \code{\link[=sigma]{sigma()}}?}
 
 \item{fixed.only, random.only}{Flags: keep just that part of the model?}
-
-\item{formula.}{Formula: changes to the model, as in \code{\link[=update.formula]{update.formula()}}.}
-
-\item{evaluate}{Flag: fit the model? If not, give the call.}
 }
 \value{
 What the generic gives.
 }
 \description{
-These give what they give for an lme4 fit. \code{\link[=AIC]{AIC()}}, \code{\link[=BIC]{BIC()}} and \code{\link[=na.action]{na.action()}} work too.
+These give what they give for an lme4 fit. \code{\link[=AIC]{AIC()}}, \code{\link[=BIC]{BIC()}}, \code{\link[=na.action]{na.action()}} and
+\link[=update-methods]{update()} work too.
 }
 \details{
 \itemize{

@@ -5,17 +5,15 @@
 \alias{autoplot.dimorphia_allometry}
 \title{Plot an allometry}
 \usage{
-\method{plot}{dimorphia_allometry}(x, ...)
-
 \method{autoplot}{dimorphia_allometry}(object, type = c("lines", "residuals", "slopes"), ...)
 }
 \arguments{
-\item{x, object}{A fit from \code{\link[=allometry]{allometry()}}, of one measurement or many.}
-
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
+\item{object}{A fit from \code{\link[=allometry]{allometry()}}, of one measurement or many.}
 
 \item{type}{String: \code{"lines"} for the specimens and the lines, with the answer's 95\% band; \code{"residuals"};
 or \code{"slopes"} for the slopes with their 95\% intervals.}
+
+\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
 }
 \value{
 A ggplot. \code{plot()} also draws it.

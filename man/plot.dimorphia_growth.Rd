@@ -3,22 +3,15 @@
 \name{plot.dimorphia_growth}
 \alias{plot.dimorphia_growth}
 \alias{autoplot.dimorphia_growth}
-\alias{plot.dimorphia_power}
 \alias{autoplot.dimorphia_power}
 \title{Plot a growth fit}
 \usage{
-\method{plot}{dimorphia_growth}(x, ...)
-
 \method{autoplot}{dimorphia_growth}(object, type = "curves", ...)
-
-\method{plot}{dimorphia_power}(x, ...)
 
 \method{autoplot}{dimorphia_power}(object, ...)
 }
 \arguments{
-\item{x, object}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}, or a study from \code{\link[=growth_power]{growth_power()}}.}
-
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
+\item{object}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}, or a study from \code{\link[=growth_power]{growth_power()}}.}
 
 \item{type}{String:
 \itemize{
@@ -29,6 +22,8 @@ any dimorphism, so they merge as the evidence for it fades.
 \item \code{"age"}: the ratio of sizes at each age.
 \item \code{"prior_check"}, \code{"posterior_check"}: the specimens over the range of what the model simulates.
 }}
+
+\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
 }
 \value{
 A ggplot. \code{plot()} also draws it.

@@ -3,14 +3,10 @@
 \name{plot.dimorphia_mixed}
 \alias{plot.dimorphia_mixed}
 \alias{autoplot.dimorphia_mixed}
-\alias{plot.dimorphia_ranef}
 \alias{autoplot.dimorphia_ranef}
-\alias{plot.dimorphia_profile}
 \alias{autoplot.dimorphia_profile}
 \title{Diagnostic plots of a mixed model}
 \usage{
-\method{plot}{dimorphia_mixed}(x, ...)
-
 \method{autoplot}{dimorphia_mixed}(
   object,
   form = NULL,
@@ -22,18 +18,12 @@
   ...
 )
 
-\method{plot}{dimorphia_ranef}(x, ...)
-
 \method{autoplot}{dimorphia_ranef}(object, ...)
-
-\method{plot}{dimorphia_profile}(x, ...)
 
 \method{autoplot}{dimorphia_profile}(object, ...)
 }
 \arguments{
-\item{x, object}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}, its \code{\link[=ranef]{ranef()}} or its \code{profile()}.}
-
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
+\item{object}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}, its \code{\link[=ranef]{ranef()}} or its \code{profile()}.}
 
 \item{form}{Formula of what to plot, or \code{NULL} for the plot that \code{type} names. In it \code{.} is the fit,
 as in \code{resid(., scaled = TRUE) ~ fitted(.) | site}, and the model's variables can be used. A factor
@@ -46,6 +36,8 @@ random effects with 95\% intervals. lattice's \code{c("p", "smooth")} gives the 
 \item{abline}{Number for a horizontal line, or an intercept and a slope, or \code{NULL}.}
 
 \item{main, xlab, ylab}{Strings, or \code{NULL} for the default labels.}
+
+\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
 }
 \value{
 A ggplot. \code{plot()} also draws it.

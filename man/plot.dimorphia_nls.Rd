@@ -5,17 +5,15 @@
 \alias{autoplot.dimorphia_nls}
 \title{Plot a nonlinear regression}
 \usage{
-\method{plot}{dimorphia_nls}(x, ...)
-
 \method{autoplot}{dimorphia_nls}(object, type = c("curves", "prior_check", "posterior_check"), ...)
 }
 \arguments{
-\item{x, object}{A fit from \code{\link[=bayes_nls]{bayes_nls()}}.}
-
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
+\item{object}{A fit from \code{\link[=bayes_nls]{bayes_nls()}}.}
 
 \item{type}{String: \code{"curves"} for the curve with its 95\% band, or \code{"prior_check"} or
 \code{"posterior_check"} for the data over the range of what the model simulates.}
+
+\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
 }
 \value{
 A ggplot. \code{plot()} also draws it.

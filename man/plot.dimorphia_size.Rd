@@ -5,14 +5,10 @@
 \alias{autoplot.dimorphia_size}
 \title{Plot the size dimorphism of adults}
 \usage{
-\method{plot}{dimorphia_size}(x, ...)
-
 \method{autoplot}{dimorphia_size}(object, type = "sizes", ...)
 }
 \arguments{
-\item{x, object}{A fit from \code{\link[=size_dimorphism]{size_dimorphism()}}.}
-
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
+\item{object}{A fit from \code{\link[=size_dimorphism]{size_dimorphism()}}.}
 
 \item{type}{String:
 \itemize{
@@ -21,6 +17,8 @@ each sex and of both. The mixture's curves are averaged over whether there is an
 they merge as the evidence for it fades. A classic estimator has no curves.
 \item \code{"dimorphism"}: the mixture's posterior of the ratio, as from \code{\link[=plot_dimorphism]{plot_dimorphism()}}.
 }}
+
+\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
 }
 \value{
 A ggplot. \code{plot()} also draws it.

@@ -21,7 +21,7 @@ Its specimens are taken to be of unknown sex. \code{NULL} stands for the data th
 
 \item{...}{Must be empty.}
 
-\item{data}{Data frame that was fitted, to keep its other columns, or \code{NULL}.}
+\item{data}{Data frame that was fitted, to keep its other columns, or \code{NULL} for the ages and sizes alone.}
 }
 \value{
 For \code{type = "size"}, a data frame of \code{age}, \code{sex}, \code{estimate}, \code{lower} and \code{upper}, with

@@ -2,6 +2,7 @@
 % Please edit documentation in R/nls-methods.R
 \name{predict.dimorphia_nls}
 \alias{predict.dimorphia_nls}
+\alias{augment.dimorphia_nls}
 \title{Predict from a nonlinear regression}
 \usage{
 \method{predict}{dimorphia_nls}(
@@ -11,9 +12,11 @@
   level = 0.95,
   ...
 )
+
+\method{augment}{dimorphia_nls}(x, data = x$inputs$data, ...)
 }
 \arguments{
-\item{object}{A fit from \code{\link[=bayes_nls]{bayes_nls()}}.}
+\item{object, x}{A fit from \code{\link[=bayes_nls]{bayes_nls()}}.}
 
 \item{newdata}{Data frame, or \code{NULL} for the rows fitted. A row with a missing value gives \code{NA}.}
 
@@ -23,10 +26,12 @@ which is simulated.}
 \item{level}{Number: the probability in the interval.}
 
 \item{...}{Must be empty.}
+
+\item{data}{Data frame that was fitted.}
 }
 \value{
 A data frame of \code{estimate}, \code{lower} and \code{upper}, from up to 4,000 evenly
-spaced draws.
+spaced draws. \code{augment()} gives the data with \code{.fitted} and \code{.resid}.
 }
 \description{
 Predict from a nonlinear regression

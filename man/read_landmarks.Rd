@@ -49,6 +49,8 @@ missing landmark is \code{NA} in every coordinate. It has these attributes where
 \item \code{"links"}: an integer matrix with a row for each line of a wireframe.
 \item \code{"system"}: \code{"RAS"} or \code{"LPS"}, the directions of the axes.
 }
+
+\code{tidy()} gives the coordinates as a long data frame, and \code{glance()} counts them.
 }
 \description{
 Reads TPS, NTS and DTA, Morphologika, and the fcsv and JSON markups of 3D Slicer. A file's format is

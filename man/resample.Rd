@@ -3,15 +3,12 @@
 \name{resample}
 \alias{resample}
 \alias{tidy.dimorphia_resamples}
-\alias{plot.dimorphia_resamples}
 \alias{autoplot.dimorphia_resamples}
 \title{Bootstrap an allometry}
 \usage{
 resample(fit, times = 5000, level = 0.95, threads = NULL)
 
 \method{tidy}{dimorphia_resamples}(x, ...)
-
-\method{plot}{dimorphia_resamples}(x, ...)
 
 \method{autoplot}{dimorphia_resamples}(object, term = c("slope", "intercept"), ...)
 }

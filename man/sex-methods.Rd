@@ -7,8 +7,9 @@
 \alias{nobs.dimorphia_sex_model}
 \alias{tidy.dimorphia_sex_model}
 \alias{confint.dimorphia_sex_model}
+\alias{vcov.dimorphia_sex_model}
+\alias{augment.dimorphia_sex_model}
 \alias{glance.dimorphia_sex_model}
-\alias{plot.dimorphia_sex_model}
 \alias{autoplot.dimorphia_sex_model}
 \alias{simulate.dimorphia_sex_model}
 \title{Methods for a sex model}
@@ -23,9 +24,11 @@
 
 \method{confint}{dimorphia_sex_model}(object, parm, level = 0.95, ...)
 
-\method{glance}{dimorphia_sex_model}(x, ...)
+\method{vcov}{dimorphia_sex_model}(object, ...)
 
-\method{plot}{dimorphia_sex_model}(x, ...)
+\method{augment}{dimorphia_sex_model}(x, newdata = NULL, ...)
+
+\method{glance}{dimorphia_sex_model}(x, ...)
 
 \method{autoplot}{dimorphia_sex_model}(object, type = NULL, ...)
 
@@ -34,11 +37,13 @@
 \arguments{
 \item{object, x}{A model from \code{\link[=sex_model]{sex_model()}} or \code{\link[=published_sex_model]{published_sex_model()}}.}
 
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
+\item{...}{For \code{augment()}, arguments of \code{predict()}. Otherwise must be empty.}
 
 \item{parm}{Character or integer vector of parameters, as \code{tidy()} names them.}
 
 \item{level, conf.level}{Numbers: the confidence level.}
+
+\item{newdata}{Specimens as for \link[=predict.dimorphia_sex_model]{predict()}, or \code{NULL} for the reference sample.}
 
 \item{type}{String, or \code{NULL} for the model's default:
 \itemize{
@@ -60,7 +65,9 @@ sample's shares. For measurements, each one's values in each sex.
 for scaled inputs; or the equation for the log odds of being female. Those odds are at the reference
 sample's sex ratio for logistic regression, and at even priors for a discriminant.
 
-\code{tidy()} and \code{confint()} give large-sample intervals. The coefficients of a network, or of a quadratic
+\code{augment()} gives the specimens beside their predictions, whose names begin with a dot.
+
+\code{tidy()}, \code{vcov()} and \code{confint()} give large-sample uncertainty. The coefficients of a network, or of a quadratic
 or shrunken discriminant, have none, and there the intervals are for each sex's means.
 
 For measurements, \code{summary()} has the \code{descriptives} of each sex; \code{wilks}, the test of equal means by
@@ -73,7 +80,7 @@ Covariates are drawn from the reference. Logistic regression and the network hav
 traits, so they draw whole reference specimens, in proportion to their probability of each sex.
 }
 \description{
-\code{\link[=update]{update()}} works too, and \code{\link[=thresholds]{thresholds()}} for a probit model.
+\link[=update-methods]{update()} works too, and \code{\link[=thresholds]{thresholds()}} for a probit model.
 }
 \examples{
 model <- sex_model(sex ~ RW + CL + CW, MASS::crabs)

@@ -4,7 +4,6 @@
 \alias{sex_clusters}
 \alias{glance.dimorphia_sex_clusters}
 \alias{tidy.dimorphia_sex_clusters}
-\alias{plot.dimorphia_sex_clusters}
 \alias{autoplot.dimorphia_sex_clusters}
 \title{Split specimens into two groups, with no use of their sex}
 \usage{
@@ -13,8 +12,6 @@ sex_clusters(x, sex = NULL, form = NULL, components = NULL, female = NULL)
 \method{glance}{dimorphia_sex_clusters}(x, ...)
 
 \method{tidy}{dimorphia_sex_clusters}(x, ...)
-
-\method{plot}{dimorphia_sex_clusters}(x, ...)
 
 \method{autoplot}{dimorphia_sex_clusters}(object, ...)
 }

@@ -19,6 +19,7 @@ sex_model(x, ...)
   shrinkage = NULL,
   protocol = NULL,
   hidden = NULL,
+  screen = TRUE,
   ...
 )
 }
@@ -53,6 +54,8 @@ zero. \code{NULL} shrinks them only if need be, and 0 only if they are singular.
 
 \item{hidden}{Whole number of hidden units. \code{NULL} means 20 for the paper's protocol, and otherwise 8, or
 as few as 3 with many measurements.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 A list of class \code{dimorphia_sex_model}, with its \code{coefficients}: see \code{?"sex-methods"}.

@@ -12,6 +12,7 @@
   pca = c("fold", "whole"),
   female = NULL,
   threads = NULL,
+  screen = TRUE,
   ...
 )
 }
@@ -32,6 +33,8 @@ bootstrap, or are the \code{"whole"} sample's throughout.}
 \item{female}{The one value that means female, if sex is not coded as F and M or as female and male.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 
 \item{...}{Must be empty.}
 }

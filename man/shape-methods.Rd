@@ -2,16 +2,20 @@
 % Please edit documentation in R/shape-methods.R
 \name{shape-methods}
 \alias{shape-methods}
+\alias{[.dimorphia_shapes}
+\alias{subset.dimorphia_shapes}
 \alias{summary.dimorphia_shapes}
 \alias{tidy.dimorphia_shapes}
 \alias{glance.dimorphia_shapes}
 \alias{as.matrix.dimorphia_shapes}
-\alias{plot.dimorphia_shapes}
 \alias{autoplot.dimorphia_shapes}
-\alias{plot.dimorphia_landmarks}
 \alias{autoplot.dimorphia_landmarks}
 \title{Methods for aligned shapes}
 \usage{
+\method{[}{dimorphia_shapes}(x, i, j, k, drop = FALSE)
+
+\method{subset}{dimorphia_shapes}(x, subset, ...)
+
 \method{summary}{dimorphia_shapes}(object, ...)
 
 \method{tidy}{dimorphia_shapes}(x, ...)
@@ -20,18 +24,20 @@
 
 \method{as.matrix}{dimorphia_shapes}(x, ...)
 
-\method{plot}{dimorphia_shapes}(x, ...)
-
 \method{autoplot}{dimorphia_shapes}(object, groups = NULL, ...)
-
-\method{plot}{dimorphia_landmarks}(x, ...)
 
 \method{autoplot}{dimorphia_landmarks}(object, specimen = 1, ...)
 }
 \arguments{
-\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
-
 \item{x, object}{Shapes from \code{\link[=align_shapes]{align_shapes()}}. \code{plot()} also takes landmarks as they were read.}
+
+\item{i, j, k}{The specimens' numbers, names or flags, as \code{x[i]} or as \code{x[, , k]}.}
+
+\item{drop}{Flag, with no effect.}
+
+\item{subset}{Logical expression in what is known of the specimens, and their \code{size}.}
+
+\item{...}{Must be empty, beyond what \code{plot()} passes to \code{autoplot()}.}
 
 \item{groups}{Vector with a value for each specimen, or a column of the landmarks' \code{"specimens"}, or \code{NULL}.}
 
@@ -44,11 +50,13 @@ tangent coordinates, so that \code{\link[=dist]{dist()}} gives the distances bet
 specimen's landmarks about the consensus.
 }
 \description{
-\link[=align_shapes]{predict()} and \code{\link[=update]{update()}} work too.
+\code{x[i]} and \code{subset()} give some of the specimens, still in the whole sample's alignment.
+\link[=update-methods]{update()} aligns them afresh, and \link[=align_shapes]{predict()} places new ones.
 }
 \examples{
 plot(skulls, specimen = 1)
 shapes <- align_shapes(skulls)
 summary(shapes)
 plot(shapes, groups = sex)
+subset(shapes, sex == "F")
 }

@@ -10,7 +10,8 @@ shape_anova(
   data = NULL,
   permutations = 999,
   equal_scatter = !any(shapes$estimated),
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 )
 }
 \arguments{
@@ -20,7 +21,7 @@ shape_anova(
 has a column of that name.}
 
 \item{data}{Data frame with a row for each specimen, or \code{NULL} for the landmarks' \code{"specimens"}. Rows are
-taken in order, unless a column or the row names hold the specimens' names, and those are not just numbers.
+matched by the specimens' names, in any column or the row names, and else taken in order: see \code{?"data-input"}.
 Specimens with a missing value are dropped, with a message.}
 
 \item{permutations}{Whole number.}
@@ -29,11 +30,14 @@ Specimens with a missing value are dropped, with a message.}
 tests it.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 A data frame with a row for each \code{term}, the residuals and the total: \code{df}, \code{ss}, the F \code{statistic},
 its \code{p_value}, and three effect sizes. \code{r_squared} is the term's share of the total, \code{partial_r_squared}
-its share of itself and the residuals, and \code{z} the log of F in sds of its permutation distribution.
+its share of itself and the residuals, and \code{z} the log of F in sds of its permutation distribution. See
+\code{?"result-tables"} for its methods.
 }
 \description{
 Procrustes ANOVA. The terms are fitted in order, so each is judged after those before it: to ask whether

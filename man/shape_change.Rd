@@ -7,7 +7,6 @@
 \alias{shape_change.default}
 \alias{tidy.dimorphia_shape_change}
 \alias{glance.dimorphia_shape_change}
-\alias{plot.dimorphia_shape_change}
 \alias{autoplot.dimorphia_shape_change}
 \title{The change from one shape to another}
 \usage{
@@ -22,8 +21,6 @@ shape_change(x, ...)
 \method{tidy}{dimorphia_shape_change}(x, ...)
 
 \method{glance}{dimorphia_shape_change}(x, ...)
-
-\method{plot}{dimorphia_shape_change}(x, ...)
 
 \method{autoplot}{dimorphia_shape_change}(
   object,

@@ -6,7 +6,6 @@
 \alias{tidy.dimorphia_shape_pca}
 \alias{glance.dimorphia_shape_pca}
 \alias{augment.dimorphia_shape_pca}
-\alias{plot.dimorphia_shape_pca}
 \alias{autoplot.dimorphia_shape_pca}
 \title{Principal components of shape or form}
 \usage{
@@ -19,8 +18,6 @@ shape_pca(shapes, form = FALSE)
 \method{glance}{dimorphia_shape_pca}(x, ...)
 
 \method{augment}{dimorphia_shape_pca}(x, ...)
-
-\method{plot}{dimorphia_shape_pca}(x, ...)
 
 \method{autoplot}{dimorphia_shape_pca}(object, groups = NULL, components = 1:2, level = 0.68, ...)
 }

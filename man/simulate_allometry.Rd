@@ -4,7 +4,6 @@
 \alias{simulate_allometry}
 \alias{allometry_study}
 \alias{summary.dimorphia_allometry_study}
-\alias{plot.dimorphia_allometry_study}
 \alias{autoplot.dimorphia_allometry_study}
 \title{Simulate distorted specimens, and see how each fit copes}
 \usage{
@@ -30,8 +29,6 @@ allometry_study(
 )
 
 \method{summary}{dimorphia_allometry_study}(object, ...)
-
-\method{plot}{dimorphia_allometry_study}(x, ...)
 
 \method{autoplot}{dimorphia_allometry_study}(object, ...)
 }

@@ -8,13 +8,14 @@
 \alias{confint.dimorphia_size}
 \alias{nobs.dimorphia_size}
 \alias{tidy.dimorphia_size}
+\alias{vcov.dimorphia_size}
+\alias{augment.dimorphia_size}
 \alias{glance.dimorphia_size}
 \alias{sex_ratio.dimorphia_size}
 \alias{predict.dimorphia_size}
 \alias{fitted.dimorphia_size}
 \alias{residuals.dimorphia_size}
 \alias{simulate.dimorphia_size}
-\alias{update.dimorphia_size}
 \title{Methods for the size dimorphism of adults}
 \usage{
 \method{dimorphism}{dimorphia_size}(fit, level = 0.95, ...)
@@ -29,6 +30,10 @@
 
 \method{tidy}{dimorphia_size}(x, conf.level = 0.95, ...)
 
+\method{vcov}{dimorphia_size}(object, ...)
+
+\method{augment}{dimorphia_size}(x, data = NULL, ...)
+
 \method{glance}{dimorphia_size}(x, ...)
 
 \method{sex_ratio}{dimorphia_size}(model, level = 0.95, ...)
@@ -40,18 +45,17 @@
 \method{residuals}{dimorphia_size}(object, ...)
 
 \method{simulate}{dimorphia_size}(object, nsim = 1, seed = NULL, ...)
-
-\method{update}{dimorphia_size}(object, formula., ..., evaluate = TRUE)
 }
 \arguments{
 \item{fit, x, object, model}{A fit from \code{\link[=size_dimorphism]{size_dimorphism()}}.}
 
 \item{level, conf.level}{Number: the probability in the interval.}
 
-\item{...}{For \code{update()}, arguments of \code{\link[=size_dimorphism]{size_dimorphism()}} to change. \code{tidy()} and \code{glance()} ignore
-it. Otherwise it must be empty.}
+\item{...}{Must be empty, except for \code{tidy()} and \code{glance()}, which ignore it.}
 
 \item{parm}{Character vector of terms, or their numbers. The default is all of them.}
+
+\item{data}{Data frame that was fitted, or \code{NULL} for the fit's own.}
 
 \item{newdata}{Numeric vector of sizes, or a data frame if the fit came from a formula. Its specimens
 are taken to be of unknown sex. \code{NULL} stands for the data that were fitted.}
@@ -59,10 +63,6 @@ are taken to be of unknown sex. \code{NULL} stands for the data that were fitted
 \item{nsim}{Whole number of samples to simulate.}
 
 \item{seed}{Whole number, or \code{NULL} to follow \code{\link[=set.seed]{set.seed()}}.}
-
-\item{formula.}{Formula: changes to the fit's own, as in \code{\link[stats:update]{stats::update()}}.}
-
-\item{evaluate}{Flag: fit the changed call, or only give it?}
 }
 \value{
 \itemize{
@@ -77,7 +77,8 @@ If sexes are unknown and diptest is installed, they include Hartigan's dip test 
 sizes make that reject too often, so \code{dip_unrounded} repeats it with the ties spread, where
 that changes its p-value.
 \item \code{predict()}: a data frame of \code{p_larger} and \code{p_female} with a row for each specimen given, as in
-\code{\link[=predict.dimorphia_growth]{predict.dimorphia_growth()}}.
+\code{\link[=predict.dimorphia_growth]{predict.dimorphia_growth()}}. \code{augment()} adds them to the data.
+\item \code{vcov()}: the covariance of the posterior draws, of the resamples, or of the known sexes' means.
 \item \code{fitted()} and \code{residuals()}: a vector for the rows fitted, which weighs the two sexes' sizes by
 those probabilities.
 \item \code{sex_ratio()}: a data frame of one row, as for a growth fit: see \code{\link[=sex_ratio]{sex_ratio()}}.

@@ -17,16 +17,16 @@ size_dimorphism(
   draws = 1000,
   warmup = 200,
   target_accept = 0.9,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 )
 }
 \arguments{
 \item{x}{Numeric vector of positive sizes, or a formula: \code{size ~ sex}, or \code{size ~ 1} if no sex is
 known. Missing sizes are dropped and counted.}
 
-\item{sex}{Vector of sexes or \code{NULL}. With \code{data}, it may be a column, bare or quoted. F, M, female,
-male and their signs are read in any case. \code{NA}, an empty label, \code{"?"} and \code{"unknown"} mean that the
-sex is unknown.}
+\item{sex}{Vector of sexes, which may have gaps, or \code{NULL}. With \code{data}, it may be a column, bare or quoted.
+\code{?"data-input"} lists the labels.}
 
 \item{data}{Data frame, for a formula. It may also come second, without its name.}
 
@@ -53,6 +53,8 @@ and avoids divergences.}
 
 \item{threads}{Whole number of threads. The default is \code{getOption("dimorphia.threads")}, or else
 every available core. It does not change the result.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 A list of class \code{dimorphia_size}. \code{\link[=dimorphism]{dimorphism()}} gives the answer: see \link{size-methods} and

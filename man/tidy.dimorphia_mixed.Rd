@@ -2,6 +2,7 @@
 % Please edit documentation in R/mixed-tidy.R
 \name{tidy.dimorphia_mixed}
 \alias{tidy.dimorphia_mixed}
+\alias{tidy.dimorphia_varcorr}
 \alias{glance.dimorphia_mixed}
 \alias{augment.dimorphia_mixed}
 \title{A mixed model in tables, and in other packages}
@@ -17,12 +18,15 @@
   ...
 )
 
+\method{tidy}{dimorphia_varcorr}(x, scales = "sdcor", ...)
+
 \method{glance}{dimorphia_mixed}(x, ...)
 
 \method{augment}{dimorphia_mixed}(x, data = stats::model.frame(x), newdata = NULL, ...)
 }
 \arguments{
-\item{x}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}.}
+\item{x}{A fit from \code{\link[=lmer]{lmer()}} or \code{\link[=glmer]{glmer()}}. \code{tidy()} and \code{glance()} also take its \code{\link[=VarCorr]{VarCorr()}}, \code{\link[=ranef]{ranef()}} or
+\code{profile()}.}
 
 \item{effects}{Character vector, from \code{"fixed"}, \code{"ran_pars"} for the sds and correlations,
 \code{"ran_vals"} for each level's effects, and \code{"ran_coefs"} for those with the fixed effects added.}

@@ -39,7 +39,7 @@ test_that("faults in the call are named", {
   expect_refusal(fit(curve = ~ L * (1 - exp(-K * years))), "formula", "formula of `age`")
   expect_refusal(fit(curve = ~ sigma * age / (b + age)), "formula", "`sigma` for something else")
   expect_refusal(fit(sex = Sex), "argument", "Can't find `sex`")
-  expect_refusal(fit(sex = two_sexes$Sex), "argument", "`sex` is `NULL`")
+  expect_refusal(fit(sex = two_sexes$Sex), "argument", "is `NULL`")
   expect_refusal(fit(sex = c("F", "M")), "argument", "one value for each row")
   expect_refusal(fit(scatter_by_sex = TRUE), "argument", "split")
   expect_refusal(
@@ -128,7 +128,7 @@ test_that("awkward samples give a finite answer", {
         classes = "dimorphia_warning"
       )
       expect_true(
-        all(is.finite(c(unlist(dimorphism(fit)), fit$data$p_larger))),
+        all(is.finite(c(unlist(quietly(dimorphism(fit))), fit$data$p_larger))),
         label = paste(name, curve)
       )
       expect_match(printed(fit), "Ratio of asymptotes")

@@ -38,7 +38,7 @@ test_that("a saved fit opens whole", {
   for (fit in list(mixture_fit, split_fit, least_squares_fit, enzyme_fit)) {
     saveRDS(fit, path)
     opened <- readRDS(path)
-    expect_identical(opened$format_version, 1L)
+    expect_identical(opened$format_version, 2L)
     expect_identical(predict(opened), predict(fit))
     expect_identical(printed(summary(opened)), printed(summary(fit)))
   }

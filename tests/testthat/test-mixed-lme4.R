@@ -250,3 +250,34 @@ test_that("with lme4 attached before or after, the accessors take both packages'
     expect_alike(found[1, ], found[2, ])
   }
 })
+
+test_that("a binary model's standard errors hold when a variance is large", {
+  formula <- outcome ~ treatment * time + (time | patientID)
+  toenail <- peer_data("toenail")
+  # glmmTMB and lme4 agree on 1.03.
+  expect_near(sqrt(vcov(glmer(formula, toenail, binomial))[1, 1]), 1.03, 0.01)
+  for (seed in 1:3) {
+    data <- seeded(
+      seed = seed,
+      transform(
+        data.frame(g = rep(1:150, 5), x = rnorm(750)),
+        y = rbinom(750, 1, plogis(x - 4 + rnorm(150, sd = 8)[g]))
+      )
+    )
+    ours <- glmer(y ~ x + (1 | g), data, binomial)
+    limits <- confint(ours, "x", level = 0.2)
+    expect_near(sqrt(vcov(ours)[2, 2]) / (diff(c(limits)) / (2 * qnorm(0.6))), 1, 0.05)
+  }
+})
+
+test_that("update() takes a random term out of one that stands for several", {
+  sleep <- peer_data("sleepstudy")
+  fit <- lmer(Reaction ~ Days + (Days || Subject), sleep)
+  intercepts <- logLik(lmer(Reaction ~ Days + (1 | Subject), sleep))
+  expect_equal(logLik(update(fit, . ~ . - (0 + Days | Subject))), intercepts)
+  expect_equal(logLik(update(fit, ~ . - (Days - 1 | Subject))), intercepts)
+  expect_equal(logLik(update(fit, . ~ . - (Days || Subject) + (1 | Subject))), intercepts)
+  expect_refusal(update(fit, . ~ . - (Days | Subject)), "argument", "not a term")
+  nested <- lmer(strength ~ (1 | batch / cask), peer_data("Pastes"))
+  expect_equal(names(ranef(update(nested, . ~ . - (1 | batch:cask)))), "batch")
+})

@@ -144,7 +144,7 @@ test_that("names are only text", {
   expect_identical(unname(coef(fit)), unname(coef(enzyme_fit)))
   expect_match(printed(fit), "top[{stop('a')}]", fixed = TRUE)
   data[1, 1] <- Inf
-  expect_error(update(fit), "dose {1+1}", fixed = TRUE)
+  expect_error(update(fit, data = data), "dose {1+1}", fixed = TRUE)
 })
 
 test_that("faults in a formula are named", {

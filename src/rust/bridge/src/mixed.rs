@@ -55,7 +55,8 @@ impl ToR for Fit {
             least_sd = self.least_sd,
             converged = self.converged,
             steps = self.steps as i32,
-            runaway = from_one(&self.runaway)
+            runaway = from_one(&self.runaway),
+            lacks_hessian = self.lacks_hessian
         )
         .into()
     }

@@ -1,6 +1,6 @@
 //! Entry points for Bayesian regression and its draws.
 
-use dimorphia_core::mcmc::summarise;
+use dimorphia_core::mcmc::{Health, summarise};
 use dimorphia_core::regression::{Predictor, Quantity, Reduction, fit_nls};
 use extendr_api::prelude::*;
 use serde::Deserialize;
@@ -30,6 +30,11 @@ fn core_summarise(request: Robj, context: List) -> List {
     })
 }
 
+#[extendr]
+fn core_mixing_limits() -> List {
+    list!(rhat = Health::MOST_RHAT, ess = Health::LEAST_ESS)
+}
+
 #[derive(Deserialize)]
 struct Prediction {
     predictor: Predictor,
@@ -48,5 +53,6 @@ extendr_module! {
     mod regression;
     fn core_fit_nls;
     fn core_summarise;
+    fn core_mixing_limits;
     fn core_predict;
 }

@@ -7,10 +7,11 @@ use faer::linalg::solvers::Solve;
 use faer::{Col, ColRef, MatRef, Side};
 use rayon::prelude::*;
 use serde::Deserialize;
-use statrs::distribution::{Continuous, ContinuousCDF, FisherSnedecor, StudentsT};
+use statrs::distribution::{ContinuousCDF, FisherSnedecor, StudentsT};
 
 use super::moments::{LEAST_LOG_RATIO, Line, Moments, Rows, Sample};
 use crate::numerics::dense::dot;
+use crate::numerics::roots::find_root;
 use crate::numerics::stats::normalise_log_weights;
 use crate::{Job, Result};
 
@@ -91,14 +92,8 @@ fn ratios(moments: &mut Moments, best: f64, width: usize) -> Vec<(f64, Line)> {
     let floor = known.iter().fold(f64::NEG_INFINITY, |peak, (_, value)| value.max(peak)) - DEPTH;
     let high_enough = || known.iter().filter(|(_, value)| *value > floor).map(|(at, _)| *at);
     let inside = [high_enough().fold(0.0, f64::min), high_enough().fold(LEAST_LOG_RATIO, f64::max)];
-    let [low, high] =
-        [(inside[0], LEAST_LOG_RATIO), (inside[1], 0.0)].map(|(mut inner, mut outer)| {
-            for _ in 0..20 {
-                let middle = 0.5 * (inner + outer);
-                *(if density(middle) > floor { &mut inner } else { &mut outer }) = middle;
-            }
-            outer
-        });
+    let [low, high] = [(inside[0], LEAST_LOG_RATIO), (inside[1], 0.0)]
+        .map(|(inner, outer)| find_root(|at| floor - density(at), inner, outer, 1e-5));
 
     let nodes = (0..=STEPS).map(|step| low + (high - low) * step as f64 / STEPS as f64);
     let simpson =
@@ -144,31 +139,14 @@ fn summarise(
             .sum()
     };
     let wanted = (1.0 - request.level) / 2.0;
+    let reach = -t.inverse_cdf(wanted);
     let [lower, upper] = [-1.0, 1.0].map(|side: f64| {
-        let typical: f64 = parts.iter().map(|(share, (_, scale))| share * scale).sum();
-        let (mut value, mut inner, mut outer) =
-            (estimate + 2.0 * side * typical, f64::NAN, f64::NAN);
-        // Newton's method on the log tail, held within whatever bracket is known so far.
-        for attempt in 0..200 {
-            let beyond = tail(value, side);
-            *(if beyond > wanted { &mut inner } else { &mut outer }) = value;
-            let density = parts
-                .iter()
-                .map(|(share, (centre, scale))| share * t.pdf((value - centre) / scale) / scale);
-            let most = typical * 2f64.powi(attempt + 1);
-            let step = side * (beyond / wanted).ln() * beyond / density.sum::<f64>();
-            if step.abs() < 1e-8 * typical || (outer - inner).abs() < 1e-8 * typical {
-                return value + step.clamp(-1e-8 * typical, 1e-8 * typical);
-            }
-            value += step.clamp(-most, most);
-            if value.is_nan() || (value - inner) * (value - outer) >= 0.0 {
-                value = 0.5 * (inner + outer);
-            }
-            if value.is_nan() {
-                break;
-            }
-        }
-        value
+        // A mixture's quantile lies among those of its parts.
+        let limits = || parts.iter().map(|(_, (centre, scale))| side * centre + reach * scale);
+        let (near, far) =
+            (limits().fold(f64::INFINITY, f64::min), limits().fold(f64::MIN, f64::max));
+        let shortfall = |value: f64| (wanted / tail(side * value, side)).ln();
+        side * find_root(shortfall, near - 1e-3 * error, far + 1e-3 * error, 1e-9 * error)
     });
     let p_value = 2.0 * tail(null, -1.0).min(tail(null, 1.0));
     [estimate, error, lower, upper, p_value.min(1.0)]

@@ -6,12 +6,14 @@ use serde::Deserialize;
 use super::{Prediction, Study, bootstrap_weights};
 use crate::numerics::distinct::Distinct;
 use crate::numerics::rectangle::Accuracy;
+use crate::numerics::roots::find_root;
 use crate::numerics::stats::{logistic, normalise_log_weights};
 use crate::{Job, Result};
 
 /// A likelihood is followed until its log has fallen this far, in this many cells.
 const DEPTH: f64 = 14.0;
 const CELLS: usize = 200;
+const TOLERANCE: f64 = 1e-10;
 
 #[derive(Deserialize)]
 pub struct Counting {
@@ -50,20 +52,21 @@ impl Specimens {
 
     /// The log-likelihood is concave, so its slope changes sign once at most.
     fn best(&self) -> f64 {
-        bisect(0.0, 1.0, |share| {
+        let fall = |share: f64| {
             let slope = |chance: f64| {
                 (2.0 * chance - 1.0) / (share * chance + (1.0 - share) * (1.0 - chance))
             };
             let shared = self.shared.iter().map(|&(chance, count)| count * slope(chance));
-            self.singles.iter().map(|&chance| slope(chance)).chain(shared).sum::<f64>() > 0.0
-        })
+            -self.singles.iter().map(|&chance| slope(chance)).chain(shared).sum::<f64>()
+        };
+        find_root(fall, 0.0, 1.0, TOLERANCE)
     }
 
     fn normed(&self) -> Normed {
         let best = self.best();
         let floor = self.log_likelihood(best) - DEPTH;
-        let [start, end] =
-            [0.0, 1.0].map(|end| bisect(best, end, |share| self.log_likelihood(share) > floor));
+        let [start, end] = [0.0, 1.0]
+            .map(|end| find_root(|share| floor - self.log_likelihood(share), best, end, TOLERANCE));
         let width = (end - start) / CELLS as f64;
         let logs: Vec<f64> = (0..CELLS)
             .map(|cell| self.log_likelihood(start + (cell as f64 + 0.5) * width))
@@ -74,18 +77,6 @@ impl Specimens {
             .for_each(|share| below.push(below[below.len() - 1] + share));
         Normed { start, width, below }
     }
-}
-
-/// Where `holds` stops holding on the way from `near` to `far`, which may be either of them.
-fn bisect(mut near: f64, mut far: f64, holds: impl Fn(f64) -> bool) -> f64 {
-    if holds(far) || !holds(near) {
-        return if holds(far) { far } else { near };
-    }
-    for _ in 0..34 {
-        let middle = 0.5 * (near + far);
-        *(if holds(middle) { &mut near } else { &mut far }) = middle;
-    }
-    0.5 * (near + far)
 }
 
 /// A likelihood scaled to be a distribution, as the probability below each edge of its cells.
@@ -138,13 +129,17 @@ pub fn sex_ratio(request: &Counting, job: Job) -> Result<Count> {
 
     let below =
         |share: f64| parts.iter().map(|part| part.below(share)).sum::<f64>() / parts.len() as f64;
-    let interval = |under: f64| match under <= 0.0 {
-        true => [0.0, bisect(0.0, 1.0, |share| below(share) < *level)],
-        false => [under, under + level]
-            .map(|wanted| bisect(0.0, 1.0, |share| below(share) < wanted || wanted > 1.0 - 1e-12)),
+    let quantile = |wanted: f64| match wanted > 1.0 - 1e-12 {
+        true => 1.0,
+        false => find_root(|share| below(share) - wanted, 0.0, 1.0, TOLERANCE),
     };
-    let choices = (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0));
-    let [lower, upper] =
-        choices.min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unwrap_or([0.0, 1.0]);
+    let interval = |under: f64| [under, under + level].map(quantile);
+    let choices: Vec<_> =
+        (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0)).collect();
+    // Cells of equal density make a run of equally short intervals, of which the middle one is best.
+    let least = choices.iter().map(|[lower, upper]| upper - lower).fold(1.0, f64::min);
+    let shortest: Vec<_> =
+        choices.iter().filter(|[lower, upper]| upper - lower < least + 1e-8).collect();
+    let [lower, upper] = shortest.get(shortest.len() / 2).map_or([0.0, 1.0], |ends| **ends);
     Ok(Count { interval: [specimens.best(), lower, upper], failed, prediction })
 }

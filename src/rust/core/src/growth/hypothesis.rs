@@ -52,10 +52,9 @@ impl<'a> Hypothesis<'a> {
     pub fn new(setting: &'a Setting, claim: Claim) -> Result<Self> {
         let Setting { mixture, shared, sample, timing } = setting;
         let mut builder = shared.builder.clone();
-        let share = builder.parameter(mixture.share_large.unwrap_or(Prior::beta(8.0, 8.0)))?;
+        let share = builder.parameter(mixture.share_large)?;
         let (log_sigma, log_ratio) = if claim.dimorphic {
-            let prior =
-                mixture.log_ratio.unwrap_or(Prior::student_t(5.0, 0.3)).within(0.0, f64::INFINITY);
+            let prior = mixture.log_ratio.within(0.0, f64::INFINITY);
             separation(&mut builder, &shared.log_spread, prior)?
         } else {
             (shared.log_spread.clone(), 0.0.into())

@@ -24,8 +24,8 @@ pub struct Mixture {
     pub curve: Curve,
     /// The user's prior for each parameter of the population's curve, where there is one.
     pub priors: Vec<Option<Prior>>,
-    pub log_ratio: Option<Prior>,
-    pub share_large: Option<Prior>,
+    pub log_ratio: Prior,
+    pub share_large: Prior,
     pub sampling: Sampling,
     /// Leaves the likelihood out, and takes only the units from the data.
     pub prior_only: bool,

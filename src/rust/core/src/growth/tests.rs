@@ -40,8 +40,8 @@ fn mixture(curve: Curve) -> Mixture {
     Mixture {
         curve,
         priors: vec![None; 3],
-        log_ratio: None,
-        share_large: None,
+        log_ratio: Prior::student_t(5.0, 0.3),
+        share_large: Prior::beta(8.0, 8.0),
         sampling,
         prior_only: false,
     }
@@ -170,9 +170,11 @@ fn without_data_every_hypothesis_has_unit_evidence() {
         female: specimens(5, 2.7, 2),
         ..Sample::default()
     };
-    for log_ratio in
-        [None, Some(Prior::normal(0.2, 0.1)), Some(Prior::normal(0.2, 0.1).within(0.1, 0.5))]
-    {
+    for log_ratio in [
+        Prior::student_t(5.0, 0.3),
+        Prior::normal(0.2, 0.1),
+        Prior::normal(0.2, 0.1).within(0.1, 0.5),
+    ] {
         let mixture = Mixture { prior_only: true, log_ratio, ..mixture(curve(Builtin::Logistic)) };
         let fit = fit_mixture(&mixture, &sample, Job::for_test(1)).unwrap();
         assert_eq!(fit.hypotheses.len(), 3);

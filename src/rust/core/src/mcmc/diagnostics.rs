@@ -48,6 +48,10 @@ pub struct Health {
 }
 
 impl Health {
+    /// The thresholds of Vehtari et al. (2021) for four chains.
+    pub const MOST_RHAT: f64 = 1.01;
+    pub const LEAST_ESS: f64 = 400.0;
+
     pub fn of(draws: &[Draw], chains: usize, job: Job) -> Result<Self> {
         let coordinate = |j: usize| draws.iter().map(|draw| draw.point[j]).collect();
         let columns: Vec<Vec<f64>> = (0..draws[0].point.len()).map(coordinate).collect();
@@ -69,9 +73,10 @@ impl Health {
         }
     }
 
-    /// The thresholds are those of Vehtari et al. for four chains.
     pub fn is_sound(&self) -> bool {
-        self.divergences == 0 && self.rhat <= 1.01 && self.ess_bulk.min(self.ess_tail) >= 400.0
+        self.divergences == 0
+            && self.rhat <= Self::MOST_RHAT
+            && self.ess_bulk.min(self.ess_tail) >= Self::LEAST_ESS
     }
 }
 

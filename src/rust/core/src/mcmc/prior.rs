@@ -4,6 +4,7 @@ use serde::Deserialize;
 use statrs::distribution::{self as exact, Continuous, ContinuousCDF};
 
 use crate::formula::{Expr, Function};
+use crate::numerics::roots::find_root;
 use crate::numerics::stats::logistic;
 use crate::{Error, Result};
 
@@ -144,7 +145,7 @@ impl Prior {
     /// The point that [`Prior::constrain`] maps to `value`, or to the median if none does.
     pub fn free_point(&self, value: f64) -> Result<f64> {
         if self.lower < value && value < self.upper {
-            Ok(first_true(|free| self.value_at(free) >= value))
+            Ok(find_root(|free| self.value_at(free) - value, -FARTHEST, FARTHEST, 0.0))
         } else {
             self.free_quantile(0.5)
         }
@@ -154,7 +155,8 @@ impl Prior {
     pub fn free_quantile(&self, probability: f64) -> Result<f64> {
         let exact = self.distribution.exact().ok_or(Error::EmptyPrior)?;
         let wanted = probability * self.mass_below(&*exact, self.upper);
-        Ok(first_true(|free| self.mass_below(&*exact, self.value_at(free)) >= wanted))
+        let excess = |free| self.mass_below(&*exact, self.value_at(free)) - wanted;
+        Ok(find_root(excess, -FARTHEST, FARTHEST, 0.0))
     }
 
     pub fn median(&self) -> Result<f64> {
@@ -179,14 +181,5 @@ impl Prior {
     }
 }
 
-/// Where a monotone test turns true. Halving the bit pattern finds it at any magnitude.
-fn first_true(test: impl Fn(f64) -> bool) -> f64 {
-    let point = |rank: i64| f64::from_bits(rank.unsigned_abs()).copysign(rank as f64);
-    let mut high = 1e300_f64.to_bits() as i64;
-    let mut low = -high;
-    while low + 1 < high {
-        let middle = low.midpoint(high);
-        if test(point(middle)) { high = middle } else { low = middle }
-    }
-    point(high)
-}
+/// No free coordinate lies further out.
+const FARTHEST: f64 = 1e300;

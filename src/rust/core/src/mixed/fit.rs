@@ -55,6 +55,8 @@ pub struct Fit {
     pub steps: usize,
     /// The kept columns of X whose coefficients are infinite.
     pub runaway: Vec<usize>,
+    /// Whether the covariance takes the variances as known, for want of a usable Hessian.
+    pub lacks_hessian: bool,
 }
 
 /// A fit, with what was learnt of its design.
@@ -229,7 +231,8 @@ fn climb_generalised(
     deviance.accept();
 
     let mut covariance = deviance.conditional_covariance()?;
-    if model.nodes > 0 && covariance.nrows() > 0 {
+    let mut lacks_hessian = model.nodes > 0 && covariance.nrows() > 0;
+    if lacks_hessian {
         let probe = |point: &[f64]| {
             let mut deviance = deviance.fork();
             let watched =
@@ -241,13 +244,13 @@ fn climb_generalised(
                 .transpose()
         };
         if let Some(found) = spread(&design.cone, &scored.point, &scored.model, probe)? {
-            let full = &found.changes * found.changes.transpose();
             scored.converged &= found.is_minimum;
-            // A flat direction that involves β was left out, and would make β look well known.
-            if found.is_minimum
-                && (0..full.nrows()).all(|j| full[(j, j)] > 0.25 * covariance[(j, j)])
-            {
-                covariance = full;
+            // Flat directions are left out, which would make β look well known if one involved it.
+            let is_flat =
+                |j| found.flat_changes.row(j).squared_norm_l2() > 0.25 * covariance[(j, j)];
+            lacks_hessian = !found.is_minimum || (0..covariance.nrows()).any(is_flat);
+            if !lacks_hessian {
+                covariance = &found.changes * found.changes.transpose();
             }
         }
     }
@@ -255,7 +258,7 @@ fn climb_generalised(
     let (root, state) = (&solution.root, &solution.mode.state);
     let found =
         Found { scored: &scored, root, u: &state.u, beta: &state.beta, covariance, scale: 1.0 };
-    Ok(Fit { runaway, ..found.report(design, model, solution.dispersion) })
+    Ok(Fit { runaway, lacks_hessian, ..found.report(design, model, solution.dispersion) })
 }
 
 /// An optimum in the fitting coordinates. Its covariances are in units of `scale`.
@@ -304,6 +307,7 @@ impl Found<'_> {
             converged: self.scored.converged,
             steps: self.scored.steps,
             runaway: Vec::new(),
+            lacks_hessian: false,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The uncertainty of a minimum over a [`Cone`], from differences of the exact gradient.
 
+use std::f64::consts::SQRT_2;
+
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Col, ColRef, Mat, Par};
 use rayon::prelude::*;
@@ -28,6 +30,8 @@ pub struct Spread {
     /// Each column is the change in what is watched along one independent standard error, so this
     /// times its transpose is their covariance. Flat directions are left out.
     pub changes: Mat<f64>,
+    /// The same along the flat directions, for one standard error of the rough curvature.
+    pub flat_changes: Mat<f64>,
     /// Whether the deviance curves downwards in no direction.
     pub is_minimum: bool,
 }
@@ -82,7 +86,8 @@ pub fn spread(
     // The covariance is twice the inverse Hessian of a deviance.
     let length = |j: usize| if values[j] > FLAT { (2.0 / values[j]).sqrt() } else { 0.0 };
     Ok(Some(Spread {
-        changes: watched * scale_columns(&vectors, length),
+        changes: &watched * scale_columns(&vectors, length),
+        flat_changes: &watched * scale_columns(&vectors, |j| SQRT_2 * f64::from(values[j] <= FLAT)),
         is_minimum: values[size - 1] > -10.0 * FLAT,
     }))
 }

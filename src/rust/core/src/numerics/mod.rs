@@ -7,6 +7,7 @@ pub mod differences;
 pub mod distinct;
 pub mod optimise;
 pub mod rectangle;
+pub mod roots;
 pub mod scoring;
 pub mod simd;
 pub mod sparse;

@@ -1,0 +1,94 @@
+#' `subset`, `weights` and `offset`, which lme4 looks for in the data and then where the formula was written
+#' @param quoted Named list of quosures.
+#' @inheritParams lmer
+#' @noRd
+row_arguments <- function(quoted, formula, data) {
+  env <- environment(formula)
+  lapply(quoted, function(quosure) {
+    outside <- setdiff(all.vars(quosure), names(data))
+    is_at_formula <- !identical(env, globalenv()) && any(vapply(outside, exists, TRUE, env))
+    if (is_at_formula) rlang::quo_set_env(quosure, env) else quosure
+  })
+}
+
+#' The model `frame`, with every variable of every part in the rows that are used, its `blueprint` and its `notes`
+#' @param parts List from `split_formula()`.
+#' @param inputs List from `record_inputs()`.
+#' @noRd
+mixed_frame <- function(parts, inputs, call) {
+  data <- inputs[["data"]]
+  if (is.environment(data)) {
+    data <- as.list(data)
+  } else if (!is.null(data) && (is.data.frame(data) || !is.list(data))) {
+    check_data(data, call = call)
+  }
+  whole <- parts$fixed
+  for (bar in parts$bars) {
+    whole[[3L]] <- call("+", call("+", whole[[3L]], call("(", bar[[2L]])), bar[[3L]])
+  }
+  extras <- c(
+    "(weights)" = given_variable(inputs, "weights"),
+    "(offset)" = given_variable(inputs, "offset")
+  )
+  sample <- read_frame(whole, data, extras = extras, call = call)
+  if (!is.null(given_variable(inputs, "subset"))) {
+    chosen <- withCallingHandlers(rlang::eval_tidy(inputs$subset, data), error = function(error) {
+      abort(c("Can't work out {.arg subset}.", x = "{conditionMessage(error)}"), "formula", call)
+    })
+    if (
+      !is.atomic(chosen) ||
+        (is.numeric(chosen) && !all(abs(chosen) <= nrow(sample$data), na.rm = TRUE))
+    ) {
+      abort("{.arg subset} must be flags, or the numbers or names of rows.", "argument", call)
+    }
+    sample$data <- sample$data[chosen, , drop = FALSE]
+  }
+  omitted <- if (anyNA(sample$data, recursive = TRUE)) {
+    omitted_rows(sample$data, inputs$na.action, call)
+  }
+  sample <- keep_rows(sample, setdiff(seq_len(nrow(sample$data)), omitted))
+  if (nrow(sample$data) == 0L) {
+    abort("No rows are left to fit.", "data", call)
+  }
+  frame <- structure(sample$data, na.action = omitted)
+  list(
+    frame = frame,
+    blueprint = sample$blueprint,
+    notes = c(character(), repeats_note(frame, rownames(frame)))
+  )
+}
+
+#' The rows that `na.action` drops, with a message if the user did not ask for it
+#' @param frame Data frame with missing values.
+#' @param action Function, its name, or `NULL` for the default.
+#' @noRd
+omitted_rows <- function(frame, action, call) {
+  kept <- tryCatch(
+    match.fun(action %||% getOption("na.action", "na.omit"))(frame),
+    error = function(error) frame
+  )
+  if (!is.data.frame(kept) || anyNA(kept, recursive = TRUE)) {
+    gappy <- names(Filter(anyNA, frame))
+    abort(
+      "{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop.",
+      "data",
+      call
+    )
+  }
+  is_dropped <- !rownames(frame) %in% rownames(kept)
+  if (is.null(action)) {
+    usable_rows(list("missing values" = is_dropped), rownames(frame))
+  }
+  attr(kept, "na.action") %||% structure(which(is_dropped), class = "omit")
+}
+
+#' @export
+from_format_1.dimorphia_mixed <- function(fit) {
+  given <- intersect(c("weights", "offset"), names(fit$call))
+  extras <- stats::setNames(as.list(fit$call)[given], sprintf("(%s)", given))
+  fit$blueprint <- c(
+    recover_frame_blueprint(fit$frame),
+    if (length(given) > 0L) recover_blueprint(extras, environment(fit$formula), "predictor")
+  )
+  fit
+}

@@ -1,0 +1,107 @@
+#' How much each group varies in shape
+#'
+#' A group's disparity is its Procrustes variance: the summed squared distance of its specimens from its own
+#' mean, over one less than their number. The groups are compared by permuting O'Brien's scores, which are
+#' each specimen's part in that. Estimated landmarks vary less than real ones, and lower it.
+#'
+#' @inheritParams shape_anova
+#' @param groups Vector with a value for each specimen, or a column of the landmarks' `"specimens"`, or `NULL`.
+#' @param level Number: the confidence level.
+#' @return A data frame with a row for each `group`: its `n`, its `disparity`, and a jackknife interval from
+#'   `lower` to `upper`. With two or more groups, `p_value` tests that all of them vary equally. See
+#'   `?"result-tables"` for its methods.
+#' @examples
+#' shape_disparity(align_shapes(skulls), sex)
+#' @export
+shape_disparity <- function(
+  shapes,
+  groups = NULL,
+  level = 0.95,
+  permutations = 999,
+  threads = NULL,
+  screen = TRUE
+) {
+  call <- environment()
+  check_shapes(shapes)
+  groups <- specimen_groups(rlang::enquo(groups), "groups", shapes, call) %||%
+    factor(rep("all", length(shapes$size)))
+  rows <- grouped_specimens(groups, 3L, shapes, call)
+  repeats <- screen_specimens(
+    shapes,
+    rows,
+    specimen_table(shapes, NULL, call),
+    FALSE,
+    check_flag(screen, "screen"),
+    call
+  )
+  notes <- c(attr(groups, "order"), repeats)
+  groups <- groups[rows]
+  columns <- shape_columns(shapes)[, rows]
+  squares <- colSums((columns - group_means(columns, groups)[, groups])^2)
+  counts <- tabulate(groups)
+  disparity <- c(rowsum(squares, groups)) / (counts - 1)
+  if (any(disparity < 1e-24)) {
+    abort(
+      "The specimens of {.val {levels(groups)[disparity < 1e-24]}} do not vary in shape.",
+      "data"
+    )
+  }
+  error <- c(tapply(squares, groups, stats::sd)) * sqrt(counts) / (counts - 2)
+  reach <- exp(stats::qt(interval_tails(level)[[2L]], counts - 1) * unname(error) / disparity)
+  table <- data.frame(
+    group = levels(groups),
+    n = counts,
+    disparity,
+    lower = disparity / reach,
+    upper = disparity * reach
+  )
+  if (nlevels(groups) > 1L) {
+    n <- counts[groups]
+    scores <- ((n - 1.5) * n * squares / (n - 1) - disparity[groups] / 2) / (n - 2)
+    x <- stats::model.matrix(~groups)
+    table$p_value <- permutation_anova(
+      scores,
+      x,
+      "groups",
+      permutations,
+      FALSE,
+      threads,
+      call
+    )$p_value
+  }
+  methods <- c(
+    method_sentences(shapes),
+    sprintf(
+      "Disparity is the Procrustes variance, with a %s jackknife interval.",
+      format_percent(level)
+    ),
+    if (nlevels(groups) > 1L) {
+      sprintf(
+        "Groups were compared by %s of O'Brien's scores.",
+        count_of(permutations, "permutation")
+      )
+    }
+  )
+  report_notes(structure(
+    table,
+    notes = notes,
+    methods = methods,
+    class = c("dimorphia_disparity", "dimorphia_noted", "data.frame")
+  ))
+}
+
+#' @export
+glance.dimorphia_disparity <- function(x, ...) {
+  glance_row(x, nobs = sum(x$n), groups = nrow(x), p.value = x$p_value[1L] %||% NA_real_)
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_disparity <- function(object, ...) {
+  check_no_dots(...)
+  table <- data.frame(
+    tidy(object)[c("conf.low", "conf.high")],
+    term = object$group,
+    estimate = object$disparity
+  )
+  interval_plot(table, "Procrustes variance, with its interval", 0, object)
+}

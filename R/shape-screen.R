@@ -1,0 +1,87 @@
+#' Refuse a landmark whose coordinates are all one code for missing, far from the specimen's others
+#' @param x Landmarks.
+#' @noRd
+screen_landmarks <- function(x, call) {
+  x <- unclass(x)
+  is_code <- matrix(x[, 1L, ] == x[, 2L, ] & x[, 1L, ] == x[, ncol(x), ], nrow(x))
+  is_code[which(is_code)] <- x[, 1L, ][which(is_code)] %in% missing_codes
+  for (j in which(colSums(is_code, na.rm = TRUE) > 0L)) {
+    rest <- matrix(x[which(!is_code[, j]), , j], ncol = ncol(x))
+    distances <- sqrt(colSums((t(x[,, j]) - colMeans(rest))^2))
+    far <- which(is_code[, j] & distances > 3 * max(distances[!is_code[, j]], 0, na.rm = TRUE))
+    if (nrow(rest) > 2L && length(far) > 0L) {
+      abort(
+        c(
+          "Specimen {.val {dimnames(x)[[3]][j]}} seems to have a code for a missing landmark.",
+          x = "Landmark {first_few(far)} is at {x[far[1], 1, j]} on every axis, far from the others.",
+          i = "Record it as {.code NA}, or read the file with {.code missing = {x[far[1], 1, j]}}.",
+          screen_remedy
+        ),
+        c("missing_code", "data"),
+        call
+      )
+    }
+  }
+}
+
+#' A note on specimens that are in a sample more than once, or `NULL`
+#'
+#' Files often number their specimens afresh, so an id that repeats counts only if its shapes are alike.
+#'
+#' @param rows Integer vector of the specimens in use.
+#' @param table Data frame with a row for each specimen, in which to look for ids.
+#' @param modelled List of columns. Replicates that one of these tells apart from the rest are allowed for.
+#' @inheritParams specimen_table
+#' @noRd
+repeated_specimens <- function(shapes, rows, table, modelled = list()) {
+  names <- dimnames(shapes$coords)[[3L]][rows]
+  columns <- function(among) shape_columns(shapes)[, rows[among], drop = FALSE]
+  first <- function(x) match(x, x)
+  are_alike <- function(id) {
+    copies <- which(first(id) != seq_along(id) & !is.na(id))
+    usual <- 2 * mean(shapes$distance[rows]^2)
+    length(copies) > 0L &&
+      stats::median(colSums((columns(copies) - columns(first(id)[copies]))^2)) < 0.5 * usual
+  }
+  ids <- lapply(table[is_id_column(names(table))], function(id) key_text(id[rows]))
+  twins <- complex(
+    real = signif(shapes$size[rows], 10L),
+    imaginary = signif(shapes$distance[rows], 10L)
+  )
+  keys <- c(list(names), Filter(are_alike, c(ids, list(twins))))
+  is_modelled <- function(key) {
+    any(vapply(modelled, function(x) identical(first(x), first(key)), TRUE))
+  }
+  repeated <- unlist(lapply(Filter(Negate(is_modelled), keys), function(key) {
+    which(duplicated(key, incomparables = NA))
+  }))
+  if (length(repeated) > 0L) {
+    text <- "Some specimens are duplicated, or were digitised more than once: %s."
+    c(repeats = sprintf(text, first_few(unique(names[sort(repeated)]), quote = TRUE)))
+  }
+}
+
+#' Refuse repeated specimens and slips of size, in an analysis that takes the specimens as independent
+#' @param uses_size Flag: does the analysis?
+#' @param screen Flag: refuse them? If not, the note on any repeats is given back.
+#' @inheritParams repeated_specimens
+#' @noRd
+screen_specimens <- function(shapes, rows, table, uses_size, screen, call, modelled = list()) {
+  note <- repeated_specimens(shapes, rows, table, modelled)
+  if (screen && !is.null(note)) {
+    abort(
+      c(
+        "{note}",
+        x = "Counted as different specimens, they would show differences that are not there.",
+        i = "Keep one of each, as in {.code shapes[!duplicated(id)]}.",
+        i = "If they are different specimens, use {.code screen = FALSE}."
+      ),
+      c("repeats", "data"),
+      call
+    )
+  }
+  if (screen && uses_size) {
+    screen_slips(cbind(size = shapes$size[rows]), call, rows)
+  }
+  note
+}

@@ -1,0 +1,75 @@
+//! The root of a monotone function of one variable.
+
+/// Where `rising` first reaches zero on the way from `below` to `above`, to within `tolerance`. If it
+/// does not cross zero between them, this is the nearer end.
+///
+/// The steps are the Illinois variant of false position (Dowell and Jarratt 1971). Every fourth is a
+/// bisection of the bit pattern, which finds a root of any magnitude.
+pub fn find_root(
+    mut rising: impl FnMut(f64) -> f64,
+    below: f64,
+    above: f64,
+    tolerance: f64,
+) -> f64 {
+    let (mut ends, mut values) = ([below, above], [rising(below), rising(above)]);
+    if values[0] >= 0.0 || values[1] < 0.0 {
+        return ends[usize::from(values[0] < 0.0)];
+    }
+    let mut moved = None;
+    for step in 1_usize.. {
+        let middle = halfway(ends[0], ends[1]);
+        if (ends[1] - ends[0]).abs() <= tolerance || ends.contains(&middle) {
+            break;
+        }
+        let secant = ends[0] + values[0] / (values[0] - values[1]) * (ends[1] - ends[0]);
+        let is_inside = ends[0].min(ends[1]) < secant && secant < ends[0].max(ends[1]);
+        let trial = if is_inside && !step.is_multiple_of(4) { secant } else { middle };
+        let value = rising(trial);
+        if value == 0.0 && tolerance > 0.0 {
+            return trial;
+        }
+        let side = usize::from(value >= 0.0);
+        if moved.replace(side) == Some(side) {
+            values[1 - side] *= 0.5;
+        }
+        (ends[side], values[side]) = (trial, value);
+    }
+    ends[1]
+}
+
+/// The float with as many floats on each side of it, between two others.
+fn halfway(a: f64, b: f64) -> f64 {
+    let rank = |x: f64| x.abs().to_bits() as i64 * x.signum() as i64;
+    let middle = rank(a).midpoint(rank(b));
+    f64::from_bits(middle.unsigned_abs()).copysign(middle as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_roots_of_any_magnitude_in_either_direction() {
+        for root in [-3e200, -1.5, 0.0, 2e-150, 7.0] {
+            assert_eq!(find_root(|x| (x - root).atan(), -1e300, 1e300, 0.0), root);
+            assert_eq!(find_root(|x| (root - x).atan(), 1e300, -1e300, 0.0), root);
+        }
+    }
+
+    #[test]
+    fn a_smooth_function_takes_few_steps() {
+        let mut steps = 0;
+        let counted = |x: f64| {
+            steps += 1;
+            x.exp() - 2.0
+        };
+        assert!((find_root(counted, 0.5, 1.0, 1e-10) - 2f64.ln()).abs() < 1e-10);
+        assert!(steps < 15, "{steps}");
+    }
+
+    #[test]
+    fn without_a_crossing_it_gives_the_nearer_end() {
+        assert_eq!(find_root(|x| x + 5.0, 0.0, 1.0, 1e-9), 0.0);
+        assert_eq!(find_root(|x| x - 5.0, 0.0, 1.0, 1e-9), 1.0);
+    }
+}
