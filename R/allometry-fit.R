@@ -69,7 +69,6 @@ allometry <- function(
   isometry = 1,
   screen = TRUE
 ) {
-  call <- environment()
   check_formula(formula, "snout ~ skull")
   check_data(data)
   origin <- record_inputs(
@@ -94,14 +93,13 @@ allometry <- function(
     distorted,
     group,
     log,
-    check_flag(screen, "screen"),
-    call
+    check_flag(screen, "screen")
   )
   if (!length(check_numbers(isometry, "isometry")) %in% c(1L, length(samples))) {
-    abort("{.arg isometry} must have one slope, or one for each measurement.", "argument")
+    abort("argument", "{.arg isometry} must have one slope, or one for each measurement.")
   }
   fit_one <- function(sample, slope) {
-    new_allometry(c(settings, sample, isometry = as.double(slope)), call)
+    new_allometry(c(settings, sample, isometry = as.double(slope)))
   }
   fits <- Map(fit_one, samples, isometry)
   if (!rlang::is_call(formula[[2L]], "cbind")) {
@@ -118,18 +116,18 @@ allometry <- function(
 }
 
 #' @export
-refit_plan.dimorphia_allometry <- function(object, formula, changed, call) {
-  new_refit_plan(object, allometry, formula, call)
+refit_plan.dimorphia_allometry <- function(object, formula, changed) {
+  new_refit_plan(object, allometry, formula)
 }
 
 #' @export
-refit_plan.dimorphia_allometries <- function(object, formula, changed, call) {
+refit_plan.dimorphia_allometries <- function(object, formula, changed) {
   whole <- list(
     call = attr(object, "call"),
     inputs = attr(object, "inputs"),
     formula = formula(object)
   )
-  new_refit_plan(whole, allometry, formula, call)
+  new_refit_plan(whole, allometry, formula)
 }
 
 #' @export
@@ -154,9 +152,9 @@ from_format_1.dimorphia_allometry <- function(fit) {
 #' Fit one measurement
 #' @param fit List of the settings and the sample.
 #' @noRd
-new_allometry <- function(fit, call) {
-  check_lines(fit, call)
-  fit <- c(fit, allometry_lines(fit, 0.95, call = call))
+new_allometry <- function(fit) {
+  check_lines(fit)
+  fit <- c(fit, allometry_lines(fit, 0.95))
   structure(fit, class = "dimorphia_allometry")
 }
 
@@ -165,12 +163,12 @@ new_allometry <- function(fit, call) {
 #' @param level Number: the confidence level.
 #' @param isometry Number that the slopes are tested against.
 #' @noRd
-allometry_lines <- function(fit, level, isometry = fit$isometry, call = parent.frame()) {
+allometry_lines <- function(fit, level, isometry = fit$isometry) {
   terms <- allometry_terms(fit)
   if (fit$method != "mixed") {
     return(list(lines = axis_lines(fit, terms, level, isometry)))
   }
-  found <- infer_lines(fit, diag(length(terms)), isometry * is_slope(terms), level, call = call)
+  found <- infer_lines(fit, diag(length(terms)), isometry * is_slope(terms), level)
   found$lines$term <- terms
   list(lines = found$lines[!is.na(found$lines$estimate), c(1L, 7L, 2:6)], scatter = found$scatter)
 }
@@ -241,14 +239,13 @@ infer_lines <- function(
   predictive = FALSE,
   joint = FALSE,
   samples = list(core_sample(fit)),
-  threads = NULL,
-  call = parent.frame()
+  threads = NULL
 ) {
   request <- list(
     samples = samples,
     contrasts = as.double(t(contrasts)),
     nulls = as.double(nulls),
-    level = check_number(level, "level", 0, 1, call),
+    level = check_number(level, "level", 0, 1),
     predictive = predictive,
     joint = joint
   )
@@ -260,8 +257,7 @@ infer_lines <- function(
     threads,
     "Fitting",
     allometry_errors,
-    about,
-    call
+    about
   )
   numbers <- matrix(replace(numbers, is.nan(numbers), NA), ncol = 3L * length(samples))
   tabulate <- function(values, columns) {

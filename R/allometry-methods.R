@@ -57,7 +57,7 @@ confint.dimorphia_allometry <- function(object, parm, level = 0.95, ...) {
 vcov.dimorphia_allometry <- function(object, ...) {
   check_no_dots(...)
   if (object$method != "mixed") {
-    abort("A major axis has intervals, and no covariance matrix. Use {.fn confint}.", "argument")
+    abort("argument", "A major axis has intervals, and no covariance matrix. Use {.fn confint}.")
   }
   precision <- crossprod(specimen_design(object) * sqrt(specimen_weights(object)))
   terms <- allometry_terms(object)
@@ -144,10 +144,10 @@ in_data_units <- function(values, fit) {
 #' @param newdata Data frame.
 #' @inheritParams allometry_lines
 #' @noRd
-new_specimens <- function(fit, newdata, call = parent.frame()) {
+new_specimens <- function(fit, newdata) {
   # The line may be asked about any size.
   blueprint <- lapply(migrate(fit)$blueprint, `[[<-`, "codes", NULL)
-  rows <- replay_columns(blueprint, newdata, call = call)
+  rows <- replay_columns(blueprint, newdata)
   if (fit$log) replace(rows, "x", list(log10(rows$x))) else rows
 }
 
@@ -156,7 +156,7 @@ new_specimens <- function(fit, newdata, call = parent.frame()) {
 #' @inheritParams predict.dimorphia_allometry
 #' @inheritParams allometry_lines
 #' @noRd
-line_at <- function(fit, rows, interval, level, call = parent.frame()) {
+line_at <- function(fit, rows, interval, level) {
   design <- cbind(
     allometry_design(rows, fit$common_slope),
     matrix(0, length(rows$x), as.integer(fit$shift))
@@ -167,20 +167,13 @@ line_at <- function(fit, rows, interval, level, call = parent.frame()) {
   }
   if (fit$method != "mixed") {
     abort(
-      "A major axis is not for prediction, and has no such interval. Use the default method.",
       "argument",
-      call
+      "A major axis is not for prediction, and has no such interval. Use the default method."
     )
   }
   known <- which(!is.na(table$estimate))
   is_new <- interval == "prediction"
-  found <- infer_lines(
-    fit,
-    design[known, , drop = FALSE],
-    level = level,
-    predictive = is_new,
-    call = call
-  )
+  found <- infer_lines(fit, design[known, , drop = FALSE], level = level, predictive = is_new)
   place <- match(seq_len(nrow(table)), known)
   cbind(table, lower = found$lines$lower[place], upper = found$lines$upper[place])
 }
@@ -191,8 +184,8 @@ simulate.dimorphia_allometry <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   if (object$method != "mixed") {
     abort(
-      "A major axis has no model of the scatter to simulate from. Use the default method.",
-      "argument"
+      "argument",
+      "A major axis has no model of the scatter to simulate from. Use the default method."
     )
   }
   check_limit(
@@ -223,10 +216,9 @@ specimen_weights <- function(fit) {
 #' @rdname allometry-methods
 #' @export
 tidy.dimorphia_allometry <- function(x, conf.level = 0.95, ...) {
-  call <- environment()
   check_number(conf.level, "conf.level", 0, 1)
-  for_each_measurement(x, call, function(fit) {
-    lines <- allometry_lines(fit, conf.level, call = call)$lines
+  for_each_measurement(x, function(fit) {
+    lines <- allometry_lines(fit, conf.level)$lines
     lines$p_value[!is_slope(lines$term)] <- NA
     names(lines)[names(lines) == "p_value"] <- "p.isometry"
     tidy_names(lines)
@@ -240,7 +232,7 @@ tidy.dimorphia_allometries <- tidy.dimorphia_allometry
 #' @export
 glance.dimorphia_allometry <- function(x, ...) {
   check_no_dots(...)
-  for_each_measurement(x, environment(), function(fit) {
+  for_each_measurement(x, function(fit) {
     glance_row(
       fit,
       method = fit$method,
@@ -272,7 +264,7 @@ narrowing <- function(fit) {
 #' @export
 augment.dimorphia_allometry <- function(x, ...) {
   check_no_dots(...)
-  for_each_measurement(x, environment(), function(fit) {
+  for_each_measurement(x, function(fit) {
     added <- list(.fitted = fitted(fit), .resid = residuals(fit), .weight = specimen_weights(fit))
     data.frame(row = fit$rows, fit$data, added, row.names = NULL)
   })

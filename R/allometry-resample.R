@@ -30,7 +30,7 @@ resample <- function(fit, times = 5000, level = 0.95, threads = NULL) {
     return(lapply(fit, resample, times, level, threads))
   }
   if (!inherits(fit, "dimorphia_allometry") || fit$method != "mixed") {
-    abort("{.arg fit} must come from {.fn allometry}, by the default method.", "argument")
+    abort("argument", "{.arg fit} must come from {.fn allometry}, by the default method.")
   }
   times <- check_count(times, "times", 2, limits$draws)
   tails <- interval_tails(level)

@@ -3,16 +3,13 @@
 #' @param distorted,group Quosures, or `NULL`.
 #' @return A named list with, for each measurement, its `formula`, `labels` and `notes`, and what `keep_rows()` gives.
 #' @noRd
-allometry_samples <- function(formula, data, distorted, group, log, screen, call) {
+allometry_samples <- function(formula, data, distorted, group, log, screen) {
   size <- formula[[3L]]
   if (has_several_terms(size) || length(all.vars(size)) == 0L) {
     abort(
-      c(
-        "The right side of {.arg formula} must be one measure of size.",
-        i = "Give sexes or species as {.arg group}, and put arithmetic inside {.fn I}."
-      ),
       "formula",
-      call
+      "The right side of {.arg formula} must be one measure of size.",
+      i = "Give sexes or species as {.arg group}, and put arithmetic inside {.fn I}."
     )
   }
   if (
@@ -20,28 +17,25 @@ allometry_samples <- function(formula, data, distorted, group, log, screen, call
       any(c("log", "log10", "log2", "log1p") %in% setdiff(all.names(formula), all.vars(formula)))
   ) {
     abort(
-      c(
-        "{.arg formula} takes a logarithm, which would then be taken again.",
-        i = "Remove it, or add {.code log = FALSE}."
-      ),
       "formula",
-      call
+      "{.arg formula} takes a logarithm, which would then be taken again.",
+      i = "Remove it, or add {.code log = FALSE}."
     )
   }
   responses <- listed_parts(formula[[2L]])
-  check_limit(length(responses), "measurements", "measurements", call)
+  check_limit(length(responses), "measurements", "measurements")
   labels <- ifelse(
     nzchar(rlang::names2(responses)),
     names(responses),
     vapply(responses, name_of, "")
   )
-  flags <- read_flag_columns(distorted, data, length(responses), call)
+  flags <- read_flag_columns(distorted, data, length(responses))
   read <- function(variables, kinds) {
-    read_columns(variables, data, environment(formula), kinds, screen, call = call)
+    read_columns(variables, data, environment(formula), kinds, screen)
   }
   kind <- if (log) "size" else "number"
   shared <- read(c(x = size, group = group), c(kind, "group"))
-  check_limit(nlevels(shared$data$group), "groups", "groups", call)
+  check_limit(nlevels(shared$data$group), "groups", "groups")
 
   one <- function(response, label, flags) {
     sample <- shared
@@ -49,24 +43,21 @@ allometry_samples <- function(formula, data, distorted, group, log, screen, call
     is_measured <- !has_gaps(sample$data[c("x", "y")])
     if (anyNA(flags[is_measured]) && all(flags[is_measured], na.rm = TRUE)) {
       abort(
-        c(
-          "{.arg distorted} marks no specimen of {.var {label}} as undistorted, and is missing for some.",
-          i = "If a blank means undistorted, write {.code FALSE} or 0 there."
-        ),
         "data",
-        call
+        "{.arg distorted} marks no specimen of {.var {label}} as undistorted, and is missing for some.",
+        i = "If a blank means undistorted, write {.code FALSE} or 0 there."
       )
     }
     fault <- paste0("missing values", if (length(responses) > 1L) paste(", for", label))
     sample <- keep_rows(sample, usable_rows(stats::setNames(list(has_gaps(sample$data)), fault)))
     rownames(sample$data) <- NULL
     sample$labels <- c(x = name_of(size), y = label)
-    sample$notes <- c(character(), sample_repeats(sample, data))
+    sample$notes <- c(character(), if (screen) sample_repeats(sample, data))
     if (log) {
       sample$data[c("x", "y")] <- log10(sample$data[c("x", "y")])
     }
     if (screen) {
-      screen_line(sample, log, call)
+      screen_line(sample, log)
     }
     c(sample, list(formula = `[[<-`(formula, 2L, response), group = sample$blueprint$group$label))
   }
@@ -81,7 +72,7 @@ allometry_samples <- function(formula, data, distorted, group, log, screen, call
 #' @param sample List from `keep_rows()`, on the scale of the line, with its `labels`.
 #' @inheritParams allometry
 #' @noRd
-screen_line <- function(sample, log, call) {
+screen_line <- function(sample, log) {
   data <- sample$data
   centre <- function(x) x - stats::ave(x, data$group %||% double(nrow(data)), FUN = stats::median)
   x <- centre(data$x)
@@ -96,7 +87,7 @@ screen_line <- function(sample, log, call) {
     -c(max(abs(x * excess[, "x"]), 0), max(abs(y * excess[, "y"]), 0))
   )]) {
     values <- if (log) signif(10^data[[axis]], 10L) else data[[axis]]
-    refuse_slips(values, excess[, axis], sample$labels[[axis]], call, sample$rows)
+    refuse_slips(values, excess[, axis], sample$labels[[axis]], sample$rows)
   }
 }
 
@@ -115,17 +106,17 @@ listed_parts <- function(expression) {
 #' @param count Whole number of measurements.
 #' @inheritParams allometry_samples
 #' @noRd
-read_flag_columns <- function(distorted, data, count, call) {
+read_flag_columns <- function(distorted, data, count) {
   if (is.null(distorted)) {
     return(list(logical(nrow(data))))
   }
   read <- function(part) {
     variable <- rlang::quo_set_expr(distorted, part)
     values <- tryCatch(rlang::eval_tidy(variable, data), error = function(error) {
-      read_column(variable, data, NULL, call = call)
+      read_column(variable, data, NULL)
     })
     if (is.character(values) && length(values) != nrow(data)) {
-      return(read_columns(rlang::syms(rlang::set_names(values)), data, baseenv(), call = call)$data)
+      return(read_columns(rlang::syms(rlang::set_names(values)), data, baseenv())$data)
     }
     if (is.matrix(values)) {
       asplit(values, 2L)
@@ -139,12 +130,11 @@ read_flag_columns <- function(distorted, data, count, call) {
   columns <- unlist(lapply(listed_parts(rlang::quo_get_expr(distorted)), read), recursive = FALSE)
   if (!length(columns) %in% c(1L, count)) {
     abort(
-      "{.arg distorted} must have one column, or one for each of the {count} measurements.",
       "argument",
-      call
+      "{.arg distorted} must have one column, or one for each of the {count} measurements."
     )
   }
-  lapply(columns, function(values) read_distorted(plain_column(values), nrow(data), call))
+  lapply(columns, function(values) read_distorted(plain_column(values), nrow(data)))
 }
 
 distortion_words <- list(
@@ -156,9 +146,9 @@ distortion_words <- list(
 #' @param values Vector.
 #' @param count Whole number of rows.
 #' @noRd
-read_distorted <- function(values, count, call) {
+read_distorted <- function(values, count) {
   if (!is.atomic(values) || !length(values) %in% c(1L, count)) {
-    abort("{.arg distorted} must have one value for each row of the data.", "argument", call)
+    abort("argument", "{.arg distorted} must have one value for each row of the data.")
   }
   if (!is.logical(values)) {
     words <- label_key(values)
@@ -167,7 +157,7 @@ read_distorted <- function(values, count, call) {
       "{.arg distorted} must be {.code TRUE} or {.code FALSE}, 1 or 0, or yes or no.",
       i = "A comparison will do, as in {.code distorted = state == \"crushed\"}."
     )
-    refuse_rows(unreadable, values, rule, call)
+    refuse_rows(unreadable, values, rule)
     values <- ifelse(
       is.na(values) | words %in% distortion_words$unknown,
       NA,
@@ -180,58 +170,49 @@ read_distorted <- function(values, count, call) {
 #' Check that each line has the specimens that it needs
 #' @inheritParams new_allometry
 #' @noRd
-check_lines <- function(fit, call) {
+check_lines <- function(fit) {
   data <- fit$data
   if (fit$shift && (fit$method != "mixed" || !has_both_kinds(fit))) {
     abort(
-      "{.arg shift} needs the default method, and both distorted and undistorted specimens.",
       "argument",
-      call
+      "{.arg shift} needs the default method, and both distorted and undistorted specimens."
     )
   }
   if (fit$common_slope && is.null(data$group)) {
-    abort("{.arg common_slope} needs a {.arg group}.", "argument", call)
+    abort("argument", "{.arg common_slope} needs a {.arg group}.")
   }
   is_axis <- fit$method != "mixed"
   used <- if (is_axis && has_both_kinds(fit)) !data$distorted else rep(TRUE, nrow(data))
   kind <- if (all(used)) "specimens" else "undistorted specimens"
   if (nlevels(data$group) == 0L || (!is_axis && fit$common_slope)) {
-    return(check_line(fit, which(used), kind, call))
+    return(check_line(fit, which(used), kind))
   }
   members <- split(which(used), data$group[used])
-  Map(
-    check_line,
-    list(fit),
-    members,
-    sprintf("%s in group \"%s\"", kind, names(members)),
-    list(call)
-  )
+  Map(check_line, list(fit), members, sprintf("%s in group \"%s\"", kind, names(members)))
 }
 
 #' @param rows Integer vector: the specimens of one line.
 #' @param kind String that describes them.
 #' @inheritParams new_allometry
 #' @noRd
-check_line <- function(fit, rows, kind, call) {
+check_line <- function(fit, rows, kind) {
   if (length(rows) < 3L) {
     abort(
-      "A line for {.var {fit$labels[['y']]}} needs at least 3 {kind}, not {length(rows)}.",
       "data",
-      call
+      "A line for {.var {fit$labels[['y']]}} needs at least 3 {kind}, not {length(rows)}."
     )
   }
   is_axis <- fit$method != "mixed"
   for (axis in c("x", if (is_axis) "y")) {
     if (all(fit$data[[axis]][rows] == fit$data[[axis]][[rows[[1L]]]])) {
       abort(
-        "{.var {fit$labels[[axis]]}} is the same in all {kind}, so there is no slope to fit.",
         "data",
-        call
+        "{.var {fit$labels[[axis]]}} is the same in all {kind}, so there is no slope to fit."
       )
     }
   }
   strength <- if (is_axis) abs(stats::cor(fit$data$x[rows], fit$data$y[rows])) else 0.5
   if (strength < 1e-13 || strength > 1 - 1e-13) {
-    abort("{.var {fit$labels}} are uncorrelated or exactly in line in the {kind}.", "data", call)
+    abort("data", "{.var {fit$labels}} are uncorrelated or exactly in line in the {kind}.")
   }
 }

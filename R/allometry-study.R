@@ -42,7 +42,7 @@ simulate_allometry <- function(
   size_mean = 2.39,
   size_sd = 0.14
 ) {
-  drawn <- specimen_sampler(as.list(environment()), environment())()
+  drawn <- specimen_sampler(as.list(environment()))()
   data.frame(
     skull = 10^drawn$x,
     snout = 10^drawn$y,
@@ -54,9 +54,9 @@ simulate_allometry <- function(
 #' A function that draws one sample: log `x`, `y` and `true` y, and `distorted`
 #' @param settings List of the arguments of [simulate_allometry()].
 #' @noRd
-specimen_sampler <- function(settings, call) {
-  n <- check_count(settings$n, "n", 3, limits$rows, call)
-  number <- function(name, above = -100) check_number(settings[[name]], name, above, 100, call)
+specimen_sampler <- function(settings) {
+  n <- check_count(settings$n, "n", 3, limits$rows)
+  number <- function(name, above = -100) check_number(settings[[name]], name, above, 100)
   size_mean <- number("size_mean")
   size_sd <- number("size_sd", 0)
   intercept <- number("intercept")
@@ -65,7 +65,7 @@ specimen_sampler <- function(settings, call) {
   shift <- number("shift")
   spread <- if (number("distortion_sd") == 0) 0 else number("distortion_sd", 0)
   fixed <- if (!isTRUE(is.na(settings$distorted))) {
-    seq_len(n) <= check_count(settings$distorted, "distorted", 0, n, call)
+    seq_len(n) <= check_count(settings$distorted, "distorted", 0, n)
   }
   function() {
     x <- stats::rnorm(n, size_mean, size_sd)
@@ -83,7 +83,6 @@ specimen_sampler <- function(settings, call) {
 #' @rdname simulate_allometry
 #' @export
 allometry_study <- function(n, distorted = NA, times = 2000, ..., level = 0.95, threads = NULL) {
-  call <- environment()
   settings <- lapply(formals(simulate_allometry)[-(1:2)], eval)
   given <- list(...)
   for (name in rlang::names2(given)) {
@@ -93,13 +92,13 @@ allometry_study <- function(n, distorted = NA, times = 2000, ..., level = 0.95, 
   check_limit(times * length(check_numbers(n, "n")), "samples", "samples")
   if (anyDuplicated(n) || !length(distorted) %in% c(1L, length(n))) {
     abort(
-      "{.arg n} must not repeat, and {.arg distorted} must have one count, or one for each.",
-      "argument"
+      "argument",
+      "{.arg n} must not repeat, and {.arg distorted} must have one count, or one for each."
     )
   }
   level <- check_number(level, "level", 0, 1)
   samplers <- Map(
-    function(n, distorted) specimen_sampler(c(settings, list(n = n, distorted = distorted)), call),
+    function(n, distorted) specimen_sampler(c(settings, list(n = n, distorted = distorted))),
     n,
     distorted
   )

@@ -35,11 +35,10 @@
 #' test_distortion(allometry(snout ~ skull, fossils, distorted = crushed))
 #' @export
 test_isometry <- function(fit, slope = NULL, level = 0.95) {
-  call <- environment()
   check_number(level, "level", 0, 1)
-  for_each_measurement(fit, call, function(fit) {
-    slope <- check_number(slope %||% fit$isometry, "slope", call = call)
-    lines <- main_lines(fit, allometry_lines(fit, level, slope, call)$lines)
+  for_each_measurement(fit, function(fit) {
+    slope <- check_number(slope %||% fit$isometry, "slope")
+    lines <- main_lines(fit, allometry_lines(fit, level, slope)$lines)
     lines <- lines[is_slope(lines$term), ]
     data.frame(
       lines[c("estimate", "lower", "upper")],
@@ -53,12 +52,12 @@ test_isometry <- function(fit, slope = NULL, level = 0.95) {
 #' Apply a function that gives a data frame to one allometry, or to each of many and stack the results
 #' @param table Function of one allometry.
 #' @noRd
-for_each_measurement <- function(fit, call, table) {
+for_each_measurement <- function(fit, table) {
   if (inherits(fit, "dimorphia_allometry")) {
     return(with_doubts(table(fit), fit))
   }
   if (!inherits(fit, "dimorphia_allometries")) {
-    abort("{.arg fit} must come from {.fn allometry}, not be {describe(fit)}.", "argument", call)
+    abort("argument", "{.arg fit} must come from {.fn allometry}, not be {describe(fit)}.")
   }
   label <- function(one, name) {
     rows <- table(one)
@@ -71,19 +70,17 @@ for_each_measurement <- function(fit, call, table) {
 #' @rdname test_isometry
 #' @export
 compare_groups <- function(fit, level = 0.95) {
-  call <- environment()
   check_number(level, "level", 0, 1)
-  for_each_measurement(fit, call, function(fit) {
+  for_each_measurement(fit, function(fit) {
     count <- nlevels(fit$data$group)
     if (count < 2L) {
       abort(
-        "The fit has no groups to compare. Give {.fn allometry} a {.arg group} with two or more.",
         "argument",
-        call
+        "The fit has no groups to compare. Give {.fn allometry} a {.arg group} with two or more."
       )
     }
     table <- if (fit$method == "mixed") {
-      rbind(compare_lines(fit, "slope", level, call), compare_lines(fit, "intercept", level, call))
+      rbind(compare_lines(fit, "slope", level), compare_lines(fit, "intercept", level))
     } else {
       compare_axes(fit, level)
     }
@@ -98,14 +95,14 @@ compare_groups <- function(fit, level = 0.95) {
 #' @param part String: `"slope"` or `"intercept"`.
 #' @inheritParams allometry_lines
 #' @noRd
-compare_lines <- function(fit, part, level, call) {
+compare_lines <- function(fit, part, level) {
   fit$common_slope <- part == "intercept"
   terms <- allometry_terms(fit)
   own <- diag(length(terms))[startsWith(terms, part), , drop = FALSE]
   contrasts <- sweep(own[-1L, , drop = FALSE], 2L, own[1L, ])
   # A group that is too small for a slope of its own can still have its elevation compared.
   found <- tryCatch(
-    infer_lines(fit, contrasts, level = level, joint = TRUE, call = call),
+    infer_lines(fit, contrasts, level = level, joint = TRUE),
     dimorphia_error_too_few_rows = function(error) NULL
   )
   first_row(found, p_value = if (nrow(contrasts) > 1L) found$scatter$p_joint[1L])
@@ -125,15 +122,13 @@ first_row <- function(found, p_value = NULL) {
 #' @rdname test_isometry
 #' @export
 test_distortion <- function(fit, level = 0.95) {
-  call <- environment()
   is_single <- inherits(fit, "dimorphia_allometry")
   check_number(level, "level", 0, 1)
-  for_each_measurement(fit, call, function(fit) {
+  for_each_measurement(fit, function(fit) {
     if (fit$method != "mixed" || (!has_both_kinds(fit) && is_single)) {
       abort(
-        "These tests need the default method, and both distorted and undistorted specimens.",
         "argument",
-        call
+        "These tests need the default method, and both distorted and undistorted specimens."
       )
     }
     statistics <- c(fit$scatter$statistic[[1L]], NA, slope_statistic(fit))

@@ -1,25 +1,24 @@
 #' Check that the data are a data frame of a size that can be fitted
 #' @param name String: the argument's name.
 #' @noRd
-check_data <- function(data, name = "data", call = parent.frame()) {
+check_data <- function(data, name = "data") {
   if (missing(data) || !is.data.frame(data)) {
     found <- if (missing(data)) "missing" else "{describe(data)}"
-    abort(paste0("{.arg {name}} must be a data frame, not ", found, "."), "argument", call)
+    abort("argument", paste0("{.arg {name}} must be a data frame, not ", found, "."))
   }
-  check_limit(nrow(data), "rows", "rows", call)
+  check_limit(nrow(data), "rows", "rows")
 }
 
 #' Check that a formula has the right number of sides
 #' @param example String: a formula to show, which has as many.
 #' @param name String: the argument's name.
 #' @noRd
-check_formula <- function(formula, example, call = parent.frame(), name = "formula") {
+check_formula <- function(formula, example, name = "formula") {
   size <- length(str2lang(example))
   if (missing(formula) || !inherits(formula, "formula") || length(formula) != size) {
     abort(
-      "{.arg {name}} must be a formula with {c('one side', 'two sides')[size - 1]}, such as {.code {example}}.",
       "formula",
-      call
+      "{.arg {name}} must be a formula with {c('one side', 'two sides')[size - 1]}, such as {.code {example}}."
     )
   }
 }
@@ -45,14 +44,14 @@ name_of <- function(expression) {
 #' @param name String.
 #' @param data Data frame, list or `NULL`.
 #' @noRd
-find_column <- function(name, data, call) {
+find_column <- function(name, data) {
   names <- as.character(names(data))
   places <- which(names == name)
   if (length(places) == 0L) {
     places <- which(as_text(names) == as_text(name) | enc2native(names) == name)
   }
   if (length(places) > 1L) {
-    abort("The data have {length(places)} columns named {.var {name}}.", "data", call)
+    abort("data", "The data have {length(places)} columns named {.var {name}}.")
   }
   if (length(places) == 1L) plain_column(.subset2(data, places))
 }
@@ -77,13 +76,13 @@ plain_column <- function(x) {
 #' @param variable List with its `expression` and `env`.
 #' @inheritParams read_columns
 #' @noRd
-gather_inputs <- function(variable, data, outside, call) {
+gather_inputs <- function(variable, data, outside) {
   gather <- function(name) {
-    find_column(name, data, call) %||%
+    find_column(name, data) %||%
       {
         found <- get0(name, variable$env)
         if (!outside && (is.name(variable$expression) || !is_number(found))) {
-          abort_unknown_column(name, data, call)
+          abort_unknown_column(name, data)
         }
         if (outside && !is.function(found)) plain_column(found)
       }
@@ -96,20 +95,20 @@ gather_inputs <- function(variable, data, outside, call) {
 #' @param count Whole number of rows, or `NULL` if any will do.
 #' @inheritParams gather_inputs
 #' @noRd
-evaluate_variable <- function(variable, inputs, data, count, call) {
+evaluate_variable <- function(variable, inputs, data, count) {
   name <- variable$label
   explain <- function(error) {
     for (absent in setdiff(free_names(variable$expression), names(inputs))) {
-      if (!is.vector(get0(absent, variable$env))) abort_unknown_column(absent, data, call)
+      if (!is.vector(get0(absent, variable$env))) abort_unknown_column(absent, data)
     }
     # Text gives a cryptic error inside a call.
     check <- if (variable$kind %in% numeric_kinds) check_numeric else check_not_misread
-    Map(check, inputs, names(inputs), list(call))
-    abort(c("Can't work out {.code {name}}.", x = "{conditionMessage(error)}"), "formula", call)
+    Map(check, inputs, names(inputs))
+    abort("formula", "Can't work out {.code {name}}.", x = "{conditionMessage(error)}")
   }
   x <- withCallingHandlers(eval(variable$expression, inputs, variable$env), error = explain)
   if (is.name(variable$expression) && length(inputs) == 0L) {
-    abort_unknown_column(name, data, call)
+    abort_unknown_column(name, data)
   }
   size <- if (variable$kind %in% c("predictor", "raw")) NROW(x) else length(x)
   if (is.null(x) || !is.atomic(x) || size != (count %||% size)) {
@@ -119,13 +118,13 @@ evaluate_variable <- function(variable, inputs, data, count, call) {
       "It has {size}, not {count}."
     }
     abort(
-      c("{.code {name}} must give one value for each row of the data.", x = found),
       c("formula", "argument"),
-      call
+      "{.code {name}} must give one value for each row of the data.",
+      x = found
     )
   }
   if (variable$kind %in% numeric_kinds) {
-    as_numbers(x, name, variable$kind == "size", is.call(variable$expression), call)
+    as_numbers(x, name, variable$kind == "size", is.call(variable$expression))
   } else {
     plain_column(x)
   }
@@ -139,16 +138,16 @@ numeric_kinds <- c("number", "measurement", "size")
 #' @param positive Flag: must the numbers be above zero?
 #' @param is_derived Flag: did a call make them? A `NaN` in the data is missing, but one from `log(-1)` is a fault.
 #' @noRd
-as_numbers <- function(x, name, positive, is_derived, call) {
-  check_numeric(x, name, call)
+as_numbers <- function(x, name, positive, is_derived) {
+  check_numeric(x, name)
   x <- as.double(x)
   refuse <- function(bad, rule) {
     remedy <- "Record a missing measurement as {.code NA}."
-    refuse_rows(bad, x, c("{.var {name}} must be {rule}.", i = remedy), call)
+    refuse_rows(bad, x, c("{.var {name}} must be {rule}.", i = remedy))
   }
   refuse(is.infinite(x) | (is_derived & is.nan(x)), "finite")
   refuse(positive & x <= 0, "positive")
-  check_magnitude(x, name, call)
+  check_magnitude(x, name)
   x
 }
 
@@ -156,21 +155,18 @@ as_numbers <- function(x, name, positive, is_derived, call) {
 #' @param data Data frame, list or `NULL`.
 #' @param hint Character vector of further bullets, which may use `name`.
 #' @noRd
-abort_unknown_column <- function(name, data, call, hint = NULL) {
+abort_unknown_column <- function(name, data, hint = NULL) {
   columns <- as_text(as.character(names(data)))
   is_unsplit <- length(columns) == 1L && grepl(as_text(name), columns, fixed = TRUE)
   abort(
-    c(
-      "{.var {name}} is not a column of the data.",
-      i = if (length(columns) > 0L) "The columns are {.var {columns}}.",
-      i = if (label_key(name) %in% label_key(columns)) "Upper and lower case differ in a name.",
-      i = if (is_unsplit) {
-        "The file may use another separator: try {.fn read.csv2} or {.fn read.delim}."
-      },
-      hint
-    ),
     "formula",
-    call
+    "{.var {name}} is not a column of the data.",
+    i = if (length(columns) > 0L) "The columns are {.var {columns}}.",
+    i = if (label_key(name) %in% label_key(columns)) "Upper and lower case differ in a name.",
+    i = if (is_unsplit) {
+      "The file may use another separator: try {.fn read.csv2} or {.fn read.delim}."
+    },
+    hint
   )
 }
 
@@ -182,11 +178,11 @@ abort_unknown_column <- function(name, data, call, hint = NULL) {
 #' @param newdata Data frame.
 #' @return The data, with the names that were added in the attribute `"absent"`.
 #' @noRd
-fill_absent <- function(names, newdata, call) {
-  absent <- Filter(function(name) is.null(find_column(name, newdata, call)), unique(names))
+fill_absent <- function(names, newdata) {
+  absent <- Filter(function(name) is.null(find_column(name, newdata)), unique(names))
   given <- label_key(names(newdata))
   near <- c(given, if (length(given) == 1L) strsplit(given, "[.;, ]")[[1L]])
-  lapply(absent[label_key(absent) %in% near], abort_unknown_column, newdata, call)
+  lapply(absent[label_key(absent) %in% near], abort_unknown_column, newdata)
   newdata[absent] <- list(rep(NA, nrow(newdata)))
   structure(newdata, absent = absent)
 }
@@ -194,12 +190,12 @@ fill_absent <- function(names, newdata, call) {
 #' @param x Vector: a column.
 #' @param name String: the column's name.
 #' @noRd
-check_numeric <- function(x, name, call) {
+check_numeric <- function(x, name) {
   if (is.numeric(x) || is.logical(x)) {
     return(invisible())
   }
   if (!is.character(x) && !is.factor(x)) {
-    abort("{.var {name}} must be numbers, not {describe(x)}.", "data", call)
+    abort("data", "{.var {name}} must be numbers, not {describe(x)}.")
   }
   x <- as.character(x)
   unreadable <- !is.na(x) & nzchar(x) & is.na(suppressWarnings(as.double(x)))
@@ -211,33 +207,30 @@ check_numeric <- function(x, name, call) {
     "Keep units and notes in another column, and record a missing measurement as {.code NA}."
   }
   found <- if (any(unreadable)) "{rows_are(x, unreadable)}."
-  abort(c("{.var {name}} must be numbers, not text.", x = found, i = remedy), "data", call)
+  abort("data", "{.var {name}} must be numbers, not text.", x = found, i = remedy)
 }
 
 #' Refuse numbers that a file's decimal commas or notes turned into text, which would fit as a factor
 #' @inheritParams check_numeric
 #' @noRd
-check_not_misread <- function(x, name, call) {
+check_not_misread <- function(x, name) {
   values <- if (is.character(x)) unique(x)
   decimals <- grepl("^\\s*-?[0-9]*[.,][0-9]+\\s*$", values, useBytes = TRUE)
   if (sum(decimals) > max(5, 0.5 * length(values))) {
-    check_numeric(x, name, call)
+    check_numeric(x, name)
   }
 }
 
 #' Refuse numbers so large or small that the curvature of a fit to them would overflow
 #' @inheritParams check_numeric
 #' @noRd
-check_magnitude <- function(x, name, call) {
+check_magnitude <- function(x, name) {
   largest <- max(abs(x), 0, na.rm = TRUE)
   if (largest > 1e50 || (largest > 0 && largest < 1e-50)) {
     abort(
-      c(
-        "{.var {name}} reaches {largest}, which is too extreme to compute with.",
-        i = "Change its units, or look for a code for a missing value."
-      ),
       "data",
-      call
+      "{.var {name}} reaches {largest}, which is too extreme to compute with.",
+      i = "Change its units, or look for a code for a missing value."
     )
   }
 }

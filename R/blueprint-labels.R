@@ -7,10 +7,9 @@ label_key <- function(x) {
   keys <- utf8::utf8_normalize(
     as_text(distinct),
     map_case = TRUE,
-    map_compat = TRUE,
     remove_ignorable = TRUE
   )
-  trimws(gsub("\\s+", " ", keys))[match(x, distinct)]
+  trimws(gsub("[\\h\\v]+", " ", keys, perl = TRUE))[match(x, distinct)]
 }
 
 sex_labels <- list(
@@ -42,10 +41,10 @@ sex_meanings <- function(x) {
 #' @param female Single value that means female in another coding, or `NULL`.
 #' @inheritParams label_key
 #' @noRd
-read_sex <- function(x, female = NULL, call = parent.frame()) {
+read_sex <- function(x, female = NULL) {
   sex <- sex_meanings(x)
   if (!is.null(female)) {
-    sex <- read_coded_sex(x, sex, female, call)
+    sex <- read_coded_sex(x, sex, female)
   }
   remedy <- if (is.logical(x) && !any(x, na.rm = TRUE)) {
     "{.fn read.csv} reads a column of F alone as {.code FALSE}. If so, add {.code female = FALSE}."
@@ -53,7 +52,7 @@ read_sex <- function(x, female = NULL, call = parent.frame()) {
     "Use F, M and {.code NA}, or say which code is female, as in {.code female = 1}."
   }
   rule <- c("{.arg sex} has labels that are neither female nor male.", i = remedy)
-  refuse_rows(sex %in% "", x, rule, call)
+  refuse_rows(sex %in% "", x, rule)
   is_probable <- attr(sex, "is_probable")
   if (any(is_probable)) {
     inform(
@@ -71,12 +70,11 @@ read_sex <- function(x, female = NULL, call = parent.frame()) {
 #' @param sex Character vector from `sex_meanings()`.
 #' @inheritParams read_sex
 #' @noRd
-read_coded_sex <- function(x, sex, female, call) {
+read_coded_sex <- function(x, sex, female) {
   if (!is.atomic(female) || length(female) != 1L || is.na(female)) {
     abort(
-      "{.arg female} must be the one value that means female, not {describe(female)}.",
       "argument",
-      call
+      "{.arg female} must be the one value that means female, not {describe(female)}."
     )
   }
   keys <- label_key(x)
@@ -91,13 +89,10 @@ read_coded_sex <- function(x, sex, female, call) {
       any(others %in% c(9, missing_codes[-1L], sex_labels$female) | grepl("[?]", others))
   ) {
     abort(
-      c(
-        "{.arg sex} must have one code for male, beside {describe(female)} for female.",
-        x = "It has {first_few(others, quote = TRUE)}.",
-        i = "Record an unknown sex as {.code NA}."
-      ),
       "data",
-      call
+      "{.arg sex} must have one code for male, beside {describe(female)} for female.",
+      x = "It has {first_few(others, quote = TRUE)}.",
+      i = "Record an unknown sex as {.code NA}."
     )
   }
   if (
@@ -118,9 +113,9 @@ read_coded_sex <- function(x, sex, female, call) {
 #' @param as_sexes Flag: read them as sexes, if they are those?
 #' @inheritParams label_key
 #' @noRd
-read_groups <- function(x, as_sexes, call) {
+read_groups <- function(x, as_sexes) {
   if (as_sexes && setequal(stats::na.omit(sex_meanings(x)), c("F", "M"))) {
-    return(factor(read_sex(x, call = call)))
+    return(factor(read_sex(x)))
   }
   labels <- levels(factor(x))
   keys <- label_key(labels)
@@ -138,18 +133,15 @@ read_groups <- function(x, as_sexes, call) {
 #' @param levels Character vector.
 #' @inheritParams check_numeric
 #' @noRd
-match_levels <- function(x, levels, name, call) {
+match_levels <- function(x, levels, name) {
   places <- match_labels(x, levels)
   unknown <- unique(x[is.na(places) & !is.na(x)])
   if (length(unknown) > 0L) {
     abort(
-      c(
-        "{.var {name}} has a level that the model was not fitted with: {first_few(unknown, quote = TRUE)}.",
-        x = "{rows_are(x, x %in% unknown)}.",
-        i = "Its levels are {first_few(levels, quote = TRUE)}."
-      ),
       c("new_level", "data"),
-      call
+      "{.var {name}} has a level that the model was not fitted with: {first_few(unknown, quote = TRUE)}.",
+      x = "{rows_are(x, x %in% unknown)}.",
+      i = "Its levels are {first_few(levels, quote = TRUE)}."
     )
   }
   structure(places, levels = levels, class = "factor")

@@ -4,11 +4,11 @@
 #' @inheritParams read_columns
 #' @return A sample, as from `read_columns()`, whose `data` have their `"terms"`.
 #' @noRd
-read_frame <- function(formula, data, screen = FALSE, extras = list(), call = parent.frame()) {
-  terms <- read_terms(formula, data = data, call = call)
+read_frame <- function(formula, data, screen = FALSE, extras = list()) {
+  terms <- read_terms(formula, data = if ("." %in% all.vars(formula)) data)
   variables <- term_variables(terms)
   env <- environment(formula)
-  sample <- read_columns(c(variables, extras), data, env, "predictor", screen, TRUE, call)
+  sample <- read_columns(c(variables, extras), data, env, "predictor", screen, TRUE)
   recorded <- lapply(unname(sample$blueprint[seq_along(variables)]), `[[`, "expression")
   attr(terms, "predvars") <- as.call(c(quote(list), recorded))
   attr(terms, "dataClasses") <- vapply(sample$data, stats::.MFclass, "")
@@ -20,9 +20,9 @@ read_frame <- function(formula, data, screen = FALSE, extras = list(), call = pa
 #' @param formula Formula.
 #' @param ... Arguments of [terms.formula()].
 #' @noRd
-read_terms <- function(formula, ..., call) {
+read_terms <- function(formula, ...) {
   withCallingHandlers(stats::terms(formula, ...), error = function(error) {
-    abort(c("Can't read the formula.", x = "{conditionMessage(error)}"), "formula", call)
+    abort("formula", "Can't read the formula.", x = "{conditionMessage(error)}")
   })
 }
 
@@ -38,8 +38,8 @@ term_variables <- function(terms) {
 #' @inheritParams term_variables
 #' @inheritParams replay_columns
 #' @noRd
-replay_frame <- function(terms, blueprint, newdata, call) {
-  frame <- replay_columns(blueprint[names(term_variables(terms))], newdata, call = call)
+replay_frame <- function(terms, blueprint, newdata) {
+  frame <- replay_columns(blueprint[names(term_variables(terms))], newdata)
   structure(frame, terms = terms)
 }
 
@@ -48,9 +48,9 @@ replay_frame <- function(terms, blueprint, newdata, call) {
 #' @param intercept Flag: keep the intercept? Factors are coded as if it were there in any case.
 #' @inheritParams design_matrix
 #' @noRd
-fit_covariates <- function(sample, intercept, contrasts, call) {
+fit_covariates <- function(sample, intercept, contrasts) {
   terms <- `attr<-`(attr(sample$data, "terms"), "intercept", 1L)
-  x <- design_matrix(terms, sample$data, contrasts, call)
+  x <- design_matrix(terms, sample$data, contrasts)
   offset <- stats::model.offset(sample$data)
   list(
     terms = terms,
@@ -58,7 +58,7 @@ fit_covariates <- function(sample, intercept, contrasts, call) {
     contrasts = attr(x, "contrasts"),
     intercept = intercept,
     x = x[, intercept | attr(x, "assign") > 0L, drop = FALSE],
-    offset = if (!is.null(offset)) frame_numbers(offset, "offset", sample$data, call)
+    offset = if (!is.null(offset)) frame_numbers(offset, "offset", sample$data)
   )
 }
 
@@ -66,8 +66,8 @@ fit_covariates <- function(sample, intercept, contrasts, call) {
 #' @param fitted List from `fit_covariates()`.
 #' @inheritParams replay_columns
 #' @noRd
-replay_covariates <- function(fitted, newdata, call) {
-  frame <- replay_frame(fitted$terms, fitted$blueprint, newdata, call)
+replay_covariates <- function(fitted, newdata) {
+  frame <- replay_frame(fitted$terms, fitted$blueprint, newdata)
   x <- stats::model.matrix(fitted$terms, frame, fitted$contrasts)
   list(
     x = x[, fitted$intercept | attr(x, "assign") > 0L, drop = FALSE],
@@ -80,23 +80,23 @@ replay_covariates <- function(fitted, newdata, call) {
 #' @param frame Data frame: the model frame.
 #' @param contrasts Named list, or `NULL`.
 #' @noRd
-design_matrix <- function(terms, frame, contrasts, call) {
+design_matrix <- function(terms, frame, contrasts) {
   if (!is.null(contrasts) && !is.list(contrasts)) {
-    abort("{.arg contrasts} must be a named list, not {describe(contrasts)}.", "argument", call)
+    abort("argument", "{.arg contrasts} must be a named list, not {describe(contrasts)}.")
   }
   uses <- as.matrix(attr(terms, "factors") > 0L)
   used <- names(term_variables(terms))[which(rowSums(uses) > 0L)]
-  sizes <- vapply(used, function(name) predictor_size(frame[[name]], name, call), 1)
+  sizes <- vapply(used, function(name) predictor_size(frame[[name]], name), 1)
   # A factor's codings take at most this many columns, so a huge matrix is refused before it is made.
   width <- round(sum(exp(log(sizes) %*% uses[rowSums(uses) > 0L, , drop = FALSE])))
-  check_limit(width, "columns", "columns in a model matrix", call)
-  check_limit(width * nrow(frame), "matrix", "numbers in a model matrix", call)
+  check_limit(width, "columns", "columns in a model matrix")
+  check_limit(width * nrow(frame), "matrix", "numbers in a model matrix")
 
   x <- withCallingHandlers(stats::model.matrix(terms, frame, contrasts), error = function(error) {
-    abort(c("Can't make the model matrix.", x = "{conditionMessage(error)}"), "formula", call)
+    abort("formula", "Can't make the model matrix.", x = "{conditionMessage(error)}")
   })
   for (j in seq_len(ncol(x))) {
-    frame_numbers(x[, j], colnames(x)[[j]], frame, call)
+    frame_numbers(x[, j], colnames(x)[[j]], frame)
   }
   x
 }
@@ -104,15 +104,15 @@ design_matrix <- function(terms, frame, contrasts, call) {
 #' The number of a predictor's columns or levels
 #' @inheritParams check_numeric
 #' @noRd
-predictor_size <- function(x, name, call) {
+predictor_size <- function(x, name) {
   if (!is.factor(x) && !is.character(x)) {
     return(NCOL(x))
   }
-  check_not_misread(x, name, call)
+  check_not_misread(x, name)
   values <- levels_of(x)
   if (length(values) < 2L) {
     remedy <- "Remove it from the formula."
-    abort(c("{.var {name}} is {.val {values}} in every row.", i = remedy), "data", call)
+    abort("data", "{.var {name}} is {.val {values}} in every row.", i = remedy)
   }
   length(values)
 }
@@ -121,14 +121,14 @@ predictor_size <- function(x, name, call) {
 #' @inheritParams check_numeric
 #' @inheritParams design_matrix
 #' @noRd
-frame_numbers <- function(x, name, frame, call) {
-  check_numeric(x, name, call)
+frame_numbers <- function(x, name, frame) {
+  check_numeric(x, name)
   if (NCOL(x) != 1L) {
-    abort("{.var {name}} must be one column, not {NCOL(x)}.", "data", call)
+    abort("data", "{.var {name}} must be one column, not {NCOL(x)}.")
   }
   x <- as.double(unname(x))
-  refuse_rows(!is.finite(x), x, "{.var {name}} must be finite.", call, rownames(frame))
-  check_magnitude(x, name, call)
+  refuse_rows(!is.finite(x), x, "{.var {name}} must be finite.", rownames(frame))
+  check_magnitude(x, name)
   x
 }
 

@@ -31,7 +31,7 @@ name_key <- function(x) {
 #' @param candidates List of vectors that might hold the names, with the columns' names where they have any.
 #' @param what String: the table, as an error calls it.
 #' @noRd
-match_names <- function(names, candidates, what, call) {
+match_names <- function(names, candidates, what) {
   is_id <- is_id_column(rlang::names2(candidates))
   are_places <- list(name_key(names)) %in%
     lapply(0:1, function(first) key_text(seq_along(names) - first))
@@ -57,16 +57,13 @@ match_names <- function(names, candidates, what, call) {
   repeated <- intersect(exact, labels[[best]][duplicated(labels[[best]])])
   if (length(lacking) + length(repeated) > 0L) {
     abort(
-      c(
-        "The names in {what} must match, one for one.",
-        x = if (length(lacking) > 0L) "It has no match for {first_few(lacking, quote = TRUE)}.",
-        x = if (length(repeated) > 0L) "It repeats {first_few(repeated, quote = TRUE)}.",
-        i = if (length(spare) > 0L) {
-          "It has {first_few(spare, quote = TRUE)}, which nothing matches."
-        }
-      ),
       "names",
-      call
+      "The names in {what} must match, one for one.",
+      x = if (length(lacking) > 0L) "It has no match for {first_few(lacking, quote = TRUE)}.",
+      x = if (length(repeated) > 0L) "It repeats {first_few(repeated, quote = TRUE)}.",
+      i = if (length(spare) > 0L) {
+        "It has {first_few(spare, quote = TRUE)}, which nothing matches."
+      }
     )
   }
   places

@@ -15,15 +15,7 @@
 #' @param outside Flag: may a whole column come from `env`? A stray vector is more often a mistake than a wish.
 #' @return A sample: a list of the `data` and their `blueprint`.
 #' @noRd
-read_columns <- function(
-  variables,
-  data,
-  env,
-  kinds = "raw",
-  screen = FALSE,
-  outside = FALSE,
-  call = parent.frame()
-) {
+read_columns <- function(variables, data, env, kinds = "raw", screen = FALSE, outside = FALSE) {
   count <- if (is.data.frame(data)) nrow(data)
   kinds <- rep_len(kinds, length(variables))
   columns <- blueprint <- stats::setNames(vector("list", length(variables)), names(variables))
@@ -40,16 +32,16 @@ read_columns <- function(
     } else {
       names(variables)[[j]]
     }
-    inputs <- gather_inputs(variable, data, outside || is_argument, call)
-    columns[[j]] <- evaluate_variable(variable, inputs, data, count, call)
+    inputs <- gather_inputs(variable, data, outside || is_argument)
+    columns[[j]] <- evaluate_variable(variable, inputs, data, count)
     count <- NROW(columns[[j]])
     inputs <- inputs[vapply(inputs, NROW, 1) == count]
     if (screen) {
-      variable$codes <- screen_codes(columns[[j]], inputs, variable$kind, call)
+      variable$codes <- screen_codes(columns[[j]], inputs, variable$kind)
     }
     blueprint[[j]] <- record_variable(variable, inputs, columns[[j]])
     if (variable$kind %in% c("label", "group")) {
-      columns[[j]] <- read_groups(columns[[j]], variable$kind == "group", call)
+      columns[[j]] <- read_groups(columns[[j]], variable$kind == "group")
     }
   }
   list(data = new_frame(columns, data, count), blueprint = blueprint)
@@ -60,8 +52,8 @@ read_columns <- function(
 #' @param name String: what to call a variable that is given as a vector.
 #' @param ... Arguments of `read_columns()`.
 #' @noRd
-read_column <- function(variable, data, env, ..., name = "x", call = parent.frame()) {
-  read_columns(stats::setNames(list(variable), name), data, env, ..., call = call)$data[[1L]]
+read_column <- function(variable, data, env, ..., name = "x") {
+  read_columns(stats::setNames(list(variable), name), data, env, ...)$data[[1L]]
 }
 
 #' A data frame whose columns may be matrices, with the row names of the data that it came from
@@ -139,20 +131,20 @@ levels_of <- function(x) {
 #' @param newdata Data frame.
 #' @param hint Character vector: cli bullets to add if a column is lacking.
 #' @noRd
-replay_columns <- function(blueprint, newdata, hint = NULL, call = parent.frame()) {
-  check_data(newdata, "newdata", call)
+replay_columns <- function(blueprint, newdata, hint = NULL) {
+  check_data(newdata, "newdata")
   replay <- function(variable) {
     inputs <- lapply(stats::setNames(nm = variable$columns), function(name) {
-      find_column(name, newdata, call) %||% abort_unknown_column(name, newdata, call, hint)
+      find_column(name, newdata) %||% abort_unknown_column(name, newdata, hint)
     })
-    values <- replay_variable(variable, inputs, newdata, call)
+    values <- replay_variable(variable, inputs, newdata)
     for (name in names(variable$codes)) {
-      refuse_codes(inputs[[name]], inputs[[name]] %in% variable$codes[[name]], name, call)
+      refuse_codes(inputs[[name]], inputs[[name]] %in% variable$codes[[name]], name)
     }
     if (is.null(variable$levels)) {
-      if (variable$kind == "predictor") like_numbers(values, variable$label, call) else values
+      if (variable$kind == "predictor") like_numbers(values, variable$label) else values
     } else {
-      match_levels(like_labels(values, variable, call), variable$levels, variable$label, call)
+      match_levels(like_labels(values, variable), variable$levels, variable$label)
     }
   }
   new_frame(lapply(blueprint, replay), newdata)
@@ -162,12 +154,12 @@ replay_columns <- function(blueprint, newdata, hint = NULL, call = parent.frame(
 #' @param x Vector or matrix.
 #' @param name String: the column's name.
 #' @noRd
-like_numbers <- function(x, name, call) {
+like_numbers <- function(x, name) {
   if (!inherits(x, c("Date", "POSIXct", "difftime"))) {
-    check_numeric(x, name, call)
+    check_numeric(x, name)
   }
   largest <- rowSums(abs(cbind(unclass(x))))
-  refuse_rows(largest > 1e50, largest, "{.var {name}} is infinite or extreme.", call)
+  refuse_rows(largest > 1e50, largest, "{.var {name}} is infinite or extreme.")
   if (is.logical(x)) x + 0 else x
 }
 
@@ -175,11 +167,11 @@ like_numbers <- function(x, name, call) {
 #' @param x Vector.
 #' @param variable List: an element of a blueprint.
 #' @noRd
-like_labels <- function(x, variable, call) {
+like_labels <- function(x, variable) {
   if (
     variable$kind == "group" && identical(variable$levels, c("F", "M")) && !"" %in% sex_meanings(x)
   ) {
-    return(read_sex(x, call = call))
+    return(read_sex(x))
   }
   if (variable$kind == "predictor") x else replace(x, label_key(x) %in% "", NA)
 }

@@ -40,7 +40,7 @@
 #' @section Repeated specimens:
 #' A specimen that is counted twice makes a result look surer than it is. A fit warns if a column called `id`,
 #' `specimen` or the like repeats a name, or if more rows are exact copies than rounding could explain. Tests and
-#' sex models of shape refuse copies, and names that repeat, unless `screen = FALSE`.
+#' sex models of shape refuse copies, and names that repeat. `screen = FALSE` says that they are meant.
 #'
 #' @examples
 #' crabs <- MASS::crabs
@@ -57,7 +57,7 @@ missing_codes <- c(0, -9, -99, -999, -9999, 99, 999, 9999)
 #' @inheritParams record_variable
 #' @return For each column of a measurement, the codes to refuse in new specimens.
 #' @noRd
-screen_codes <- function(values, inputs, kind, call) {
+screen_codes <- function(values, inputs, kind) {
   if (!is.numeric(values)) {
     return(NULL)
   }
@@ -66,9 +66,9 @@ screen_codes <- function(values, inputs, kind, call) {
     # A term may have dealt with the code itself, as `replace(x, x == 999, NA)` does.
     x[!stats::complete.cases(values)] <- NA
     if (kind %in% c("number", "predictor")) {
-      check_not_sex_codes(x, name, call)
+      check_not_sex_codes(x, name)
     }
-    refuse_codes(x, x %in% far_codes(intersect(missing_codes, x), x, is_measured), name, call)
+    refuse_codes(x, x %in% far_codes(intersect(missing_codes, x), x, is_measured), name)
     # Another population may be a good deal larger or smaller.
     ends <- range(x, 0[all(is.na(x))], na.rm = TRUE) * c(1 / 1.5, 1.5)
     far_codes(
@@ -102,19 +102,19 @@ screen_remedy <- c(i = "If the values are right, fit with {.code screen = FALSE}
 #' @param bad Logical vector that marks the codes.
 #' @inheritParams check_numeric
 #' @noRd
-refuse_codes <- function(x, bad, name, call) {
+refuse_codes <- function(x, bad, name) {
   rule <- c(
     "{.var {name}} seems to have a code for a missing value, far from its other values.",
     i = "Record a missing value as {.code NA}, as {.code read.csv(na.strings = )} can.",
     screen_remedy
   )
-  refuse_rows(bad, x, rule, call, cause = c("missing_code", "data"))
+  refuse_rows(bad, x, rule, cause = c("missing_code", "data"))
 }
 
 #' Refuse to fit a slope through codes such as 1, 2 and 9
 #' @inheritParams check_numeric
 #' @noRd
-check_not_sex_codes <- function(x, name, call) {
+check_not_sex_codes <- function(x, name) {
   values <- unique(x[!is.na(x)])
   is_coded <- length(values) %in%
     3:6 &&
@@ -122,13 +122,10 @@ check_not_sex_codes <- function(x, name, call) {
       all(values %in% c(0:2, 9, missing_codes)) && any(!values %in% 0:2))
   if (is_coded) {
     abort(
-      c(
-        "{.var {name}} has the codes {sort(values)}, which would be fitted as a slope.",
-        i = "Make an unknown value {.code NA}, and the rest a factor.",
-        screen_remedy
-      ),
       c("missing_code", "data"),
-      call
+      "{.var {name}} has the codes {sort(values)}, which would be fitted as a slope.",
+      i = "Make an unknown value {.code NA}, and the rest a factor.",
+      screen_remedy
     )
   }
 }
@@ -140,7 +137,7 @@ check_not_sex_codes <- function(x, name, call) {
 #' @param y Numeric vector of base-10 logarithms, which may have gaps.
 #' @param x Numeric vector that predicts them, or `NULL`.
 #' @param is_logged Flag: will the model see the logarithms? If not, a slip must be far on the raw scale too, since
-#'   additive scatter can take a small size close to zero.
+#'   additive scatter can take a small size close to zero, and must add a fiftieth to the variance.
 #' @return A vector of the log of each slip over the value expected, and zero for the rest.
 #' @noRd
 find_slips <- function(y, x = NULL, is_logged = FALSE) {
@@ -168,7 +165,7 @@ find_slips <- function(y, x = NULL, is_logged = FALSE) {
       sqrt(1 + leverage)
   }
   is_slip <- abs(y - expected) > log10(5) & in_sds(y - expected) > 5
-  is_slip <- is_slip & (is_logged | in_sds(10^y - 10^expected) > 4)
+  is_slip <- is_slip & (is_logged | in_sds(10^y - 10^expected) > max(4, sqrt(length(y) / 50)))
   replace(excess, rows[which(is_slip)], (y - expected)[which(is_slip)])
 }
 
@@ -176,7 +173,7 @@ find_slips <- function(y, x = NULL, is_logged = FALSE) {
 #' @param labels Vector: what to call each row.
 #' @inheritParams check_numeric
 #' @noRd
-refuse_slips <- function(x, excess, name, call, labels = seq_along(x)) {
+refuse_slips <- function(x, excess, name, labels = seq_along(x)) {
   rule <- c(
     "{.var {name}} seems to have a slip of the decimal point, or of units.",
     x = "That is about {signif(10^abs(excess[excess != 0][1]), 2)} times too
@@ -184,7 +181,7 @@ refuse_slips <- function(x, excess, name, call, labels = seq_along(x)) {
     i = "Correct it, or record it as {.code NA}.",
     screen_remedy
   )
-  refuse_rows(excess != 0, x, rule, call, labels, c("slip", "data"))
+  refuse_rows(excess != 0, x, rule, labels, c("slip", "data"))
 }
 
 #' Logarithms, with `NA` for what has none
@@ -198,7 +195,7 @@ log_sizes <- function(x) {
 #' @param values Numeric matrix with column names.
 #' @inheritParams refuse_slips
 #' @noRd
-screen_slips <- function(values, call, labels = seq_len(nrow(values))) {
+screen_slips <- function(values, labels = seq_len(nrow(values))) {
   logs <- log_sizes(values)
   centred <- sweep(logs, 2L, colMeans(logs, na.rm = TRUE))
   # The column with the wildest value goes first, so that its slip is not blamed on another.
@@ -207,7 +204,7 @@ screen_slips <- function(values, call, labels = seq_len(nrow(values))) {
   counts <- rowSums(!is.na(centred))
   for (j in order(-reach)[seq_len(sum(reach > log10(5) / 2))]) {
     others <- if (ncol(values) > 1L) (totals - centred[, j]) / pmax(counts - 1, 1)
-    refuse_slips(values[, j], find_slips(logs[, j], others), colnames(values)[[j]], call, labels)
+    refuse_slips(values[, j], find_slips(logs[, j], others), colnames(values)[[j]], labels)
   }
 }
 
@@ -216,7 +213,7 @@ screen_slips <- function(values, call, labels = seq_len(nrow(values))) {
 #' @param is_robust Flag: does the model have heavy tails? Those absorb a value that is too small.
 #' @inheritParams refuse_slips
 #' @noRd
-screen_curve <- function(y, along, name, is_robust, call, labels) {
+screen_curve <- function(y, along, name, is_robust, labels) {
   logs <- log_sizes(y)
   rows <- intersect(order(along), which(!is.na(logs)))
   if (length(rows) > 5L) {
@@ -225,6 +222,6 @@ screen_curve <- function(y, along, name, is_robust, call, labels) {
     gaps <- diff(c(-Inf, along[rows], Inf))
     trend[rows[pmin(gaps[-1L], gaps[-length(gaps)]) > diff(range(along)) / 4]] <- NA
     excess <- find_slips(logs, trend)
-    refuse_slips(y, if (is_robust) pmax(excess, 0) else excess, name, call, labels)
+    refuse_slips(y, if (is_robust) pmax(excess, 0) else excess, name, labels)
   }
 }

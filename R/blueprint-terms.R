@@ -63,30 +63,26 @@ fix_statistics <- function(expression, inputs, count, evaluate) {
 #' @param newdata Data frame.
 #' @inheritParams record_variable
 #' @noRd
-replay_variable <- function(variable, inputs, newdata, call) {
+replay_variable <- function(variable, inputs, newdata) {
   if (!is.null(variable$lookup)) {
-    return(look_up(variable, inputs, call))
+    return(look_up(variable, inputs))
   }
   if (!is.language(variable$expression)) {
     remedy <- "Fit with a column of the data, and give {.arg newdata} that column."
-    abort(
-      c("{.var {variable$label}} was given for the fitted rows alone.", i = remedy),
-      "data",
-      call
-    )
+    abort("data", "{.var {variable$label}} was given for the fitted rows alone.", i = remedy)
   }
   for (name in names(variable$codings)) {
     coding <- variable$codings[[name]]
     labels <- as.character(inputs[[name]])
     inputs[[name]] <- factor(labels, union(levels(coding), labels), ordered = is.ordered(coding))
   }
-  evaluate_variable(variable, inputs, newdata, nrow(newdata), call)
+  evaluate_variable(variable, inputs, newdata, nrow(newdata))
 }
 
 #' The fitted values of a variable, for new rows that repeat fitted ones
 #' @inheritParams record_variable
 #' @noRd
-look_up <- function(variable, inputs, call) {
+look_up <- function(variable, inputs) {
   fitted <- variable$lookup
   known <- row_keys(fitted$inputs)
   keys <- row_keys(inputs)
@@ -97,12 +93,9 @@ look_up <- function(variable, inputs, call) {
   is_settled <- identical(c(take_rows(fitted$values, match(known, known))), c(fitted$values))
   if (!is_settled || length(inputs) == 0L || anyNA(places[stats::complete.cases(inputs)])) {
     abort(
-      c(
-        "{.code {variable$label}} depends on the other rows, so it can't be worked out for new ones.",
-        i = "Make it a column of the data, and of {.arg newdata}."
-      ),
       "formula",
-      call
+      "{.code {variable$label}} depends on the other rows, so it can't be worked out for new ones.",
+      i = "Make it a column of the data, and of {.arg newdata}."
     )
   }
   take_rows(fitted$values, places)

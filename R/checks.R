@@ -2,11 +2,11 @@
 #' @param name String: the argument's name.
 #' @param above,below Numbers that `x` must lie strictly between.
 #' @noRd
-check_number <- function(x, name, above = -Inf, below = Inf, call = parent.frame()) {
+check_number <- function(x, name, above = -Inf, below = Inf) {
   if (!is_number(x) || x <= above || x >= below) {
     range <- c(if (above > -Inf) paste(" above", above), if (below < Inf) paste(" below", below))
     wanted <- paste0("a finite number", paste(range, collapse = " and"))
-    abort(paste0("{.arg {name}} must be ", wanted, ", not {describe(x)}."), "argument", call)
+    abort("argument", paste0("{.arg {name}} must be ", wanted, ", not {describe(x)}."))
   }
   as.double(x)
 }
@@ -15,12 +15,11 @@ check_number <- function(x, name, above = -Inf, below = Inf, call = parent.frame
 #' @inheritParams check_number
 #' @param least,most Numbers: the range allowed.
 #' @noRd
-check_count <- function(x, name, least, most, call = parent.frame()) {
+check_count <- function(x, name, least, most) {
   if (!is_number(x) || x != round(x) || x < least || x > most) {
     abort(
-      "{.arg {name}} must be a whole number from {least} to {format_count(most)}, not {describe(x)}.",
       "argument",
-      call
+      "{.arg {name}} must be a whole number from {least} to {format_count(most)}, not {describe(x)}."
     )
   }
   as.integer(x)
@@ -29,9 +28,9 @@ check_count <- function(x, name, least, most, call = parent.frame()) {
 #' Check a vector of finite numbers
 #' @inheritParams check_number
 #' @noRd
-check_numbers <- function(x, name, call = parent.frame()) {
+check_numbers <- function(x, name) {
   if (!is.numeric(x) || length(x) == 0L || !all(is.finite(x))) {
-    abort("{.arg {name}} must be one or more finite numbers, not {describe(x)}.", "argument", call)
+    abort("argument", "{.arg {name}} must be one or more finite numbers, not {describe(x)}.")
   }
   as.double(x)
 }
@@ -39,13 +38,9 @@ check_numbers <- function(x, name, call = parent.frame()) {
 #' Check `TRUE` or `FALSE`
 #' @inheritParams check_number
 #' @noRd
-check_flag <- function(x, name, call = parent.frame()) {
+check_flag <- function(x, name) {
   if (!isTRUE(x) && !isFALSE(x)) {
-    abort(
-      "{.arg {name}} must be {.code TRUE} or {.code FALSE}, not {describe(x)}.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg {name}} must be {.code TRUE} or {.code FALSE}, not {describe(x)}.")
   }
   x
 }
@@ -54,12 +49,12 @@ check_flag <- function(x, name, call = parent.frame()) {
 #' @inheritParams check_number
 #' @param choices Character vector.
 #' @noRd
-check_choice <- function(x, name, choices, call = parent.frame()) {
+check_choice <- function(x, name, choices) {
   if (identical(x, choices)) {
     return(choices[[1L]])
   }
   if (!is.character(x) || length(x) != 1L || !x %in% choices) {
-    abort("{.arg {name}} must be {.or {.val {choices}}}, not {describe(x)}.", "argument", call)
+    abort("argument", "{.arg {name}} must be {.or {.val {choices}}}, not {describe(x)}.")
   }
   x
 }
@@ -67,9 +62,9 @@ check_choice <- function(x, name, choices, call = parent.frame()) {
 #' Like `check_choice()`, but a string's beginning will do, as scripts for other packages expect
 #' @inheritParams check_choice
 #' @noRd
-match_choice <- function(x, name, choices, call = parent.frame()) {
+match_choice <- function(x, name, choices) {
   found <- if (rlang::is_string(x)) pmatch(x, choices) else NA
-  check_choice(if (is.na(found)) x else choices[[found]], name, choices, call)
+  check_choice(if (is.na(found)) x else choices[[found]], name, choices)
 }
 
 #' Refuse a job past one of the `limits`
@@ -77,12 +72,11 @@ match_choice <- function(x, name, choices, call = parent.frame()) {
 #' @param limit String: a name in `limits`.
 #' @param what String: what is counted, in the plural.
 #' @noRd
-check_limit <- function(size, limit, what, call = parent.frame()) {
+check_limit <- function(size, limit, what) {
   if (size > limits[[limit]]) {
     abort(
-      "This asks for {format_count(size)} {what}, and the limit is {format_count(limits[[limit]])}.",
       "limit",
-      call
+      "This asks for {format_count(size)} {what}, and the limit is {format_count(limits[[limit]])}."
     )
   }
 }
@@ -93,7 +87,7 @@ check_no_dots <- function(...) {
   if (...length() > 0L) {
     named <- Filter(nzchar, as.character(...names()))
     message <- if (length(named)) "{.arg {named}} {?is not an argument/are not arguments} here."
-    abort(c(message, "There are too many arguments.")[1L], "argument", parent.frame())
+    abort("argument", c(message, "There are too many arguments.")[1L])
   }
 }
 
@@ -120,9 +114,9 @@ describe <- function(x) {
 #' Check a proportion
 #' @inheritParams check_number
 #' @noRd
-check_share <- function(x, name, call = parent.frame()) {
+check_share <- function(x, name) {
   if (!is_number(x) || x < 0 || x > 1) {
-    abort("{.arg {name}} must be a number from 0 to 1, not {describe(x)}.", "argument", call)
+    abort("argument", "{.arg {name}} must be a number from 0 to 1, not {describe(x)}.")
   }
   as.double(x)
 }
@@ -131,13 +125,13 @@ check_share <- function(x, name, call = parent.frame()) {
 #' @param name String: the argument's name.
 #' @param env Environment in which to look a name up.
 #' @noRd
-check_function <- function(x, name, env, call = parent.frame()) {
+check_function <- function(x, name, env) {
   if (missing(x)) {
-    abort("{.arg {name}} must be a function, and is missing.", "argument", call)
+    abort("argument", "{.arg {name}} must be a function, and is missing.")
   }
   found <- if (rlang::is_string(x) && nzchar(x)) get0(x, env, "function") else x
   if (!is.function(found)) {
-    abort("{.arg {name}} must be a function, not {describe(x)}.", "argument", call)
+    abort("argument", "{.arg {name}} must be a function, not {describe(x)}.")
   }
   found
 }

@@ -1,24 +1,40 @@
-# Throughout the package, an argument `call` is the environment or call that an error names.
-
-#' Raise a classed error
+#' Raise a classed error that names the user's call
 #'
-#' Users' text must reach `message` only by interpolation, which cli does not evaluate again.
+#' Users' text must reach a message only by interpolation, which cli does not evaluate again.
 #'
-#' @param message Character vector of cli bullets.
 #' @param cause Character vector: what ends each of the condition's classes.
+#' @param ... Strings: cli bullets.
 #' @param envir Environment in which to interpolate.
 #' @noRd
-abort <- function(message, cause, call = parent.frame(), envir = parent.frame()) {
+abort <- function(cause, ..., envir = parent.frame()) {
   classes <- c(paste0("dimorphia_error_", cause), "dimorphia_error")
-  cli::cli_abort(message, class = classes, call = call, .envir = envir)
+  cli::cli_abort(c(...), class = classes, call = entry_frame(), .envir = envir)
+}
+
+#' The frame of the outermost of our functions that led here
+#' @noRd
+entry_frame <- function() {
+  frames <- as.list(sys.frames())
+  parents <- sys.parents()
+  place <- entry <- sys.nframe()
+  while (place > 0L) {
+    home <- environment(sys.function(place))
+    if (identical(home, topenv())) {
+      entry <- place
+    }
+    # A condition's handler has no caller, so a local function leads back to where it was made.
+    made_in <- Position(function(frame) identical(frame, home), frames[seq_len(place - 1L)])
+    place <- min(place - 1L, if (is.na(made_in)) parents[[place]] else made_in)
+  }
+  frames[[entry]]
 }
 
 #' Raise a classed warning
 #' @inheritParams abort
 #' @noRd
-warn <- function(message, cause, envir = parent.frame()) {
+warn <- function(cause, ...) {
   classes <- c(paste0("dimorphia_warning_", cause), "dimorphia_warning")
-  cli::cli_warn(message, class = classes, .envir = envir)
+  cli::cli_warn(c(...), class = classes, .envir = parent.frame())
 }
 
 #' Signal a classed message
@@ -35,12 +51,12 @@ inform <- function(text, cause) {
 #' @param text String, shown as it is.
 #' @inheritParams abort
 #' @noRd
-act <- function(action, text, cause, call) {
+act <- function(action, text, cause) {
   switch(
     action,
     message = inform(text, cause),
-    warning = warn("{text}", cause),
-    stop = abort("{text}", cause, call)
+    warning = warn(cause, "{text}"),
+    stop = abort(cause, "{text}")
   )
 }
 
@@ -64,9 +80,9 @@ rows_are <- function(x, bad, labels = seq_along(bad)) {
 #' @inheritParams rows_are
 #' @inheritParams abort
 #' @noRd
-refuse_rows <- function(bad, x, rule, call, labels = seq_along(bad), cause = "data") {
+refuse_rows <- function(bad, x, rule, labels = seq_along(bad), cause = "data") {
   if (any(bad, na.rm = TRUE)) {
     found <- list2env(list(found = rows_are(unname(x), bad, labels)), parent = parent.frame())
-    abort(append(rule, c(x = "{found}."), 1L), cause, call, found)
+    abort(cause, append(rule, c(x = "{found}."), 1L), envir = found)
   }
 }

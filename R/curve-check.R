@@ -4,9 +4,9 @@
 #'   and `observed_x` and `observed_group` of the data's; and `labels` for the axes.
 #' @param from_prior Flag: simulate from the priors rather than the posterior?
 #' @noRd
-predictive_plot <- function(fit, view, from_prior, call = parent.frame()) {
-  check_sampled(fit, call)
-  draws <- if (from_prior) prior_draws(fit, call) else fit$draws
+predictive_plot <- function(fit, view, from_prior) {
+  check_sampled(fit)
+  draws <- if (from_prior) prior_draws(fit) else fit$draws
   segments <- model_segments(fit, view$grid)
   seed <- draw_seed()
   bands <- do.call(
@@ -45,7 +45,7 @@ predictive_plot <- function(fit, view, from_prior, call = parent.frame()) {
 #' A matrix of draws from a fit's priors, with the columns that its model uses
 #' @inheritParams predictive_plot
 #' @noRd
-prior_draws <- function(fit, call) {
+prior_draws <- function(fit) {
   UseMethod("prior_draws")
 }
 
@@ -55,7 +55,7 @@ prior_sampling <- list(chains = 4L, draws = 1000L, warmup = 200L, target_accept 
 #' @param terms Character vector: the parameter behind each column, named by that column.
 #' @inheritParams predictive_plot
 #' @noRd
-regression_prior_draws <- function(fit, terms, call) {
+regression_prior_draws <- function(fit, terms) {
   priors <- stats::setNames(fit$priors[terms], names(terms))
-  sample_regression(priors, list(), prior_sampling, call = call)$draws
+  sample_regression(priors, list(), prior_sampling)$draws
 }

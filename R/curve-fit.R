@@ -14,7 +14,7 @@ new_curve_fit <- function(fields, sample, posterior, class, threads) {
   if (!is.null(fit$sampler) && is.null(fit$health)) {
     fit$health <- worst_diagnostics(fit$parameters, sum(fit$sampler$divergent))
   }
-  report_notes(fit, call = parent.frame())
+  report_notes(fit)
 }
 
 #' @export
@@ -32,8 +32,8 @@ public_draws <- function(fit) {
 #' @param level Number: the probability in the interval.
 #' @inheritParams run_core
 #' @noRd
-parameter_table <- function(fit, level = 0.95, threads = NULL, call = parent.frame()) {
-  if (check_number(level, "level", 0, 1, call) == 0.95 && !is.null(fit$parameters)) {
+parameter_table <- function(fit, level = 0.95, threads = NULL) {
+  if (check_number(level, "level", 0, 1) == 0.95 && !is.null(fit$parameters)) {
     return(fit$parameters)
   }
   table <- summarise_columns(public_draws(fit), max(fit$sampler$chains, 1L), level, threads)
@@ -46,7 +46,7 @@ parameter_table <- function(fit, level = 0.95, threads = NULL, call = parent.fra
 #' Refuse what has no posterior draws
 #' @param fit A fit of any kind.
 #' @noRd
-check_sampled <- function(fit, call = parent.frame()) {
+check_sampled <- function(fit) {
   if (is.list(fit) && !is.null(fit[["sampler"]])) {
     return(invisible())
   }
@@ -55,5 +55,5 @@ check_sampled <- function(fit, call = parent.frame()) {
   } else {
     "The fit must come from {.fn growth_dimorphism} or {.fn bayes_nls}, not {describe(fit)}."
   }
-  abort(message, "argument", call)
+  abort("argument", message)
 }

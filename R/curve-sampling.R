@@ -16,13 +16,13 @@ NULL
 
 #' @inheritParams sampler-settings
 #' @noRd
-check_sampling <- function(chains, draws, warmup, target_accept, call = parent.frame()) {
-  chains <- check_count(chains, "chains", 1, limits$chains, call)
+check_sampling <- function(chains, draws, warmup, target_accept) {
+  chains <- check_count(chains, "chains", 1, limits$chains)
   list(
     chains = chains,
-    draws = check_count(draws, "draws", 10, limits$draws %/% chains, call),
-    warmup = check_count(warmup, "warmup", 10, limits$draws %/% chains, call),
-    target_accept = check_number(target_accept, "target_accept", 0, 1, call)
+    draws = check_count(draws, "draws", 10, limits$draws %/% chains),
+    warmup = check_count(warmup, "warmup", 10, limits$draws %/% chains),
+    target_accept = check_number(target_accept, "target_accept", 0, 1)
   )
 }
 
@@ -34,24 +34,16 @@ check_sampling <- function(chains, draws, warmup, target_accept, call = parent.f
 #' @inheritParams run_core
 #' @return A list of the `draws` and the `sampler`'s record.
 #' @noRd
-sample_regression <- function(
-  priors,
-  segments,
-  sampling,
-  start = NULL,
-  threads = NULL,
-  call = parent.frame()
-) {
-  check_limit(length(priors), "parameters", "parameters", call)
+sample_regression <- function(priors, segments, sampling, start = NULL, threads = NULL) {
+  check_limit(length(priors), "parameters", "parameters")
   check_limit(
     as.double(length(priors)) * sampling$chains * sampling$draws,
     "numbers",
-    "numbers in the draws",
-    call
+    "numbers in the draws"
   )
   request <- list(
     priors = lapply(priors, prior_request),
-    segments = segments_request(segments, names(priors), call),
+    segments = segments_request(segments, names(priors)),
     start = if (is.null(start)) vector("list", length(priors)) else start,
     sampling = sampling
   )
@@ -61,7 +53,6 @@ sample_regression <- function(
     draw_seed(),
     threads,
     "Sampling",
-    call = call,
     explain = list(
       no_start = c(
         "The curve, or its slope, is not finite for any parameters tried from the priors.",

@@ -35,20 +35,20 @@ new_segment <- function(rows, data, columns, components, noise) {
 #' @param segments List from `model_segments()`.
 #' @param parameters Character vector: the columns of the draws.
 #' @noRd
-segments_request <- function(segments, parameters, call = parent.frame()) {
+segments_request <- function(segments, parameters) {
   leaves <- if (length(segments) > 0L) formula_leaves(parameters, names(segments[[1L]]$columns))
   lapply(segments, function(segment) {
     noise <- segment$noise
     if (is.list(noise)) {
       shape <- c("df", "skew", "power")
-      noise[shape] <- lapply(noise[shape], translate, leaves, call)
+      noise[shape] <- lapply(noise[shape], translate, leaves)
       noise <- list(skew_t = noise)
     }
     list(
       response = segment$response,
       columns = segment$columns,
       noise = noise,
-      components = lapply(segment$components, lapply, translate, leaves, call)
+      components = lapply(segment$components, lapply, translate, leaves)
     )
   })
 }
@@ -61,18 +61,10 @@ segments_request <- function(segments, parameters, call = parent.frame()) {
 #' @inheritParams run_core
 #' @return A matrix with a column for each row of the data, in their order.
 #' @noRd
-over_draws <- function(
-  segments,
-  draws,
-  quantity,
-  reduction = "none",
-  seed = NULL,
-  threads = NULL,
-  call = parent.frame()
-) {
+over_draws <- function(segments, draws, quantity, reduction = "none", seed = NULL, threads = NULL) {
   rows <- unlist(lapply(segments, `[[`, "rows"))
   height <- if (is.list(reduction)) 3L else c(mean = 1L, none = nrow(draws))[[reduction]]
-  check_limit(as.double(height) * length(rows), "numbers", "numbers (draws times rows)", call)
+  check_limit(as.double(height) * length(rows), "numbers", "numbers (draws times rows)")
   request <- list(
     predictor = list(
       segments = segments_request(segments, colnames(draws)),
@@ -82,7 +74,7 @@ over_draws <- function(
     quantity = quantity,
     reduction = reduction
   )
-  values <- run_core(core_predict, request, seed, threads, "Predicting", call = call)
+  values <- run_core(core_predict, request, seed, threads, "Predicting")
   dim(values) <- c(height, length(rows))
   if (is.unsorted(rows)) values[, order(rows), drop = FALSE] else values
 }
@@ -92,16 +84,9 @@ over_draws <- function(
 #' @param level Number: the probability in the interval.
 #' @return A data frame of `estimate`, `lower` and `upper`. One draw gives no interval.
 #' @noRd
-interval_over_draws <- function(
-  segments,
-  draws,
-  quantity,
-  level,
-  seed = NULL,
-  call = parent.frame()
-) {
-  reduction <- list(interval = check_number(level, "level", 0, 1, call))
-  values <- over_draws(segments, thin(draws), quantity, reduction, seed, call = call)
+interval_over_draws <- function(segments, draws, quantity, level, seed = NULL) {
+  reduction <- list(interval = check_number(level, "level", 0, 1))
+  values <- over_draws(segments, thin(draws), quantity, reduction, seed)
   values[is.nan(values) | (nrow(draws) == 1L & row(values) > 1L)] <- NA
   list2DF(list(estimate = values[1L, ], lower = values[2L, ], upper = values[3L, ]))
 }

@@ -28,7 +28,7 @@ formula_rewrites <- list(
 #' @param expression Number, name or call.
 #' @param leaves Named list from `formula_leaves()`: the tree for each name.
 #' @noRd
-translate <- function(expression, leaves, call = parent.frame()) {
+translate <- function(expression, leaves) {
   if (is.name(expression)) {
     leaf <- leaves[[as.character(expression)]]
     return(if (is.null(leaf) && identical(expression, quote(pi))) list(constant = pi) else leaf)
@@ -42,29 +42,23 @@ translate <- function(expression, leaves, call = parent.frame()) {
     ""
   }
   if (length(expression) == 3L && head %in% names(formula_operators)) {
-    sides <- list(
-      translate(expression[[2L]], leaves, call),
-      translate(expression[[3L]], leaves, call)
-    )
+    sides <- list(translate(expression[[2L]], leaves), translate(expression[[3L]], leaves))
     return(list(binary = c(formula_operators[[head]], sides)))
   }
   if (length(expression) != 2L || !head %in% c(formula_primitives, names(formula_rewrites))) {
     functions <- sort(grep("^[a-z]", c(formula_primitives, names(formula_rewrites)), value = TRUE))
     abort(
-      c(
-        "Can't use {.code {deparse1(expression)}} in a curve.",
-        i = paste0(
-          "A curve may use {.code + - * / ^}, and functions of one argument: ",
-          toString(functions),
-          "."
-        ),
-        i = "Work out anything else beforehand, as a column of the data."
-      ),
       "formula",
-      call
+      "Can't use {.code {deparse1(expression)}} in a curve.",
+      i = paste0(
+        "A curve may use {.code + - * / ^}, and functions of one argument: ",
+        toString(functions),
+        "."
+      ),
+      i = "Work out anything else beforehand, as a column of the data."
     )
   }
-  argument <- translate(expression[[2L]], leaves, call)
+  argument <- translate(expression[[2L]], leaves)
   if (head %in% formula_primitives) {
     return(list(call = list(head, argument)))
   }
@@ -100,20 +94,19 @@ replace_names <- function(expression, replacements) {
 #' Refuse a formula that is too long to walk
 #' @inheritParams translate
 #' @noRd
-check_formula_size <- function(expression, call) {
-  check_limit(length(all.names(expression)), "formula", "names and operations in a formula", call)
+check_formula_size <- function(expression) {
+  check_limit(length(all.names(expression)), "formula", "names and operations in a formula")
 }
 
 #' Refuse parameters named like the fit's other results
 #' @param parameters,reserved Character vectors.
 #' @noRd
-check_parameter_names <- function(parameters, reserved, call) {
+check_parameter_names <- function(parameters, reserved) {
   taken <- parameters[parameters %in% reserved | startsWith(parameters, ".")]
   if (length(taken) > 0L) {
     abort(
-      "The fit uses {.var {taken}} for something else. Rename {?that parameter/those parameters}.",
       "formula",
-      call
+      "The fit uses {.var {taken}} for something else. Rename {?that parameter/those parameters}."
     )
   }
 }

@@ -71,9 +71,7 @@ plot_dimorphism <- function(..., measure = c("ratio", "difference")) {
       labels = taxa,
       limits = c(0.85, length(fits) + 0.85)
     ) +
-    ggplot2::labs(
-      x = paste(if (measure == "ratio") "Ratio of" else "Difference of", compared)
-    ) +
+    ggplot2::labs(x = paste(if (measure == "ratio") "Ratio of" else "Difference of", compared)) +
     plot_theme(doubts)
 }
 
@@ -82,7 +80,7 @@ ridge_height <- 0.75
 #' @param fits List of fits, or a list that holds one such list.
 #' @param labels Character vector: the code that gave each.
 #' @noRd
-named_fits <- function(fits, labels, call = parent.frame()) {
+named_fits <- function(fits, labels) {
   if (length(fits) == 1L && is.list(fits[[1L]]) && !is.object(fits[[1L]])) {
     fits <- fits[[1L]]
     labels <- as.character(seq_along(fits))
@@ -92,12 +90,11 @@ named_fits <- function(fits, labels, call = parent.frame()) {
       !all(vapply(fits, inherits, TRUE, c("dimorphia_growth", "dimorphia_size")))
   ) {
     abort(
-      "Give one or more fits from {.fn growth_dimorphism} or {.fn size_dimorphism}.",
       "argument",
-      call
+      "Give one or more fits from {.fn growth_dimorphism} or {.fn size_dimorphism}."
     )
   }
-  lapply(fits, check_sampled, call)
+  lapply(fits, check_sampled)
   stats::setNames(fits, ifelse(nzchar(rlang::names2(fits)), rlang::names2(fits), labels))
 }
 

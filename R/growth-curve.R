@@ -23,41 +23,35 @@ builtin_curves <- list(
 #' @return A list of the `expression` in `.age`, its `parameters`, their `bounds`, a `label`, and
 #'   the name of the `builtin` curve if it is one.
 #' @noRd
-growth_curve <- function(curve, age = "age", columns = character(), call = parent.frame()) {
+growth_curve <- function(curve, age = "age", columns = character()) {
   if (!inherits(curve, "formula")) {
-    name <- check_choice(curve, "curve", names(builtin_curves), call)
+    name <- check_choice(curve, "curve", names(builtin_curves))
     return(c(
       builtin_curves[[name]],
       list(builtin = name, parameters = names(builtin_curves[[name]]$bounds))
     ))
   }
   expression <- curve[[length(curve)]]
-  check_formula_size(expression, call)
+  check_formula_size(expression)
   symbols <- setdiff(all.vars(expression), "pi")
   age_names <- unique(c(age, "age"))
   parameters <- setdiff(symbols, age_names)
   if (!any(age_names %in% symbols) || length(parameters) == 0L) {
     abort(
-      c(
-        "{.arg curve} must be a formula of {.var {age}} and at least one parameter.",
-        x = "It has {.var {symbols}}."
-      ),
       "formula",
-      call
+      "{.arg curve} must be a formula of {.var {age}} and at least one parameter.",
+      x = "It has {.var {symbols}}."
     )
   }
   if (any(parameters %in% columns)) {
     abort(
-      c(
-        "{.arg curve} can't use the column{?s} {.var {intersect(parameters, columns)}}, only the age.",
-        i = "Rename the parameter, or use {.fn bayes_nls} for a curve with more predictors."
-      ),
       "formula",
-      call
+      "{.arg curve} can't use the column{?s} {.var {intersect(parameters, columns)}}, only the age.",
+      i = "Rename the parameter, or use {.fn bayes_nls} for a curve with more predictors."
     )
   }
-  check_parameter_names(parameters, c(mixture_results, "difference", "log_ratio"), call)
-  translate(expression, formula_leaves(symbols), call)
+  check_parameter_names(parameters, c(mixture_results, "difference", "log_ratio"))
+  translate(expression, formula_leaves(symbols))
   list(
     label = deparse1(expression),
     expression = replace_names(
@@ -94,16 +88,13 @@ by_sex <- function(parameters, sexes = c("large", "small")) {
 #' @param draws Numeric matrix with a column for each parameter.
 #' @param ages Numeric vector: the sample's ages.
 #' @noRd
-asymptotes <- function(curve, draws, ages, call) {
+asymptotes <- function(curve, draws, ages) {
   sizes <- levels_off_at(curve, draws, ages)
   if (anyNA(sizes)) {
     abort(
-      c(
-        "The curve never levels off in {sum(is.na(sizes))} of {length(sizes)} draws.",
-        i = "Bound its priors so that it must, as in {.code prior_normal(0.1, 0.05, lower = 0)}."
-      ),
       "no_asymptote",
-      call
+      "The curve never levels off in {sum(is.na(sizes))} of {length(sizes)} draws.",
+      i = "Bound its priors so that it must, as in {.code prior_normal(0.1, 0.05, lower = 0)}."
     )
   }
   sizes

@@ -99,20 +99,13 @@ growth_dimorphism <- function(
   check_growth_sample(sample$data, curve)
   if (screen) {
     sizes <- sample$data$.response
-    screen_curve(
-      sizes,
-      sample$data$.age,
-      deparse1(formula[[2L]]),
-      method == "mixture",
-      environment(),
-      sample$rows
-    )
+    screen_curve(sizes, sample$data$.age, deparse1(formula[[2L]]), method == "mixture", sample$rows)
   }
 
   result <- switch(
     method,
     mixture = with_sex_probabilities(
-      fit_mixture(sample$data, curve, priors, start, sampling, threads, environment()),
+      fit_mixture(sample$data, curve, priors, start, sampling, threads),
       threads
     ),
     split = fit_split(sample$data, curve, priors, scatter_by_sex, start, sampling, threads),
@@ -128,8 +121,8 @@ growth_dimorphism <- function(
 }
 
 #' @export
-refit_plan.dimorphia_growth <- function(object, formula, changed, call) {
-  new_refit_plan(object, growth_dimorphism, formula, call)
+refit_plan.dimorphia_growth <- function(object, formula, changed) {
+  new_refit_plan(object, growth_dimorphism, formula)
 }
 
 #' @export
@@ -140,9 +133,9 @@ from_format_1.dimorphia_growth <- function(fit) {
 }
 
 #' @export
-prior_draws.dimorphia_growth <- function(fit, call) {
+prior_draws.dimorphia_growth <- function(fit) {
   if (fit$method != "mixture") {
-    return(regression_prior_draws(fit, split_terms(fit$model, fit$curve), call))
+    return(regression_prior_draws(fit, split_terms(fit$model, fit$curve)))
   }
   sample_mixture(
     fit$data,
@@ -151,8 +144,7 @@ prior_draws.dimorphia_growth <- function(fit, call) {
     fit$start,
     prior_sampling,
     NULL,
-    TRUE,
-    call
+    TRUE
   )$posterior$draws
 }
 
@@ -164,24 +156,19 @@ model_segments.dimorphia_growth <- function(fit, data) {
 #' Refuse arguments that the method would ignore
 #' @inheritParams growth_dimorphism
 #' @noRd
-check_method_arguments <- function(method, priors, scatter_by_sex, call = parent.frame()) {
+check_method_arguments <- function(method, priors, scatter_by_sex) {
   if (method == "least_squares" && length(priors) > 0L) {
-    abort("Least squares takes no {.arg priors}.", "argument", call)
+    abort("argument", "Least squares takes no {.arg priors}.")
   }
   if (
-    !is.null(scatter_by_sex) &&
-      check_flag(scatter_by_sex, "scatter_by_sex", call) &&
-      method != "split"
+    !is.null(scatter_by_sex) && check_flag(scatter_by_sex, "scatter_by_sex") && method != "split"
   ) {
     abort(
-      c(
-        "{.arg scatter_by_sex} is for {.code method = \"split\"}.",
-        i = if (method == "mixture") {
-          "The mixture lets the scatter grow with size, which covers the larger sex."
-        }
-      ),
       "argument",
-      call
+      "{.arg scatter_by_sex} is for {.code method = \"split\"}.",
+      i = if (method == "mixture") {
+        "The mixture lets the scatter grow with size, which covers the larger sex."
+      }
     )
   }
 }

@@ -19,13 +19,13 @@ sex_priors <- function() {
 
 #' @inheritParams fit_split
 #' @noRd
-fit_mixture <- function(data, curve, priors, start, sampling, threads, call = parent.frame()) {
+fit_mixture <- function(data, curve, priors, start, sampling, threads) {
   bounds <- c(curve$bounds, list(log_ratio = positive, share_large = c(0, 1)))
   if (identical(curve$builtin, "logistic")) {
     bounds$k <- c(-Inf, 0)
   }
-  priors <- check_priors(priors, bounds, call)
-  result <- sample_mixture(data, curve, priors, start, sampling, threads, call = call)
+  priors <- check_priors(priors, bounds)
+  result <- sample_mixture(data, curve, priors, start, sampling, threads)
 
   any_known <- !all(is.na(data$sex))
   hypotheses <- hypothesis_table(result$hypotheses, any_known)
@@ -40,7 +40,7 @@ fit_mixture <- function(data, curve, priors, start, sampling, threads, call = pa
     p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
   )
   posterior <- result$posterior
-  posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known, call)
+  posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known)
   posterior$health <- result$health
   list(data = data, fields = fields, posterior = posterior)
 }
@@ -82,8 +82,7 @@ sample_mixture <- function(
   start,
   sampling,
   threads = NULL,
-  prior_only = FALSE,
-  call = parent.frame()
+  prior_only = FALSE
 ) {
   request <- list(
     mixture = mixture_request(curve, priors, start, sampling, prior_only),
@@ -96,8 +95,7 @@ sample_mixture <- function(
     threads,
     "Sampling",
     curve_failures,
-    list(whom = "the whole sample"),
-    call
+    list(whom = "the whole sample")
   )
   each_sex <- function(names) c(by_sex(names, "large"), by_sex(names, "small"))
   columns <- c(
@@ -149,9 +147,9 @@ mixture_model <- function(curve, result, any_known) {
 #' @param ages Numeric vector: the sample's ages.
 #' @inheritParams mixture_model
 #' @noRd
-mixture_draws <- function(draws, curve, ages, any_known, call) {
+mixture_draws <- function(draws, curve, ages, any_known) {
   shared <- draws[, shared_terms(curve), drop = FALSE]
-  level <- if (is.null(curve$builtin)) asymptotes(curve, shared, ages, call) else shared[, 1L]
+  level <- if (is.null(curve$builtin)) asymptotes(curve, shared, ages) else shared[, 1L]
   columns <- c(
     if (is.null(curve$builtin)) curve$parameters else by_sex(curve$parameters),
     "sigma",

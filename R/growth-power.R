@@ -49,19 +49,16 @@ growth_power <- function(
   target_accept = 0.9,
   threads = NULL
 ) {
-  call <- environment()
   if (if (is.null(like)) !missing(ratio) else !missing(effect) || ...length() > 0L) {
     abort(
-      c(
-        "Give either a fit in {.arg like} with {.arg ratio}, or {.arg effect} with arguments of {.fn simulate_growth}."
-      ),
-      "argument"
+      "argument",
+      "Give either a fit in {.arg like} with {.arg ratio}, or {.arg effect} with arguments of {.fn simulate_growth}."
     )
   }
   design <- if (is.null(like)) {
-    simulated_design(effect, list(...), call)
+    simulated_design(effect, list(...))
   } else {
-    fitted_design(like, ratio, call)
+    fitted_design(like, ratio)
   }
   sampling <- check_sampling(chains, draws, warmup, target_accept)
   least <- length(design$curve$parameters) + 2L
@@ -71,8 +68,7 @@ growth_power <- function(
     1L,
     "n",
     least,
-    limits$rows,
-    call
+    limits$rows
   )
   samples <- check_count(samples, "samples", 1, limits$samples)
   sexed <- check_share(if (is.null(sexed)) design$sexed else sexed, "sexed")
@@ -131,19 +127,19 @@ verdict_work <- function(simulate, n, values, sexed, mixture) {
 #' @return A list of the `curve`, `priors` and `start` to fit, the `truths` with the value to vary first,
 #'   `simulate(n, value)`, and defaults for `n` and `sexed`.
 #' @noRd
-simulated_design <- function(effect, arguments, call) {
+simulated_design <- function(effect, arguments) {
   settings <- lapply(formals(simulate_growth)[-(1:2)], eval)
   if (sum(names(arguments) %in% names(settings)) < length(arguments)) {
-    abort("{.arg ...} can only name {.arg {names(settings)}}.", "argument", call)
+    abort("argument", "{.arg ...} can only name {.arg {names(settings)}}.")
   }
   settings[names(arguments)] <- arguments
-  curve <- growth_curve(settings$curve, call = call)
+  curve <- growth_curve(settings$curve)
   true_ratio <- function(effect) {
-    parameters <- sex_parameters(curve, settings$female, settings$male, effect, call)
-    levels <- asymptotes(curve, parameters, check_numbers(settings$ages, "ages", call), call)
+    parameters <- sex_parameters(curve, settings$female, settings$male, effect)
+    levels <- asymptotes(curve, parameters, check_numbers(settings$ages, "ages"))
     max(levels) / min(levels)
   }
-  effect <- check_numbers(effect, "effect", call)
+  effect <- check_numbers(effect, "effect")
   list(
     curve = curve,
     priors = list(),
@@ -163,21 +159,16 @@ simulated_design <- function(effect, arguments, call) {
 #' The design of a study whose samples come from a fit
 #' @param ratio Numeric vector.
 #' @noRd
-fitted_design <- function(fit, ratio, call) {
+fitted_design <- function(fit, ratio) {
   if (!inherits(fit, "dimorphia_growth") || fit$method != "mixture") {
     abort(
-      "{.arg like} must be a fit from {.fn growth_dimorphism} by the default method.",
       "argument",
-      call
+      "{.arg like} must be a fit from {.fn growth_dimorphism} by the default method."
     )
   }
-  ratio <- check_numbers(ratio, "ratio", call)
+  ratio <- check_numbers(ratio, "ratio")
   if (any(ratio < 1)) {
-    abort(
-      "{.arg ratio} is the larger sex over the smaller, so it must be at least 1.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg ratio} is the larger sex over the smaller, so it must be at least 1.")
   }
   simulate <- function(n, ratio) {
     model <- fit$model
@@ -187,7 +178,7 @@ fitted_design <- function(fit, ratio, call) {
       .age = fit$data$.age[sample.int(nobs(fit), n, TRUE)],
       is_large = sample.int(n) > n / 2
     ))
-    data$.response <- positive_draws(n, call = call, function(rows) {
+    data$.response <- positive_draws(n, function(rows) {
       over_draws(
         growth_segments(model, data[rows, ]),
         draw,

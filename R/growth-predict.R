@@ -43,10 +43,9 @@ predict.dimorphia_growth <- function(
     return(pad_rows(probabilities, rows, nrow(data)))
   }
   curves <- sex_curves(object)
-  call <- environment()
   ages <- unique(data$.age[rows])
   sizes <- lapply(names(curves), function(sex) {
-    size <- lapply(at_ages(object, curves[[sex]], ages, level, call), `[`, match(data$.age, ages))
+    size <- lapply(at_ages(object, curves[[sex]], ages, level), `[`, match(data$.age, ages))
     list2DF(c(list(age = data$.age, sex = rep(sex, nrow(data))), size))
   })
   do.call(rbind, sizes)
@@ -66,15 +65,11 @@ augment.dimorphia_growth <- function(x, data = NULL, ...) {
 #' @param newdata Data frame or `NULL`.
 #' @param with_size Flag: read the sizes too?
 #' @noRd
-growth_newdata <- function(fit, newdata, with_size = TRUE, call = parent.frame()) {
+growth_newdata <- function(fit, newdata, with_size = TRUE) {
   if (is.null(newdata)) {
     return(pad_rows(fit$data, fit$rows, length(fit$rows) + length(fit$dropped)))
   }
-  replay_columns(
-    migrate(fit)$blueprint[c(".age", if (with_size) ".response")],
-    newdata,
-    call = call
-  )
+  replay_columns(migrate(fit)$blueprint[c(".age", if (with_size) ".response")], newdata)
 }
 
 #' Each sex's curve, under the name that users see

@@ -34,15 +34,15 @@ dimorphism.dimorphia_growth <- function(fit, age = NULL, level = 0.95, ...) {
 #' The table of [dimorphism()]
 #' @inheritParams dimorphism
 #' @noRd
-compare_sexes <- function(fit, age = NULL, level = 0.95, call = parent.frame()) {
+compare_sexes <- function(fit, age = NULL, level = 0.95) {
   measures <- c("ratio", "difference")
   if (is.null(age)) {
-    table <- parameter_table(fit, level, call = call)
+    table <- parameter_table(fit, level)
     table <- table[match(measures, table$term), c("estimate", "lower", "upper")]
     return(data.frame(table, p_dimorphic = fit$p_dimorphic, row.names = measures))
   }
   curves <- ranked_curves(fit)
-  compare <- function(operator) at_ages(fit, as.call(c(operator, unname(curves))), age, level, call)
+  compare <- function(operator) at_ages(fit, as.call(c(operator, unname(curves))), age, level)
   ratio <- compare(quote(`/`))
   least <- do.call(pmin, lapply(curves, function(curve) at_ages(fit, curve, age)$estimate))
   ratio[which(least <= 0), ] <- NA
@@ -80,10 +80,10 @@ ranked_curves <- function(fit) {
 #' @param age Numeric vector.
 #' @param level Number: the probability in the interval.
 #' @noRd
-at_ages <- function(fit, expression, age, level = 0.95, call = parent.frame()) {
+at_ages <- function(fit, expression, age, level = 0.95) {
   component <- list(curve = expression, sigma = 1, share = 1)
   segment <- new_segment(seq_along(age), list(.age = age), ".age", list(component), "normal")
-  interval_over_draws(list(segment), fit$draws, "curve", level, call = call)
+  interval_over_draws(list(segment), fit$draws, "curve", level)
 }
 
 #' How far towards its asymptote the slower sex has grown at the oldest age sampled
@@ -140,8 +140,8 @@ sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
   level <- check_number(level, "level", 0, 1)
   if (model$method != "mixture") {
     abort(
-      "A split puts about half the specimens on each side, so it can't estimate the sex ratio.",
-      "argument"
+      "argument",
+      "A split puts about half the specimens on each side, so it can't estimate the sex ratio."
     )
   }
   sex <- model$data$sex

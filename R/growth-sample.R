@@ -3,50 +3,36 @@
 #' @param sex Quosure, or `NULL`.
 #' @return A list from `keep_rows()`, whose `data` has `.response`, `.age` and `sex`, with its `notes`.
 #' @noRd
-growth_sample <- function(formula, data, sex, female, screen, call = parent.frame()) {
+growth_sample <- function(formula, data, sex, female, screen) {
   if (has_several_terms(formula[[3L]])) {
     abort(
-      c(
-        "The right of {.arg formula} must be one age, not {.code {deparse1(formula[[3L]])}}.",
-        i = "Give sexes in {.arg sex} and a curve in {.arg curve}. Wrap arithmetic in {.fn I}."
-      ),
       "formula",
-      call
+      "The right of {.arg formula} must be one age, not {.code {deparse1(formula[[3L]])}}.",
+      i = "Give sexes in {.arg sex} and a curve in {.arg curve}. Wrap arithmetic in {.fn I}."
     )
   }
   variables <- list(.response = formula[[2L]], .age = formula[[3L]])
-  sample <- read_columns(
-    variables,
-    data,
-    environment(formula),
-    c("size", "number"),
-    screen,
-    call = call
-  )
-  with_sexes(sample, data, sex, female, call)
+  sample <- read_columns(variables, data, environment(formula), c("size", "number"), screen)
+  with_sexes(sample, data, sex, female, screen)
 }
 
 #' Add the sexes to a sample of sizes, and keep its complete rows
 #' @param sample List from `read_columns()`.
 #' @inheritParams growth_sample
 #' @noRd
-with_sexes <- function(sample, data, sex, female, call) {
+with_sexes <- function(sample, data, sex, female, screen) {
   is_given <- !is.null(sex) && !rlang::quo_is_null(sex)
   if (!is_given && !is.null(female)) {
     abort(
-      "{.arg sex} is {.code NULL}. Give the column of sexes, or leave out {.arg female}.",
       "argument",
-      call
+      "{.arg sex} is {.code NULL}. Give the column of sexes, or leave out {.arg female}."
     )
   }
   explain <- function(error) {
     abort(
-      c(
-        "Can't find {.arg sex} for each of the {nrow(data)} sizes.",
-        x = "{conditionMessage(error)}"
-      ),
       "argument",
-      call
+      "Can't find {.arg sex} for each of the {nrow(data)} sizes.",
+      x = "{conditionMessage(error)}"
     )
   }
   labels <- if (is_given) {
@@ -55,67 +41,54 @@ with_sexes <- function(sample, data, sex, female, call) {
     NA
   }
   rows <- usable_rows(list("missing values" = has_gaps(sample$data)))
-  sample$data$sex <- rep_len(read_sex(labels, female, call), nrow(data))
+  sample$data$sex <- rep_len(read_sex(labels, female), nrow(data))
   sample <- keep_rows(sample, rows)
   rownames(sample$data) <- NULL
-  c(sample, list(notes = sample_repeats(sample, data)))
+  c(sample, list(notes = if (screen) sample_repeats(sample, data)))
 }
 
 #' Refuse specimens that cannot determine a curve
 #' @param data Data frame with `.age` and `.response`.
 #' @param curve List from `growth_curve()`.
 #' @noRd
-check_growth_sample <- function(data, curve, call = parent.frame()) {
+check_growth_sample <- function(data, curve) {
   parameters <- length(curve$parameters)
   if (nrow(data) < parameters + 2L) {
     abort(
-      c(
-        "There are too few specimens to fit a growth curve.",
-        x = "{nrow(data)} {?has/have} both an age and a size, and this curve needs at least {parameters + 2L}."
-      ),
       "data",
-      call
+      "There are too few specimens to fit a growth curve.",
+      x = "{nrow(data)} {?has/have} both an age and a size, and this curve needs at least {parameters + 2L}."
     )
   }
   ages <- unique(data$.age)
   if (length(ages) < max(parameters, 2L)) {
     abort(
-      c(
-        "This curve needs specimens of at least {max(parameters, 2L)} different ages.",
-        x = "Every specimen has age {.or {ages}}."
-      ),
       "data",
-      call
+      "This curve needs specimens of at least {max(parameters, 2L)} different ages.",
+      x = "Every specimen has age {.or {ages}}."
     )
   }
   sizes <- range(data$.response)
   if (sizes[[2L]] <= sizes[[1L]] * (1 + 1e-6)) {
     abort(
-      "Every specimen has size {sizes[1]}, so there is no growth or scatter to measure.",
       "data",
-      call
+      "Every specimen has size {sizes[1]}, so there is no growth or scatter to measure."
     )
   }
   if (sizes[[2L]] > sizes[[1L]] * 1e15) {
     abort(
-      c(
-        "The sizes run from {sizes[1]} to {sizes[2]}, which is more than any growth curve spans.",
-        i = "Look for mixed units, or a code for a missing value."
-      ),
       "data",
-      call
+      "The sizes run from {sizes[1]} to {sizes[2]}, which is more than any growth curve spans.",
+      i = "Look for mixed units, or a code for a missing value."
     )
   }
   # A correlation four standard errors below zero is no accident of a flat sample.
   trend <- stats::cor(data$.age / max(abs(ages)), data$.response / sizes[[2L]])
   if (!is.null(curve$builtin) && trend < 0 && trend^2 * (nrow(data) - 2L) > 16 * (1 - trend^2)) {
     abort(
-      c(
-        "Size falls with age in this sample, and the {curve$label} curve can only rise.",
-        i = "Check that the formula is {.code size ~ age}, and that ages count up from birth."
-      ),
       "data",
-      call
+      "Size falls with age in this sample, and the {curve$label} curve can only rise.",
+      i = "Check that the formula is {.code size ~ age}, and that ages count up from birth."
     )
   }
 }

@@ -66,15 +66,14 @@ simulate_growth <- function(
   centre <- eval(curve$expression, c(own, list(.age = age)), asNamespace("stats"))
   if (!all(is.finite(centre) & centre > 0)) {
     abort(
-      "The curve must be positive at every age, and is not at {min(age[!is.finite(centre) | centre <= 0])}.",
-      "argument"
+      "argument",
+      "The curve must be positive at every age, and is not at {min(age[!is.finite(centre) | centre <= 0])}."
     )
   }
-  call <- environment()
   size <- positive_draws(n, function(rows) {
     residuals <- scatter(length(rows))
     if (!is.numeric(residuals) || length(residuals) != length(rows)) {
-      abort("{.arg scatter} must give as many numbers as it is asked for.", "argument", call)
+      abort("argument", "{.arg scatter} must give as many numbers as it is asked for.")
     }
     centre[rows] + sigma * centre[rows]^power * residuals
   })
@@ -85,20 +84,19 @@ simulate_growth <- function(
 #' @param curve List from `growth_curve()`.
 #' @inheritParams simulate_growth
 #' @noRd
-sex_parameters <- function(curve, female, male, effect, call = parent.frame()) {
+sex_parameters <- function(curve, female, male, effect) {
   read <- function(values, name) {
     values <- unlist(values)
     if (!identical(sort(as.character(names(values))), sort(curve$parameters))) {
       abort(
-        "{.arg {name}} must name the curve's parameters: {.var {curve$parameters}}.",
         "argument",
-        call
+        "{.arg {name}} must name the curve's parameters: {.var {curve$parameters}}."
       )
     }
-    stats::setNames(check_numbers(values[curve$parameters], name, call), curve$parameters)
+    stats::setNames(check_numbers(values[curve$parameters], name), curve$parameters)
   }
   female <- read(female, "female")
-  effect <- check_number(effect, "effect", call = call)
+  effect <- check_number(effect, "effect")
   rbind(
     female,
     if (effect == 0) female else female + effect * (read(male, "male") - female),
@@ -110,7 +108,7 @@ sex_parameters <- function(curve, female, male, effect, call = parent.frame()) {
 #' @param n Whole number of sizes.
 #' @param draw Function from an integer vector of rows to their sizes.
 #' @noRd
-positive_draws <- function(n, draw, call = parent.frame()) {
+positive_draws <- function(n, draw) {
   size <- numeric(n)
   rows <- seq_len(n)
   for (attempt in seq_len(200L)) {
@@ -120,5 +118,5 @@ positive_draws <- function(n, draw, call = parent.frame()) {
       return(size)
     }
   }
-  abort("The scatter gives no positive size for some specimens.", "argument", call)
+  abort("argument", "The scatter gives no positive size for some specimens.")
 }

@@ -5,27 +5,18 @@
 #' @inheritParams growth_dimorphism
 #' @return A list of the `data`, the fit's own `fields`, and the `posterior`.
 #' @noRd
-fit_split <- function(
-  data,
-  curve,
-  priors,
-  scatter_by_sex,
-  start,
-  sampling,
-  threads,
-  call = parent.frame()
-) {
-  priors <- check_priors(priors, c(curve$bounds, list(sigma = positive)), call)
+fit_split <- function(data, curve, priors, scatter_by_sex, start, sampling, threads) {
+  priors <- check_priors(priors, c(curve$bounds, list(sigma = positive)))
   if (is.null(scatter_by_sex)) {
     scatter_by_sex <- !identical(curve$builtin, "logistic")
   }
   centres <- lapply(priors, function(prior) prior$arguments[["mean"]])
-  halves <- split_at_pooled_curve(data, curve, c(start, centres), scatter_by_sex, call)
+  halves <- split_at_pooled_curve(data, curve, c(start, centres), scatter_by_sex)
   if (is.null(curve$builtin)) {
     curve$bounds <- sign_bounds(curve, halves$pooled$estimates, data$.age)
-    priors <- check_priors(priors, c(curve$bounds, list(sigma = positive)), call)
+    priors <- check_priors(priors, c(curve$bounds, list(sigma = positive)))
   }
-  priors <- split_priors(priors, halves$pooled, curve, call)
+  priors <- split_priors(priors, halves$pooled, curve)
 
   terms <- split_terms(halves$fields$model, curve)
   posterior <- sample_regression(
@@ -33,38 +24,28 @@ fit_split <- function(
     growth_segments(halves$fields$model, halves$data),
     sampling,
     start = c(as.list(halves$fields$pooled), sigma = 0.6 * halves$pooled$error)[terms],
-    threads,
-    call
+    threads
   )
-  posterior$draws <- compare_halves(posterior$draws, curve, data$.age, call)
+  posterior$draws <- compare_halves(posterior$draws, curve, data$.age)
   list(data = halves$data, fields = c(halves$fields, list(priors = priors)), posterior = posterior)
 }
 
 #' Saitta's method
 #' @inheritParams fit_split
 #' @noRd
-fit_least_squares <- function(data, curve, start, call = parent.frame()) {
-  halves <- split_at_pooled_curve(data, curve, start, TRUE, call)
+fit_least_squares <- function(data, curve, start) {
+  halves <- split_at_pooled_curve(data, curve, start, TRUE)
   fits <- lapply(c(larger = TRUE, smaller = FALSE), function(is_large) {
     rows <- halves$data$is_large == is_large
     whom <- paste("the specimens", if (is_large) "above" else "below", "the pooled curve")
     if (length(unique(data$.age[rows])) < length(curve$parameters)) {
       abort(
-        c(
-          "There are too few specimens to fit each sex by least squares.",
-          x = "The curve needs {length(curve$parameters)} ages, and {whom} have {length(unique(data$.age[rows]))}."
-        ),
         "data",
-        call
+        "There are too few specimens to fit each sex by least squares.",
+        x = "The curve needs {length(curve$parameters)} ages, and {whom} have {length(unique(data$.age[rows]))}."
       )
     }
-    fit <- least_squares(
-      specimens_request(data, rows),
-      curve,
-      as.list(halves$fields$pooled),
-      whom,
-      call
-    )
+    fit <- least_squares(specimens_request(data, rows), curve, as.list(halves$fields$pooled), whom)
     c(fit$estimates, fit$error)
   })
   draws <- matrix(
@@ -75,7 +56,7 @@ fit_least_squares <- function(data, curve, start, call = parent.frame()) {
   list(
     data = halves$data,
     fields = halves$fields,
-    posterior = list(draws = compare_halves(draws, curve, data$.age, call))
+    posterior = list(draws = compare_halves(draws, curve, data$.age))
   )
 }
 
@@ -83,23 +64,17 @@ fit_least_squares <- function(data, curve, start, call = parent.frame()) {
 #' @param whom String: the specimens, as an error names them.
 #' @inheritParams fit_split
 #' @noRd
-least_squares <- function(specimens, curve, start, whom, call) {
+least_squares <- function(specimens, curve, start, whom) {
   request <- list(curve = curve_request(curve, start), specimens = specimens)
-  run_core(
-    core_fit_curve,
-    request,
-    explain = curve_failures,
-    about = list(whom = whom),
-    call = call
-  )
+  run_core(core_fit_curve, request, explain = curve_failures, about = list(whom = whom))
 }
 
 #' Assign each specimen of unknown sex by the sign of its residual
 #' @inheritParams fit_split
 #' @return A list of the `data` with `is_large`, the `pooled` fit, and `fields` for the result.
 #' @noRd
-split_at_pooled_curve <- function(data, curve, start, scatter_by_sex, call) {
-  pooled <- least_squares(specimens_request(data), curve, start, "the whole sample", call)
+split_at_pooled_curve <- function(data, curve, start, scatter_by_sex) {
+  pooled <- least_squares(specimens_request(data), curve, start, "the whole sample")
   residual <- data$.response - pooled$fitted
   is_large <- residual > 0
   known <- !is.na(data$sex)
@@ -111,9 +86,8 @@ split_at_pooled_curve <- function(data, curve, start, scatter_by_sex, call) {
   }
   if (all(is_large) || !any(is_large) || pooled$error < 1e-8 * max(data$.response)) {
     abort(
-      "The specimens can't be split: they are all of one sex, or all on the pooled curve.",
       "data",
-      call
+      "The specimens can't be split: they are all of one sex, or all on the pooled curve."
     )
   }
   data$is_large <- is_large
@@ -146,7 +120,7 @@ split_at_pooled_curve <- function(data, curve, start, scatter_by_sex, call) {
 #' @param pooled List from `least_squares()`.
 #' @inheritParams fit_split
 #' @noRd
-split_priors <- function(priors, pooled, curve, call) {
+split_priors <- function(priors, pooled, curve) {
   bounds <- c(curve$bounds, list(sigma = positive))
   centres <- c(pooled$estimates, pooled$error)
   widths <- c(
@@ -155,7 +129,7 @@ split_priors <- function(priors, pooled, curve, call) {
   )
   for (j in which(!names(bounds) %in% names(priors))) {
     name <- names(bounds)[[j]]
-    priors[[name]] <- bound_prior(prior_normal(centres[[j]], widths[[j]]), bounds[[j]], name, call)
+    priors[[name]] <- bound_prior(prior_normal(centres[[j]], widths[[j]]), bounds[[j]], name)
   }
   priors[names(bounds)]
 }
@@ -177,10 +151,10 @@ split_terms <- function(model, curve) {
 #' @param ages Numeric vector: the sample's ages.
 #' @inheritParams fit_split
 #' @noRd
-compare_halves <- function(draws, curve, ages, call) {
+compare_halves <- function(draws, curve, ages) {
   level <- function(sex) {
     own <- draws[, by_sex(curve$parameters, sex), drop = FALSE]
-    if (is.null(curve$builtin)) asymptotes(curve, own, ages, call) else own[, 1L]
+    if (is.null(curve$builtin)) asymptotes(curve, own, ages) else own[, 1L]
   }
   with_dimorphism(draws, level("large"), level("small"))
 }

@@ -3,15 +3,15 @@
 #' @param paths Character vector of files.
 #' @inheritParams read_landmarks
 #' @noRd
-assemble_landmarks <- function(read, paths, names, scale, system, call) {
+assemble_landmarks <- function(read, paths, names, scale, system) {
   files <- c(read$files, list(path = as_text(paths)))
   specimens <- c(read$specimens, list(file = rep(seq_along(paths), files$specimens)))
-  fields <- field_columns(read$fields, read$shape[[3L]], call)
+  fields <- field_columns(read$fields, read$shape[[3L]])
   notes <- read_notes(files, read$shape[[1L]])
   files$units <- ifelse(is.na(files$units), note_values(notes, "units"), files$units)
-  given <- specimen_names(specimens, fields[["image"]], files, names, call)
+  given <- specimen_names(specimens, fields[["image"]], files, names)
   if (scale) {
-    check_units(specimens, given, files, call)
+    check_units(specimens, given, files)
   }
   warn_of_doubts(files, c(given, read$fields$value, unlist(files$labels)), fields)
   kept <- if (identical(note_values(notes, "names"), "repeat")) given else distinct_names(given)
@@ -20,7 +20,7 @@ assemble_landmarks <- function(read, paths, names, scale, system, call) {
   dim(x) <- read$shape
   dimnames(x) <- list(shared_labels(files), NULL, kept)
   systems <- ifelse(is.na(files$system), note_values(notes, "system"), files$system)
-  system <- choose_system(systems, system, files, call)
+  system <- choose_system(systems, system, files)
   turned <- which(systems[specimens$file] != system)
   if (length(turned) > 0L) {
     x[, 1:2, turned] <- 0 - x[, 1:2, turned]
@@ -36,25 +36,25 @@ assemble_landmarks <- function(read, paths, names, scale, system, call) {
     list(file = files$path[specimens$file])
   )
   attr(x, "specimens") <- list2DF(stats::setNames(known, make.unique(base::names(known))))
-  attr(x, "curves") <- curve_sliders(read$curves, x) %||% noted_rows(notes, "curves", 3L, call)
+  attr(x, "curves") <- curve_sliders(read$curves, x) %||% noted_rows(notes, "curves", 3L)
   links <- Find(length, files$links)
   attr(x, "links") <- if (is.null(links)) {
-    noted_rows(notes, "links", 2L, call)
+    noted_rows(notes, "links", 2L)
   } else {
     matrix(links, ncol = 2L, byrow = TRUE)
   }
   attr(x, "system") <- system
-  as_landmarks(x, call = call)
+  as_landmarks(x)
 }
 
 #' A column for each keyword or label
 #' @param fields List of each value's `specimen`, `name` and `value`.
 #' @param count Whole number of specimens.
 #' @noRd
-field_columns <- function(fields, count, call) {
+field_columns <- function(fields, count) {
   names <- unique(fields$name)
-  check_limit(length(names), "columns", "keywords or labels", call)
-  check_limit(length(names) * as.double(count), "coordinates", "values of keywords or labels", call)
+  check_limit(length(names), "columns", "keywords or labels")
+  check_limit(length(names) * as.double(count), "coordinates", "values of keywords or labels")
   rows <- split(seq_along(fields$name), factor(fields$name, names))
   Map(rows, names, f = function(own, name) {
     values <- replace(rep(NA_character_, count), fields$specimen[own], fields$value[own])
@@ -69,14 +69,14 @@ field_columns <- function(fields, count, call) {
 #' @param images Character vector, or `NULL`.
 #' @param source String: the user's `names`.
 #' @noRd
-specimen_names <- function(specimens, images, files, source, call) {
+specimen_names <- function(specimens, images, files, source) {
   stem <- function(path) sub("(.)([.]mrk)?[.][[:alnum:]]+$", "\\1", sub(".*[/\\\\]", "", path))
   file_stems <- function() sub("[.]mrk$", "", stem(files$path))[specimens$file]
   if (source == "file") {
     return(file_stems())
   }
   if (source == "image" && is.null(images)) {
-    abort("No specimen has an image to be named by.", "argument", call)
+    abort("argument", "No specimen has an image to be named by.")
   }
   names <- if (source == "image") stem(images) else specimens$id
   if (anyNA(names)) {
@@ -109,7 +109,7 @@ distinct_names <- function(names) {
 #' @param names Character vector: the specimens' names.
 #' @inheritParams specimen_names
 #' @noRd
-check_units <- function(specimens, names, files, call) {
+check_units <- function(specimens, names, files) {
   refuse <- function(problem, bad, lines, remedy) {
     shown <- utils::head(bad, 5L)
     places <- paste0(
@@ -123,7 +123,7 @@ check_units <- function(specimens, names, files, call) {
     )
     places <- c(places, if (length(bad) > 5L) paste(length(bad) - 5L, "more"))
     unscaled <- "Or read the coordinates as they stand with {.code scale = FALSE}, and do not compare sizes."
-    abort(c(problem, x = "See {places}.", i = remedy, i = unscaled), "scale", call)
+    abort("scale", problem, x = "See {places}.", i = remedy, i = unscaled)
   }
   has_scale <- !is.na(specimens$scale_line)
   unusable <- which(has_scale & is.na(specimens$scale))
@@ -163,31 +163,25 @@ warn_of_doubts <- function(files, text, fields) {
   garbled <- grep("\ufffd", text, fixed = TRUE, value = TRUE, useBytes = TRUE)
   if (length(garbled) > 0L) {
     warn(
-      c(
-        "Some names have letters that could not be decoded: {first_few(unique(garbled), quote = TRUE)}.",
-        i = "The coordinates are right. For the names, set {.arg encoding}, such as to {.val windows-1252}."
-      ),
-      "encoding"
+      "encoding",
+      "Some names have letters that could not be decoded: {first_few(unique(garbled), quote = TRUE)}.",
+      i = "The coordinates are right. For the names, set {.arg encoding}, such as to {.val windows-1252}."
     )
   }
   suspect <- which(!is.na(files$suspect))[1L]
   if (!is.na(suspect)) {
     warn(
-      c(
-        "{.file {files$path[[suspect]]}} has landmarks at {files$suspect[[suspect]]} on every axis.",
-        i = "They were read as points. If they are missing, set {.code missing = {files$suspect[[suspect]]}}.",
-        i = "If they are points, {.code missing = NA} says so."
-      ),
-      "missing_code"
+      "missing_code",
+      "{.file {files$path[[suspect]]}} has landmarks at {files$suspect[[suspect]]} on every axis.",
+      i = "They were read as points. If they are missing, set {.code missing = {files$suspect[[suspect]]}}.",
+      i = "If they are points, {.code missing = NA} says so."
     )
   }
   if (length(unique(fields[["pixels_per_mm"]])) > 1L) {
     warn(
-      c(
-        "The specimens differ in their pixels per mm, which were not applied.",
-        i = "If the coordinates are pixels, divide by {.var pixels_per_mm} in the {.field specimens} attribute."
-      ),
-      "scale"
+      "scale",
+      "The specimens differ in their pixels per mm, which were not applied.",
+      i = "If the coordinates are pixels, divide by {.var pixels_per_mm} in the {.field specimens} attribute."
     )
   }
   skipped <- unique(files$skipped[!is.na(files$skipped)])
@@ -208,11 +202,9 @@ shared_labels <- function(files) {
   shuffled <- files$path[differs][vapply(files$labels[differs], setequal, TRUE, first)]
   if (length(shuffled) > 0L) {
     warn(
-      c(
-        "Some files have the first file's labels in another order: {first_few(shuffled, quote = TRUE)}.",
-        i = "Landmarks are matched by their order. If the labels are right, sort the points in those files."
-      ),
-      "landmark_order"
+      "landmark_order",
+      "Some files have the first file's labels in another order: {first_few(shuffled, quote = TRUE)}.",
+      i = "Landmarks are matched by their order. If the labels are right, sort the points in those files."
     )
   }
   if (!any(differs)) first
@@ -223,12 +215,11 @@ shared_labels <- function(files) {
 #' @param wanted String, or `NULL`.
 #' @inheritParams specimen_names
 #' @noRd
-choose_system <- function(systems, wanted, files, call) {
+choose_system <- function(systems, wanted, files) {
   if (!is.null(wanted) && anyNA(systems)) {
     abort(
-      "{.arg system} is for Slicer's files, and {.file {files$path[is.na(systems)][[1L]]}} states none.",
       "argument",
-      call
+      "{.arg system} is for Slicer's files, and {.file {files$path[is.na(systems)][[1L]]}} states none."
     )
   }
   if (is.null(wanted) && all(c("RAS", "LPS") %in% systems)) {

@@ -44,34 +44,37 @@
 #' x[, , "a"]
 #' attr(x, "specimens")
 #' @export
-as_landmarks <- function(x, id = NULL, landmark = NULL, dimensions = NULL, call = environment()) {
+as_landmarks <- function(x, id = NULL, landmark = NULL, dimensions = NULL, call = NULL) {
+  if (!is.null(call)) {
+    rlang::local_error_call(call)
+  }
   if (missing(x)) {
-    abort("{.arg x} is missing: give an array or a data frame of landmarks.", "argument", call)
+    abort("argument", "{.arg x} is missing: give an array or a data frame of landmarks.")
   }
   if (!is.null(dimensions)) {
-    dimensions <- check_count(dimensions, "dimensions", 2, 3, call)
+    dimensions <- check_count(dimensions, "dimensions", 2, 3)
   }
   if (is.matrix(x) && is.numeric(x) && ncol(x) > 3L) {
-    x <- table_of_matrix(x, dimensions, call)
+    x <- table_of_matrix(x, dimensions)
   }
   if (is.data.frame(x)) {
-    x <- landmarks_of_table(x, id, landmark, dimensions, call)
+    x <- landmarks_of_table(x, id, landmark, dimensions)
   } else if (!is.null(id) || !is.null(landmark)) {
-    abort("{.arg id} and {.arg landmark} name columns of a data frame.", "argument", call)
+    abort("argument", "{.arg id} and {.arg landmark} name columns of a data frame.")
   } else if (is.list(x) && !is.object(x)) {
-    x <- landmarks_of_list(x, call)
+    x <- landmarks_of_list(x)
   }
-  check_landmark_array(x, dimensions, call)
+  check_landmark_array(x, dimensions)
 
   shape <- c(dim(x), 1L)[1:3]
   labels <- c(dimnames(x), vector("list", 3L))[1:3]
   labels[[3L]] <- fill_names(labels[[3L]], shape[[3L]])
-  extras <- check_landmark_extras(attributes(x), shape, call)
+  extras <- check_landmark_extras(attributes(x), shape)
   attributes(x) <- list(dim = shape, dimnames = labels)
   if (!is.double(x)) {
     storage.mode(x) <- "double"
   }
-  new_landmarks(settle_missing(x, call), extras)
+  new_landmarks(settle_missing(x), extras)
 }
 
 #' @param coords Double array, with its names.
@@ -88,35 +91,29 @@ new_landmarks <- function(coords, extras) {
 
 #' @inheritParams as_landmarks
 #' @noRd
-check_landmark_array <- function(x, dimensions, call) {
+check_landmark_array <- function(x, dimensions) {
   shape <- dim(x)
   is_numbers <- is.numeric(x) || (is.logical(x) && all(is.na(x)))
   if (!is_numbers || !length(shape) %in% 2:3) {
     abort(
-      c(
-        "Landmarks must be a numeric array, a list of matrices or a data frame, not {describe(x)}.",
-        i = if (rlang::is_string(x)) "Read a file with {.fn read_landmarks}."
-      ),
       "argument",
-      call
+      "Landmarks must be a numeric array, a list of matrices or a data frame, not {describe(x)}.",
+      i = if (rlang::is_string(x)) "Read a file with {.fn read_landmarks}."
     )
   }
   if (!shape[[2L]] %in% (dimensions %||% 2:3)) {
     abort(
-      c(
-        "The array must be landmarks by dimensions ({.or {dimensions %||% 2:3}}) by specimens.",
-        x = "It is {paste(shape, collapse = ' by ')}.",
-        i = "If it is in another order, rearrange it with {.fn aperm}."
-      ),
       "data",
-      call
+      "The array must be landmarks by dimensions ({.or {dimensions %||% 2:3}}) by specimens.",
+      x = "It is {paste(shape, collapse = ' by ')}.",
+      i = "If it is in another order, rearrange it with {.fn aperm}."
     )
   }
   if (length(x) == 0L) {
-    abort("There are no {if (shape[[1L]] == 0L) 'landmarks' else 'specimens'}.", "data", call)
+    abort("data", "There are no {if (shape[[1L]] == 0L) 'landmarks' else 'specimens'}.")
   }
-  check_limit(shape[[1L]], "landmarks", "landmarks", call)
-  check_limit(length(x), "coordinates", "coordinates", call)
+  check_limit(shape[[1L]], "landmarks", "landmarks")
+  check_limit(length(x), "coordinates", "coordinates")
 }
 
 #' Call a specimen that has no name by its place
@@ -135,18 +132,17 @@ fill_names <- function(names, count) {
 #' @param given Named list: all of an array's attributes.
 #' @param shape Three whole numbers.
 #' @noRd
-check_landmark_extras <- function(given, shape, call) {
+check_landmark_extras <- function(given, shape) {
   specimens <- given[["specimens"]]
   if (!is.null(specimens) && (!is.data.frame(specimens) || nrow(specimens) != shape[[3L]])) {
     abort(
-      "The {.field specimens} attribute must be a data frame with {shape[[3L]]} row{?s}.",
       "data",
-      call
+      "The {.field specimens} attribute must be a data frame with {shape[[3L]]} row{?s}."
     )
   }
   list(
-    curves = index_rows(given[["curves"]], "curves", shape[[1L]], call),
-    links = index_rows(given[["links"]], "links", shape[[1L]], call),
+    curves = index_rows(given[["curves"]], "curves", shape[[1L]]),
+    links = index_rows(given[["links"]], "links", shape[[1L]]),
     specimens = specimens,
     system = given[["system"]]
   )
@@ -156,7 +152,7 @@ check_landmark_extras <- function(given, shape, call) {
 #' @param name `"curves"` or `"links"`.
 #' @param count Whole number of landmarks.
 #' @noRd
-index_rows <- function(rows, name, count, call) {
+index_rows <- function(rows, name, count) {
   if (is.null(rows)) {
     return(NULL)
   }
@@ -166,9 +162,8 @@ index_rows <- function(rows, name, count, call) {
   }
   if (!is.numeric(rows) || NCOL(rows) != length(columns) || !all(rows %in% seq_len(count))) {
     abort(
-      "The {.field {name}} must be a matrix of {length(columns)} columns of numbers from 1 to {count}.",
       "data",
-      call
+      "The {.field {name}} must be a matrix of {length(columns)} columns of numbers from 1 to {count}."
     )
   }
   matrix(as.integer(rows), ncol = length(columns), dimnames = list(NULL, columns))
@@ -177,19 +172,16 @@ index_rows <- function(rows, name, count, call) {
 #' Refuse infinities, and make a landmark that lacks one coordinate lack them all
 #' @param x Double array with its names, and no class.
 #' @noRd
-settle_missing <- function(x, call) {
+settle_missing <- function(x) {
   # One pass that allocates nothing clears nearly every array.
   if (is.finite(sum(x))) {
     return(x)
   }
   if (any(is.infinite(x))) {
     abort(
-      c(
-        "Coordinates must be finite, but {name_landmarks(x, which(is.infinite(x)))} {?is/are} not.",
-        i = "Record a missing landmark as {.code NA}."
-      ),
       "data",
-      call
+      "Coordinates must be finite, but {name_landmarks(x, which(is.infinite(x)))} {?is/are} not.",
+      i = "Record a missing landmark as {.code NA}."
     )
   }
   shape <- dim(x)
@@ -224,15 +216,15 @@ name_landmarks <- function(x, cells) {
 
 #' @inheritParams as_landmarks
 #' @noRd
-landmarks_of_list <- function(x, call) {
+landmarks_of_list <- function(x) {
   if (length(x) == 0L) {
-    abort("There are no specimens.", "data", call)
+    abort("data", "There are no specimens.")
   }
   names <- fill_names(names(x), length(x))
   x <- lapply(x, function(one) if (is.data.frame(one)) as.matrix(one) else one)
   refuse <- function(bad, rule, hint = NULL) {
     if (any(bad)) {
-      abort(c(rule, x = "See {first_few(names[bad], quote = TRUE)}.", i = hint), "data", call)
+      abort("data", rule, x = "See {first_few(names[bad], quote = TRUE)}.", i = hint)
     }
   }
   refuse(

@@ -104,15 +104,12 @@ landmark_faults <- local({
 #' @param paths Character vector of files.
 #' @param encoding String.
 #' @noRd
-abort_landmark_fault <- function(fault, paths, encoding, call) {
+abort_landmark_fault <- function(fault, paths, encoding) {
   if (fault$kind == "encoding") {
     abort(
-      c(
-        "{.val {encoding}} is not a known encoding.",
-        i = "Try {.val UTF-8} or {.val windows-1252}."
-      ),
       "argument",
-      call
+      "{.val {encoding}} is not a known encoding.",
+      i = "Try {.val UTF-8} or {.val windows-1252}."
     )
   }
   place <- c(
@@ -131,12 +128,9 @@ abort_landmark_fault <- function(fault, paths, encoding, call) {
     found = if (fault$found > 2^53) "over 9e15" else format_count(fault$found)
   )
   abort(
-    c(
-      paste0("Can't read {.file {path}}", if (length(place)) " at {place}", "."),
-      landmark_faults[[fault$kind]]
-    ),
     if (startsWith(fault$kind, "too_many")) "limit" else "file",
-    call,
-    list2env(values, parent = topenv())
+    paste0("Can't read {.file {path}}", if (length(place)) " at {place}", "."),
+    landmark_faults[[fault$kind]],
+    envir = list2env(values, parent = topenv())
   )
 }

@@ -69,35 +69,34 @@ read_landmarks <- function(
   system = NULL,
   encoding = "UTF-8"
 ) {
-  call <- environment()
-  paths <- landmark_files(if (!base::missing(path)) path, call)
+  paths <- landmark_files(if (!base::missing(path)) path)
   names <- check_choice(names, "names", c("id", "image", "file"))
   if (!is.null(system)) {
     system <- check_choice(system, "system", c("RAS", "LPS"))
   }
-  request <- reading_request(scale, curves, missing, dimensions, encoding, call)
-  files <- lapply(paths, read_bytes, call)
+  request <- reading_request(scale, curves, missing, dimensions, encoding)
+  files <- lapply(paths, read_bytes)
   parse <- function(request, context) core_read_landmarks(request, context, files)
   read <- run_core(parse, request, threads = 1L, label = "Reading")
   if (!is.null(read$fault)) {
-    abort_landmark_fault(read$fault, paths, encoding, call)
+    abort_landmark_fault(read$fault, paths, encoding)
   }
-  assemble_landmarks(read, paths, names, scale, system, call)
+  assemble_landmarks(read, paths, names, scale, system)
 }
 
 #' @inheritParams read_landmarks
 #' @noRd
-reading_request <- function(scale, curves, missing, dimensions, encoding, call) {
+reading_request <- function(scale, curves, missing, dimensions, encoding) {
   if (!rlang::is_string(encoding)) {
-    abort("{.arg encoding} must be a string, not {describe(encoding)}.", "argument", call)
+    abort("argument", "{.arg encoding} must be a string, not {describe(encoding)}.")
   }
   has_code <- !is.null(missing) && !(is.atomic(missing) && isTRUE(is.na(missing)))
   list(
     encoding = enc2utf8(encoding),
-    dimensions = if (!is.null(dimensions)) check_count(dimensions, "dimensions", 2, 3, call),
-    curves = check_flag(curves, "curves", call),
-    scale = check_flag(scale, "scale", call),
-    missing = if (has_code) check_number(missing, "missing", call = call),
+    dimensions = if (!is.null(dimensions)) check_count(dimensions, "dimensions", 2, 3),
+    curves = check_flag(curves, "curves"),
+    scale = check_flag(scale, "scale"),
+    missing = if (has_code) check_number(missing, "missing"),
     customary = is.null(missing),
     most_landmarks = as.integer(limits$landmarks),
     most_coordinates = as.integer(limits$coordinates)
@@ -107,13 +106,13 @@ reading_request <- function(scale, curves, missing, dimensions, encoding, call) 
 #' The files that some paths stand for
 #' @inheritParams read_landmarks
 #' @noRd
-landmark_files <- function(path, call) {
+landmark_files <- function(path) {
   if (!is.character(path) || length(path) == 0L || anyNA(path)) {
-    abort("{.arg path} must name files or folders, not {describe(path)}.", "argument", call)
+    abort("argument", "{.arg path} must name files or folders, not {describe(path)}.")
   }
   absent <- !file.exists(path)
   if (any(absent)) {
-    abort("Can't find {first_few(path[absent], quote = TRUE)}.", "file", call)
+    abort("file", "Can't find {first_few(path[absent], quote = TRUE)}.")
   }
   paths <- as.list(path)
   is_folder <- dir.exists(path)
@@ -123,7 +122,7 @@ landmark_files <- function(path, call) {
     endings <- c("[.](tps|nts|dta|fcsv|json)$", "[.]txt$")
     found <- Find(length, lapply(endings, grep, all, ignore.case = TRUE, useBytes = TRUE))
     if (is.null(found)) {
-      abort("The folder {.file {folder}} has no landmark files.", "file", call)
+      abort("file", "The folder {.file {folder}} has no landmark files.")
     }
     # The order must not depend on the locale.
     all[found][order(as_text(all[found]), method = "radix")]
@@ -131,16 +130,16 @@ landmark_files <- function(path, call) {
   paths <- unlist(paths, use.names = FALSE)
   # No format needs more than this for coordinates within the limit.
   if (sum(file.size(paths), na.rm = TRUE) > 32 * limits$coordinates) {
-    abort("The files are over the limit of {32 * limits$coordinates / 1e9} GB.", "limit", call)
+    abort("limit", "The files are over the limit of {32 * limits$coordinates / 1e9} GB.")
   }
   paths
 }
 
 #' @param path String.
 #' @noRd
-read_bytes <- function(path, call) {
+read_bytes <- function(path) {
   refuse <- function(problem) {
-    abort(c("Can't read {.file {path}}.", x = "{conditionMessage(problem)}"), "file", call)
+    abort("file", "Can't read {.file {path}}.", x = "{conditionMessage(problem)}")
   }
   # The full path keeps a file called "stdin" or "clipboard" a file.
   bytes <- tryCatch(

@@ -1,15 +1,12 @@
 #' A matrix with a row for each specimen, as a data frame
 #' @inheritParams as_landmarks
 #' @noRd
-table_of_matrix <- function(x, dimensions, call) {
+table_of_matrix <- function(x, dimensions) {
   if (is.null(colnames(x)) && is.null(dimensions)) {
     abort(
-      c(
-        "A matrix of {ncol(x)} columns is not one specimen's landmarks, which have 2 or 3.",
-        i = "If each row is a specimen, use {.code as_landmarks(x, dimensions = 2)}, or 3."
-      ),
       "data",
-      call
+      "A matrix of {ncol(x)} columns is not one specimen's landmarks, which have 2 or 3.",
+      i = "If each row is a specimen, use {.code as_landmarks(x, dimensions = 2)}, or 3."
     )
   }
   table <- as.data.frame(`rownames<-`(x, NULL))
@@ -20,35 +17,35 @@ table_of_matrix <- function(x, dimensions, call) {
 #' The array in a wide or long data frame
 #' @inheritParams as_landmarks
 #' @noRd
-landmarks_of_table <- function(x, id, landmark, dimensions, call) {
+landmarks_of_table <- function(x, id, landmark, dimensions) {
   x <- as.data.frame(x)
   x[] <- lapply(x, plain_column)
   if (nrow(x) == 0L) {
-    abort("There are no specimens.", "data", call)
+    abort("data", "There are no specimens.")
   }
   usual <- c("^(id|specimen([._ ]?(id|name|no))?)$", "^(name|ind|individual)$")
-  id <- find_key(x, id, "id", usual, call)
-  key <- find_key(x, landmark, "landmark", "^(landmark|lm|point)([._ ]?(id|name|no))?$", call)
+  id <- find_key(x, id, "id", usual)
+  key <- find_key(x, landmark, "landmark", "^(landmark|lm|point)([._ ]?(id|name|no))?$")
   columns <- axis_columns(names(x))
   columns <- columns[!columns$place %in% c(id, key), ]
   if (!is.null(landmark) && any(columns$style == "bare")) {
     columns <- columns[columns$style == "bare", ]
   }
   if (nrow(columns) == 0L) {
-    columns <- unnamed_columns(x, c(id, key), dimensions, call)
+    columns <- unnamed_columns(x, c(id, key), dimensions)
   }
-  places <- arrange_columns(columns, names(x), call)
+  places <- arrange_columns(columns, names(x))
   coordinates <- .subset(x, places)
   is_plain <- vapply(coordinates, is.numeric, TRUE) & lengths(coordinates) == nrow(x)
   for (place in places[!is_plain]) {
-    check_numeric(x[[place]], names(x)[[place]], call)
+    check_numeric(x[[place]], names(x)[[place]])
     if (NCOL(x[[place]]) != 1L || (is.logical(x[[place]]) && !all(is.na(x[[place]])))) {
-      abort("{.var {names(x)[[place]]}} must be one column of numbers.", "data", call)
+      abort("data", "{.var {names(x)[[place]]}} must be one column of numbers.")
     }
   }
   values <- matrix(as.double(unlist(coordinates, use.names = FALSE)), nrow(x))
   if (nrow(places) == 1L) {
-    return(landmarks_of_long(x, values, id, key, x[-c(places, id, key)], call))
+    return(landmarks_of_long(x, values, id, key, x[-c(places, id, key)]))
   }
   names <- if (is.null(id)) rownames(x) else key_text(x[[id]])
   structure(
@@ -63,25 +60,22 @@ landmarks_of_table <- function(x, id, landmark, dimensions, call) {
 #' @param usual Patterns for the column's name, the likeliest first.
 #' @inheritParams as_landmarks
 #' @noRd
-find_key <- function(x, given, name, usual, call) {
+find_key <- function(x, given, name, usual) {
   if (is.null(given)) {
     found <- Find(length, lapply(usual, grep, names(x), ignore.case = TRUE, useBytes = TRUE))
   } else if (!rlang::is_string(given)) {
-    abort("{.arg {name}} must be a column's name, not {describe(given)}.", "argument", call)
+    abort("argument", "{.arg {name}} must be a column's name, not {describe(given)}.")
   } else {
     found <- which(names(x) == given)
     if (length(found) == 0L) {
-      abort_unknown_column(given, x, call)
+      abort_unknown_column(given, x)
     }
   }
   if (length(found) > 1L) {
     abort(
-      c(
-        "More than one column could be the {name}: {.var {names(x)[found]}}.",
-        i = "Choose one with {.code as_landmarks(x, {name} = )}."
-      ),
       "data",
-      call
+      "More than one column could be the {name}: {.var {names(x)[found]}}.",
+      i = "Choose one with {.code as_landmarks(x, {name} = )}."
     )
   }
   found
@@ -115,31 +109,24 @@ axis_columns <- function(names) {
 #' @param keys Whole numbers: the places of columns to pass over.
 #' @inheritParams as_landmarks
 #' @noRd
-unnamed_columns <- function(x, keys, dimensions, call) {
+unnamed_columns <- function(x, keys, dimensions) {
   if (is.null(dimensions)) {
     abort(
-      c(
-        "Can't tell which columns are coordinates.",
-        x = if (ncol(x) > 0L) "The columns are {first_few(names(x), quote = TRUE)}.",
-        i = "Name them as {.var x1}, {.var y1}, {.var x2}, or as {.var x} and {.var y} in long data.",
-        i = "If all the numbers are coordinates, in that order, set {.arg dimensions} in {.fn as_landmarks}.",
-        i = if (ncol(x) == 1L) "The file may use another separator: try {.fn read.csv2}."
-      ),
       "data",
-      call
+      "Can't tell which columns are coordinates.",
+      x = if (ncol(x) > 0L) "The columns are {first_few(names(x), quote = TRUE)}.",
+      i = "Name them as {.var x1}, {.var y1}, {.var x2}, or as {.var x} and {.var y} in long data.",
+      i = "If all the numbers are coordinates, in that order, set {.arg dimensions} in {.fn as_landmarks}.",
+      i = if (ncol(x) == 1L) "The file may use another separator: try {.fn read.csv2}."
     )
   }
   is_numbers <- vapply(x, function(column) is.numeric(column) || all(is.na(column)), TRUE)
   place <- setdiff(which(is_numbers), keys)
   if (length(place) == 0L || length(place) %% dimensions != 0L) {
-    abort(
-      "{length(place)} column{?s} of numbers can't be landmarks in {dimensions}D.",
-      "data",
-      call
-    )
+    abort("data", "{length(place)} column{?s} of numbers can't be landmarks in {dimensions}D.")
   }
   for (inside in setdiff(seq(min(place), max(place)), c(place, keys))) {
-    check_numeric(x[[inside]], names(x)[[inside]], call)
+    check_numeric(x[[inside]], names(x)[[inside]])
   }
   steps <- seq_along(place) - 1L
   list2DF(list(
@@ -153,17 +140,14 @@ unnamed_columns <- function(x, keys, dimensions, call) {
 #' @param columns Data frame from `axis_columns()`.
 #' @param names Character vector: the names of all the columns.
 #' @noRd
-arrange_columns <- function(columns, names, call) {
+arrange_columns <- function(columns, names) {
   refuse <- function(bad, problem) {
     if (any(bad)) {
       abort(
-        c(
-          problem,
-          x = "See {first_few(names[columns$place[bad]], quote = TRUE)}.",
-          i = "Rename or remove any column that is not a coordinate."
-        ),
         "data",
-        call
+        problem,
+        x = "See {first_few(names[columns$place[bad]], quote = TRUE)}.",
+        i = "Rename or remove any column that is not a coordinate."
       )
     }
   }
@@ -208,38 +192,32 @@ landmark_names <- function(labels) {
 #' @param others Data frame of the remaining columns.
 #' @inheritParams as_landmarks
 #' @noRd
-landmarks_of_long <- function(x, values, id, key, others, call) {
+landmarks_of_long <- function(x, values, id, key, others) {
   if (is.null(id) && is.null(key) && ncol(others) > 0L) {
     abort(
-      c(
-        "Can't tell which of {.var {names(others)}} names the specimens.",
-        i = "Choose one with {.code as_landmarks(x, id = )}."
-      ),
       "data",
-      call
+      "Can't tell which of {.var {names(others)}} names the specimens.",
+      i = "Choose one with {.code as_landmarks(x, id = )}."
     )
   }
-  owners <- if (is.null(id)) rep("1", nrow(x)) else complete_key(x, id, call)
+  owners <- if (is.null(id)) rep("1", nrow(x)) else complete_key(x, id)
   names <- unique(owners)
   specimen <- match(owners, names)
-  points <- if (is.null(key)) count_rows(specimen, names, call) else complete_key(x, key, call)
+  points <- if (is.null(key)) count_rows(specimen, names) else complete_key(x, key)
   is_factor <- !is.null(key) && is.factor(x[[key]])
   labels <- order_labels(if (is_factor) intersect(levels(x[[key]]), points) else points)
   shape <- c(length(labels), ncol(values), length(names))
-  check_limit(shape[[1L]], "landmarks", "landmarks", call)
-  check_limit(prod(shape), "coordinates", "coordinates", call)
+  check_limit(shape[[1L]], "landmarks", "landmarks")
+  check_limit(prod(shape), "coordinates", "coordinates")
 
   cells <- match(points, labels) + (specimen - 1) * prod(shape[1:2])
   again <- anyDuplicated(cells)
   if (again > 0L) {
     abort(
-      c(
-        "Landmark {.val {points[[again]]}} of {.val {owners[[again]]}} has more than one row.",
-        x = "See rows {first_few(which(cells == cells[[again]]))}.",
-        i = "Give each specimen, and each repeat of one, its own name in the {.arg id} column."
-      ),
       "data",
-      call
+      "Landmark {.val {points[[again]]}} of {.val {owners[[again]]}} has more than one row.",
+      x = "See rows {first_few(which(cells == cells[[again]]))}.",
+      i = "Give each specimen, and each repeat of one, its own name in the {.arg id} column."
     )
   }
   coords <- array(NA_real_, shape, list(landmark_names(labels), NULL, names))
@@ -257,13 +235,12 @@ landmarks_of_long <- function(x, values, id, key, others, call) {
 #' @param place Whole number: a column.
 #' @inheritParams as_landmarks
 #' @noRd
-complete_key <- function(x, place, call) {
+complete_key <- function(x, place) {
   key <- key_text(x[[place]])
   refuse_rows(
     is.na(key) | !nzchar(key),
     key,
-    "{.var {names(x)[[place]]}} needs a value in every row.",
-    call
+    "{.var {names(x)[[place]]}} needs a value in every row."
   )
   key
 }
@@ -272,17 +249,14 @@ complete_key <- function(x, place, call) {
 #' @param specimen Integer vector: the specimen of each row.
 #' @param names Character vector: the specimens' names.
 #' @noRd
-count_rows <- function(specimen, names, call) {
+count_rows <- function(specimen, names) {
   counts <- tabulate(specimen)
   odd <- which(counts != counts[[1L]])[1L]
   if (!is.na(odd)) {
     abort(
-      c(
-        "{.val {names[[1L]]}} has {counts[[1L]]} row{?s}, but {.val {names[[odd]]}} has {counts[[odd]]}.",
-        i = "Say which column names the landmarks, with {.code as_landmarks(x, landmark = )}."
-      ),
       "data",
-      call
+      "{.val {names[[1L]]}} has {counts[[1L]]} row{?s}, but {.val {names[[odd]]}} has {counts[[odd]]}.",
+      i = "Say which column names the landmarks, with {.code as_landmarks(x, landmark = )}."
     )
   }
   as.character(replace(specimen, order(specimen), sequence(counts)))

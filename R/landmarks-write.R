@@ -19,22 +19,21 @@
 #' readLines(path)
 #' @export
 write_landmarks <- function(x, path) {
-  call <- environment()
-  landmarks <- as_landmarks(x, call = call)
+  landmarks <- as_landmarks(x)
   if (missing(path) || !rlang::is_string(path) || !nzchar(path)) {
-    abort("{.arg path} must be the name of one file.", "argument", call)
+    abort("argument", "{.arg path} must be the name of one file.")
   }
   layout <- list(
     landmarks = nrow(landmarks),
     dimensions = ncol(landmarks),
-    keywords = as.list(tps_keywords(landmarks, call))
+    keywords = as.list(tps_keywords(landmarks))
   )
   compose <- function(request, context) core_write_landmarks(request, context, landmarks)
   bytes <- run_core(compose, layout, threads = 1L, label = "Writing")
   full <- file.path(normalizePath(dirname(path), mustWork = FALSE), basename(path))
   problem <- tryCatch(writeBin(bytes, full), warning = identity, error = identity)
   if (!is.null(problem)) {
-    abort(c("Can't write {.file {path}}.", x = "{conditionMessage(problem)}"), "file", call)
+    abort("file", "Can't write {.file {path}}.", x = "{conditionMessage(problem)}")
   }
   invisible(x)
 }
@@ -42,7 +41,7 @@ write_landmarks <- function(x, path) {
 #' The lines that follow each specimen's points
 #' @param x Landmarks.
 #' @noRd
-tps_keywords <- function(x, call) {
+tps_keywords <- function(x) {
   names <- as_text(dimnames(x)[[3L]])
   # Readers trim the ends of a line.
   is_unwritable <- function(text) grepl("(*UCP)[\r\n]|^\\s|[\\s\ufeff\u001a]$", text, perl = TRUE)
@@ -50,22 +49,17 @@ tps_keywords <- function(x, call) {
   misleads <- function(text) grepl("SCALE|LM3?=|ID=", text)
   if (any(is_unwritable(names))) {
     abort(
-      c(
-        "A name in a TPS file can't hold a line break, or begin or end with a space.",
-        x = "See {first_few(names[is_unwritable(names)], quote = TRUE)}.",
-        i = "Change it in {.code dimnames(x)[[3]]}, perhaps with {.fn trimws}."
-      ),
       "data",
-      call
+      "A name in a TPS file can't hold a line break, or begin or end with a space.",
+      x = "See {first_few(names[is_unwritable(names)], quote = TRUE)}.",
+      i = "Change it in {.code dimnames(x)[[3]]}, perhaps with {.fn trimws}."
     )
   }
   if (any(misleads(names))) {
     warn(
-      c(
-        "geomorph will take part of {first_few(names[misleads(names)], quote = TRUE)} for a keyword.",
-        i = "{.fn read_landmarks} will not. For geomorph, put those names in lower case."
-      ),
-      "names"
+      "names",
+      "geomorph will take part of {first_few(names[misleads(names)], quote = TRUE)} for a keyword.",
+      i = "{.fn read_landmarks} will not. For geomorph, put those names in lower case."
     )
   }
   specimens <- attr(x, "specimens")
@@ -120,11 +114,9 @@ read_notes <- function(files, count) {
   stale <- !is.na(files$note) & !note_values(files$note, "landmarks") %in% count
   if (any(stale)) {
     warn(
-      c(
-        "Landmarks have been added or removed since {.file {files$path[stale][[1L]]}} was written.",
-        i = "The curves, links and system in its comment were left out."
-      ),
-      "stale_comment"
+      "stale_comment",
+      "Landmarks have been added or removed since {.file {files$path[stale][[1L]]}} was written.",
+      i = "The curves, links and system in its comment were left out."
     )
   }
   replace(files$note, stale, NA)
@@ -144,7 +136,7 @@ note_values <- function(notes, name) {
 #' @inheritParams note_values
 #' @param width Whole number of columns.
 #' @noRd
-noted_rows <- function(notes, name, width, call) {
+noted_rows <- function(notes, name, width) {
   values <- note_values(notes, name)
   values <- unique(values[!is.na(values)])
   if (length(values) == 0L) {
@@ -153,12 +145,9 @@ noted_rows <- function(notes, name, width, call) {
   numbers <- strtoi(strsplit(values[[1L]], "[ \t]+")[[1L]], 10L)
   if (length(values) > 1L || anyNA(numbers) || length(numbers) %% width != 0L) {
     abort(
-      c(
-        "The {name} that {.fn write_landmarks} recorded are damaged, or differ between the files.",
-        i = "Remove the line that begins {.code COMMENT=dimorphia:} wherever it is wrong."
-      ),
       "file",
-      call
+      "The {name} that {.fn write_landmarks} recorded are damaged, or differ between the files.",
+      i = "Remove the line that begins {.code COMMENT=dimorphia:} wherever it is wrong."
     )
   }
   matrix(numbers, ncol = width, byrow = TRUE)

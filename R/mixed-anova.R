@@ -91,17 +91,13 @@ sequential_table <- function(fit, with_df) {
 #' lmerTest's table
 #' @inheritParams f_tests
 #' @noRd
-typed_table <- function(fit, type, call = parent.frame()) {
+typed_table <- function(fit, type) {
   if (isGLMM(fit)) {
-    abort(
-      "{.arg type} is for linear models. Use {.fn drop1} or {.fn car::Anova}.",
-      "unsupported",
-      call
-    )
+    abort("unsupported", "{.arg type} is for linear models. Use {.fn drop1} or {.fn car::Anova}.")
   }
-  type <- read_test_type(type, 1:3, call)
+  type <- read_test_type(type, 1:3)
   hypotheses <- if (type == 3L) {
-    marginal_contrasts(fit, call)
+    marginal_contrasts(fit)
   } else {
     sequential_contrasts(fit, type, fit$x)
   }
@@ -115,7 +111,7 @@ typed_table <- function(fit, type, call = parent.frame()) {
 #' @inheritParams typed_table
 #' @param allowed Integer vector.
 #' @noRd
-read_test_type <- function(type, allowed, call) {
+read_test_type <- function(type, allowed) {
   choices <- c(as.character(allowed), strrep("I", allowed))
-  rep(allowed, 2L)[choices == check_choice(as.character(type), "type", choices, call)]
+  rep(allowed, 2L)[choices == check_choice(as.character(type), "type", choices)]
 }

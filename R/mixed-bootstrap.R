@@ -55,15 +55,11 @@ bootMer <- function(
   nsim <- check_count(nsim, "nsim", 1, limits$samples)
   original <- FUN(x)
   if (!is.numeric(original) || length(original) == 0L) {
-    abort("{.arg FUN} must give a numeric vector, not {describe(original)}.", "argument")
+    abort("argument", "{.arg FUN} must give a numeric vector, not {describe(original)}.")
   }
   check_limit(as.double(nsim) * length(original), "numbers", "numbers")
   draw <- response_sampler(x, kept_terms(x, use.u, re.form), type)
-  frame <- environment()
-  outcomes <- with_seed(
-    seed,
-    refit_statistics(x, draw, FUN, length(original), nsim, threads, frame)
-  )
+  outcomes <- with_seed(seed, refit_statistics(x, draw, FUN, length(original), nsim, threads))
   reasons <- warn_of_failures(outcomes, "refits failed", "failed")
   failed <- are_failures(outcomes)
   outcomes[failed] <- list(rep(NA_real_, length(original)))
@@ -90,17 +86,15 @@ bootMer <- function(
 #' A function that draws a given number of responses
 #' @inheritParams draw_responses
 #' @noRd
-response_sampler <- function(fit, kept, type, call = parent.frame()) {
-  force(call)
-  if (match_choice(type, "type", c("parametric", "semiparametric"), call) == "parametric") {
+response_sampler <- function(fit, kept, type) {
+  if (match_choice(type, "type", c("parametric", "semiparametric")) == "parametric") {
     rows <- c(mixed_rows(fit, NULL, seq_along(fit$random), FALSE), fit[c("weights", "trials")])
-    return(function(count) draw_responses(fit, rows, kept, count, call))
+    return(function(count) draw_responses(fit, rows, kept, count))
   }
   if (isGLMM(fit) || length(kept) < length(fit$random)) {
     abort(
-      "The semiparametric bootstrap needs a linear model, and {.code use.u = TRUE}.",
       "unsupported",
-      call
+      "The semiparametric bootstrap needs a linear model, and {.code use.u = TRUE}."
     )
   }
   errors <- row_residuals(fit, "pearson")[fit$weights > 0]
@@ -119,7 +113,7 @@ response_sampler <- function(fit, kept, type, call = parent.frame()) {
 #' @inheritParams bootMer
 #' @inheritParams chosen_terms
 #' @noRd
-refit_statistics <- function(fit, draw, FUN, width, nsim, threads, call) {
+refit_statistics <- function(fit, draw, FUN, width, nsim, threads) {
   # Rounds bound the memory that the responses and their fits take.
   most <- max(2L, 2e6 %/% length(fit$y))
   bar <- if (nsim > most) cli::cli_progress_bar("Bootstrapping", total = nsim)
@@ -127,14 +121,7 @@ refit_statistics <- function(fit, draw, FUN, width, nsim, threads, call) {
     count <- min(most, nsim - done)
     work <- refit_work(fit, draw(count), FUN, width)
     # The streams for `FUN` must not use up the numbers that the next responses need.
-    outcomes <- keeping_seed(run_study(
-      count,
-      work,
-      threads,
-      "Refitting",
-      uses = list(FUN),
-      call = call
-    ))
+    outcomes <- keeping_seed(run_study(count, work, threads, "Refitting", uses = list(FUN)))
     if (!is.null(bar)) {
       cli::cli_progress_update(set = done + count, id = bar)
     }

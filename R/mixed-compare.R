@@ -3,19 +3,18 @@
 #' @param labels Character vector of their names.
 #' @param refit Flag: refit REML models by maximum likelihood?
 #' @noRd
-compare_models <- function(models, labels, refit, call = parent.frame()) {
+compare_models <- function(models, labels, refit) {
   has_effects <- vapply(models, inherits, TRUE, c("dimorphia_mixed", "merMod"))
   if (
     !all(has_effects | vapply(models, inherits, TRUE, "lm")) || length(labels) != length(models)
   ) {
     abort(
-      "{.fn anova} compares fitted models, and {.arg model.names} needs a name for each.",
       "argument",
-      call
+      "{.fn anova} compares fitted models, and {.arg model.names} needs a name for each."
     )
   }
   labels <- make.unique(ifelse(nzchar(labels), labels, paste0("MODEL", seq_along(labels))))
-  check_same_data(models, call)
+  check_same_data(models)
   reml <- vapply(seq_along(models), function(j) has_effects[[j]] && isREML(models[[j]]), TRUE)
   if (refit && any(reml)) {
     inform("refitting model(s) with ML (instead of REML)", "refit")
@@ -24,9 +23,8 @@ compare_models <- function(models, labels, refit, call = parent.frame()) {
     fixed <- lapply(models, function(model) as.vector(stats::model.matrix(model)))
     if (!all(reml) || length(unique(fixed)) > 1L) {
       abort(
-        "REML criteria can be compared only between REML fits with the same fixed effects.",
         "argument",
-        call
+        "REML criteria can be compared only between REML fits with the same fixed effects."
       )
     }
   }
@@ -58,16 +56,13 @@ compare_models <- function(models, labels, refit, call = parent.frame()) {
 #' Refuse to compare the likelihoods of different observations
 #' @inheritParams compare_models
 #' @noRd
-check_same_data <- function(models, call) {
+check_same_data <- function(models) {
   counts <- vapply(models, nobs, 1)
   if (any(counts != counts[[1L]])) {
     abort(
-      c(
-        "The models were fitted to different numbers of rows: {counts}.",
-        i = "Drop the rows that any of them lacks a value for, and fit them again."
-      ),
       "data",
-      call
+      "The models were fitted to different numbers of rows: {counts}.",
+      i = "Drop the rows that any of them lacks a value for, and fit them again."
     )
   }
   responses <- lapply(models, function(model) {
@@ -81,11 +76,7 @@ check_same_data <- function(models, call) {
   })
   is_same <- function(y) isTRUE(all.equal(as.double(y), responses[[1L]]))
   if (!all(vapply(responses, is_same, TRUE))) {
-    abort(
-      "The models have different responses, so their likelihoods can't be compared.",
-      "data",
-      call
-    )
+    abort("data", "The models have different responses, so their likelihoods can't be compared.")
   }
 }
 
@@ -109,8 +100,8 @@ drop1.dimorphia_mixed <- function(
   } else if (!is.character(scope)) {
     if (!inherits(scope, "formula")) {
       abort(
-        "{.arg scope} must be a formula or the names of terms, not {describe(scope)}.",
-        "argument"
+        "argument",
+        "{.arg scope} must be a formula or the names of terms, not {describe(scope)}."
       )
     }
     wanted <- stats::update.formula(formula(object, fixed.only = TRUE), scope)
@@ -124,9 +115,8 @@ drop1.dimorphia_mixed <- function(
   }
   unknown <- setdiff(scope, labels)
   if (length(unknown) > 0L) {
-    abort("{.code {unknown}} {?is not a fixed term/are not fixed terms} of the model.", "argument")
+    abort("argument", "{.code {unknown}} {?is not a fixed term/are not fixed terms} of the model.")
   }
-  frame <- environment()
   without <- function(label) {
     if (is_on(trace)) {
       inform(paste("Trying without", label), "trace")
@@ -137,9 +127,9 @@ drop1.dimorphia_mixed <- function(
     )))
     coding <- attr(object$x, "contrasts")
     coding <- coding[names(coding) %in% names(term_variables(terms))]
-    object$x <- design_matrix(terms, object$frame, if (length(coding) > 0L) coding, frame)
+    object$x <- design_matrix(terms, object$frame, if (length(coding) > 0L) coding)
     object$reml <- FALSE
-    estimate_again(object, frame)
+    estimate_again(object)
   }
   criteria <- vapply(
     c(list(object), lapply(scope, without)),

@@ -112,17 +112,17 @@ spread_parameters <- function(fit) {
 #' @param focuses List from `mixed_focuses()`.
 #' @inheritParams chosen_terms
 #' @noRd
-choose_focuses <- function(parm, focuses, fit, call = parent.frame()) {
+choose_focuses <- function(parm, focuses, fit) {
   is_fixed <- seq_along(focuses) > length(focuses) - length(fit$beta)
   if (length(parm) == 0L) {
-    abort("No parameter is chosen.", "argument", call)
+    abort("argument", "No parameter is chosen.")
   }
   one <- function(name) {
     switch(
       as.character(name),
       theta_ = which(!is_fixed),
       beta_ = which(is_fixed),
-      choose_parameters(name, names(focuses), length(focuses), call)
+      choose_parameters(name, names(focuses), length(focuses))
     )
   }
   unlist(lapply(parm, one))
@@ -133,7 +133,7 @@ choose_focuses <- function(parm, focuses, fit, call = parent.frame()) {
 #' @inheritParams choose_focuses
 #' @inheritParams run_core
 #' @noRd
-profile_values <- function(fit, focuses, zetas, threads, call = parent.frame()) {
+profile_values <- function(fit, focuses, zetas, threads) {
   request <- list(
     model = core_model(fit),
     estimates = core_estimates(fit),
@@ -141,18 +141,16 @@ profile_values <- function(fit, focuses, zetas, threads, call = parent.frame()) 
     zetas = zetas
   )
   values <- matrix(
-    run_mixed(core_profile_mixed, fit, request, threads, "Profiling", call),
+    run_mixed(core_profile_mixed, fit, request, threads, "Profiling"),
     ncol = length(zetas),
     byrow = TRUE
   )
   lost <- names(focuses)[rowSums(is.na(values[, zetas != 0, drop = FALSE])) > 0L]
   if (length(lost) > 0L) {
     warn(
-      c(
-        "The profile of {.var {lost}} could not be followed to its end.",
-        i = "Try {.code method = \"boot\"}."
-      ),
-      "profile"
+      "profile",
+      "The profile of {.var {lost}} could not be followed to its end.",
+      i = "Try {.code method = \"boot\"}."
     )
   }
   ifelse(is.na(values), NA_real_, values)

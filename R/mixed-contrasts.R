@@ -5,7 +5,7 @@
 #' @noRd
 covariance_slopes <- function(fit) {
   request <- list(model = core_model(fit), estimates = core_estimates(fit), precisions = double())
-  slopes <- run_mixed(core_covariance_slopes, fit, request, call = parent.frame())
+  slopes <- run_mixed(core_covariance_slopes, fit, request)
   list(covariance = fit$covariance, slopes = matrix(slopes, length(fit$beta)))
 }
 
@@ -69,12 +69,12 @@ sequential_contrasts <- function(fit, type, root) {
 #' Type III hypotheses: those that each term's coefficients state when every factor sums to zero
 #' @inheritParams sequential_contrasts
 #' @noRd
-marginal_contrasts <- function(fit, call) {
+marginal_contrasts <- function(fit) {
   if (!is.null(attr(fit$x, "col.dropped"))) {
     abort(
-      c("Type III tests are not defined when columns were dropped.", i = "Use {.code type = 2}."),
       "unsupported",
-      call
+      "Type III tests are not defined when columns were dropped.",
+      i = "Use {.code type = 2}."
     )
   }
   coding <- lapply(attr(fit$x, "contrasts"), function(contrast) "contr.sum")

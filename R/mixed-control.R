@@ -35,7 +35,7 @@ lmerControl <- function(optimizer = "nloptwrap", ...) {
   settings <- list(...)
   unknown <- setdiff(rlang::names2(settings), c(names(default_checks), idle_settings))
   if (length(unknown) > 0L) {
-    abort("{.val {unknown}} {?is not a setting/are not settings} of a mixed model.", "argument")
+    abort("argument", "{.val {unknown}} {?is not a setting/are not settings} of a mixed model.")
   }
   list(optimizer = optimizer, checkControl = settings[names(settings) %in% names(default_checks)])
 }
@@ -85,29 +85,25 @@ singular_tolerance <- 1e-4
 #' The action of each check, and the `tolerance` for a singular fit
 #' @param control `NULL`, or a list from our `lmerControl()` or lme4's.
 #' @noRd
-read_control <- function(control, call) {
+read_control <- function(control) {
   checks <- c(default_checks, tolerance = singular_tolerance)
   if (is.null(control)) {
     return(checks)
   }
   if (!is.list(control) || !"checkControl" %in% names(control)) {
-    abort(
-      "{.arg control} must come from {.fn lmerControl} or {.fn glmerControl}.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg control} must come from {.fn lmerControl} or {.fn glmerControl}.")
   }
   if (length(control$optimizer) == 0L) {
-    abort("{.code optimizer = NULL}, which skips the fit, is not supported.", "unsupported", call)
+    abort("unsupported", "{.code optimizer = NULL}, which skips the fit, is not supported.")
   }
   given <- c(control$checkControl, control$checkConv)
   for (name in intersect(names(given), names(default_checks))) {
     action <- given[[name]]
     if (is.list(action)) {
-      checks$tolerance <- check_number(action$tol %||% singular_tolerance, "tol", 0, call = call)
+      checks$tolerance <- check_number(action$tol %||% singular_tolerance, "tol", 0)
       action <- action$action
     }
-    checks[[name]] <- check_actions[[check_choice(action[1L], name, names(check_actions), call)]]
+    checks[[name]] <- check_actions[[check_choice(action[1L], name, names(check_actions))]]
   }
   checks
 }

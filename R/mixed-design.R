@@ -3,7 +3,7 @@
 #' @param frame The model frame.
 #' @param contrasts Named list, or `NULL`.
 #' @noRd
-mixed_design <- function(parts, frame, contrasts, call) {
+mixed_design <- function(parts, frame, contrasts) {
   fixed <- parts$fixed
   if ("." %in% all.vars(fixed)) {
     variables <- !names(frame) %in% c("(weights)", "(offset)") &
@@ -12,13 +12,13 @@ mixed_design <- function(parts, frame, contrasts, call) {
   } else {
     fixed <- stats::terms.formula(fixed)
   }
-  x <- design_matrix(fixed, frame, contrasts, call)
+  x <- design_matrix(fixed, frame, contrasts)
 
   labels <- vapply(parts$bars, function(bar) name_of(bar[[3L]]), "")
   first <- !duplicated(labels)
-  groups <- lapply(parts$bars[first], function(bar) grouping_factor(bar[[3L]], frame, call))
+  groups <- lapply(parts$bars[first], function(bar) grouping_factor(bar[[3L]], frame))
   names(groups) <- labels[first]
-  random <- lapply(parts$bars, function(bar) random_term(bar, environment(fixed), frame, call))
+  random <- lapply(parts$bars, function(bar) random_term(bar, environment(fixed), frame))
   names(random) <- labels
 
   # lme4 puts the terms with the most levels first, and scripts index its results by place.
@@ -28,7 +28,7 @@ mixed_design <- function(parts, frame, contrasts, call) {
     groups <- groups[unique(names(random))]
   }
   widths <- term_widths(list(random = random))
-  check_limit(sum(widths * (widths + 1) / 2), "parameters", "variances and covariances", call)
+  check_limit(sum(widths * (widths + 1) / 2), "parameters", "variances and covariances")
   list(fixed = fixed, x = x, groups = groups, random = random)
 }
 
@@ -43,15 +43,11 @@ term_widths <- function(fit) {
 #' @param env Environment of the formula.
 #' @inheritParams mixed_design
 #' @noRd
-random_term <- function(bar, env, frame, call) {
+random_term <- function(bar, env, frame) {
   terms <- stats::terms(rlang::new_formula(NULL, bar[[2L]], env))
-  z <- design_matrix(terms, frame, NULL, call)
+  z <- design_matrix(terms, frame, NULL)
   if (ncol(z) == 0L || !is.null(attr(terms, "offset"))) {
-    abort(
-      "{.code ({deparse1(bar)})} must have an effect before the bar, and no offset.",
-      "formula",
-      call
-    )
+    abort("formula", "{.code ({deparse1(bar)})} must have an effect before the bar, and no offset.")
   }
   list(bar = bar, terms = terms, z = z)
 }
@@ -60,20 +56,20 @@ random_term <- function(bar, env, frame, call) {
 #' @param expression Name or call, such as `site:year`.
 #' @inheritParams mixed_design
 #' @noRd
-grouping_factor <- function(expression, frame, call) {
+grouping_factor <- function(expression, frame) {
   head <- if (is.call(expression)) deparse1(expression[[1L]]) else ""
   if (head == "(") {
-    return(grouping_factor(expression[[2L]], frame, call))
+    return(grouping_factor(expression[[2L]], frame))
   }
   if (head == ":") {
     return(combine_factors(
-      grouping_factor(expression[[2L]], frame, call),
-      grouping_factor(expression[[3L]], frame, call)
+      grouping_factor(expression[[2L]], frame),
+      grouping_factor(expression[[3L]], frame)
     ))
   }
   x <- .subset2(frame, name_of(expression))
   if (is.null(x) || NCOL(x) != 1L) {
-    abort("Can't group by {.code {deparse1(expression)}}: it is not one column.", "formula", call)
+    abort("formula", "Can't group by {.code {deparse1(expression)}}: it is not one column.")
   }
   if (is.factor(x)) {
     return(x)
@@ -102,7 +98,7 @@ combine_factors <- function(outer, inner) {
 #' @param model List: a fit without its estimates.
 #' @param control List from `read_control()`.
 #' @noRd
-check_groups <- function(model, control, call) {
+check_groups <- function(model, control) {
   for (name in names(model$groups)) {
     count <- nlevels(model$groups[[name]])
     if (count < 2L) {
@@ -110,17 +106,16 @@ check_groups <- function(model, control, call) {
         "The grouping factor `%s` has one level, so it has no variance to estimate.",
         name
       )
-      act(control$check.nlev.gtr.1, text, "one_level", call)
+      act(control$check.nlev.gtr.1, text, "one_level")
     } else if (count < 5L) {
       text <- paste0("The grouping factor `", name, "` has fewer than five levels.")
-      act(control$check.nlev.gtreq.5, text, "few_levels", call)
+      act(control$check.nlev.gtreq.5, text, "few_levels")
     }
   }
   if (model$nodes > 1L && sum(term_widths(model)) > 1L) {
     abort(
-      "{.arg nAGQ} above 1 needs a single scalar random effect, such as {.code (1 | site)}.",
       "unsupported",
-      call
+      "{.arg nAGQ} above 1 needs a single scalar random effect, such as {.code (1 | site)}."
     )
   }
 }

@@ -207,7 +207,7 @@ print.dimorphia_varcorr <- function(
   comp = "Std.Dev.",
   ...
 ) {
-  comp <- vapply(comp, match_choice, "", "comp", c("Variance", "Std.Dev."), environment())
+  comp <- vapply(comp, match_choice, "", "comp", c("Variance", "Std.Dev."))
   terms <- c(
     unclass(x),
     if (attr(x, "useSc")) list(Residual = structure(NA, stddev = attr(x, "sc")))

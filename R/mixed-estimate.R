@@ -3,24 +3,24 @@
 #' @param start List: the core's estimates to begin from.
 #' @param control List from `read_control()`.
 #' @noRd
-estimate_mixed <- function(model, start, control, call) {
+estimate_mixed <- function(model, start, control) {
   lenient <- control$check.nobs.vs.nlev != "stop" || control$check.nobs.vs.nRE != "stop"
   request <- list(model = core_model(model), start = start, lenient = lenient)
-  found <- run_mixed(core_fit_mixed, model, request, NULL, "Fitting", call)
-  model <- drop_aliased(model, found$kept, control, call)
+  found <- run_mixed(core_fit_mixed, model, request, NULL, "Fitting")
+  model <- drop_aliased(model, found$kept, control)
   model$confounded <- found$confounded
   fit <- new_mixed(model, found$fit)
-  report_fit(fit, control, call)
+  report_fit(fit, control)
   fit
 }
 
 #' Fit a model again after a change, without repeating what was said of it
 #' @param model A mixed model whose method or fixed effects were changed.
 #' @noRd
-estimate_again <- function(model, call = parent.frame()) {
+estimate_again <- function(model) {
   quiet <- lapply(default_checks, function(action) "ignore")
   withCallingHandlers(
-    estimate_mixed(model, no_start, c(quiet, tolerance = 0), call),
+    estimate_mixed(model, no_start, c(quiet, tolerance = 0)),
     dimorphia_warning_unidentified = function(condition) invokeRestart("muffleWarning")
   )
 }
@@ -29,14 +29,7 @@ estimate_again <- function(model, call = parent.frame()) {
 #' @inheritParams run_core
 #' @param model List: a fit, with or without its estimates.
 #' @noRd
-run_mixed <- function(
-  entry,
-  model,
-  request,
-  threads = NULL,
-  label = "Working",
-  call = parent.frame()
-) {
+run_mixed <- function(entry, model, request, threads = NULL, label = "Working") {
   about <- function() {
     list(
       response = names(model$frame)[[1L]],
@@ -44,7 +37,7 @@ run_mixed <- function(
       groups = names(model$random)
     )
   }
-  run_core(entry, request, NULL, threads, label, mixed_errors, about(), call)
+  run_core(entry, request, NULL, threads, label, mixed_errors, about())
 }
 
 mixed_errors <- list(
@@ -129,7 +122,7 @@ new_mixed <- function(model, found) {
 #' @param kept Integer vector: the columns that do not.
 #' @inheritParams estimate_mixed
 #' @noRd
-drop_aliased <- function(model, kept, control, call) {
+drop_aliased <- function(model, kept, control) {
   x <- model$x
   if (length(kept) == ncol(x)) {
     return(model)
@@ -142,7 +135,7 @@ drop_aliased <- function(model, kept, control, call) {
     contrasts = attr(x, "contrasts"),
     col.dropped = dropped
   )
-  act(control$check.rankX, fit_notes(model)[["aliased"]], "aliased", call)
+  act(control$check.rankX, fit_notes(model)[["aliased"]], "aliased")
   model
 }
 
@@ -153,7 +146,7 @@ drop_aliased <- function(model, kept, control, call) {
 inspect_mixed <- function(fit, model = core_model(fit)) {
   precisions <- c(working_weights(fit) / sigma(fit)^2, double(length(model$y) - length(fit$y)))
   request <- list(model = model, estimates = core_estimates(fit), precisions = precisions)
-  run_mixed(core_inspect_mixed, fit, request, call = parent.frame())
+  run_mixed(core_inspect_mixed, fit, request)
 }
 
 #' @inheritParams term_labels

@@ -83,7 +83,7 @@ lmer <- function(
     formula,
     data
   )
-  fit_mixed(record_inputs(match.call(), quoted, names(data), environment()), method)
+  fit_mixed(record_inputs(match.call(), quoted, names(data)), method)
 }
 
 #' @rdname lmer
@@ -119,7 +119,7 @@ glmer <- function(
     formula,
     data
   )
-  fit_mixed(record_inputs(match.call(), quoted, names(data), environment()), method)
+  fit_mixed(record_inputs(match.call(), quoted, names(data)), method)
 }
 
 #' @rdname lmer
@@ -155,36 +155,36 @@ glmer.nb <- function(
     formula,
     data
   )
-  fit_mixed(record_inputs(match.call(), quoted, names(data), environment()), method)
+  fit_mixed(record_inputs(match.call(), quoted, names(data)), method)
 }
 
 #' Fit a mixed model
 #' @param origin List from `record_inputs()`.
 #' @param method List of `family` (`NULL` for a linear model), `reml`, `nodes` and perhaps `estimates_theta`.
 #' @noRd
-fit_mixed <- function(origin, method, call = parent.frame()) {
+fit_mixed <- function(origin, method) {
   inputs <- origin$inputs
-  control <- read_control(inputs$control, call)
-  parts <- split_formula(inputs$formula, call)
-  sample <- mixed_frame(parts, inputs, call)
+  control <- read_control(inputs$control)
+  parts <- split_formula(inputs$formula)
+  sample <- mixed_frame(parts, inputs)
   model <- c(
     list(format_version = format_version, formula = parts$formula),
     origin,
     sample,
     method,
-    mixed_response(sample$frame, method$family, call),
-    mixed_design(parts, sample$frame, inputs$contrasts, call)
+    mixed_response(sample$frame, method$family),
+    mixed_design(parts, sample$frame, inputs$contrasts)
   )
-  check_groups(model, control, call)
-  fit <- estimate_mixed(model, read_start(inputs$start, model, call), control, call)
+  check_groups(model, control)
+  fit <- estimate_mixed(model, read_start(inputs$start, model), control)
   if (is_on(inputs$verbose)) {
     inform(sprintf("Reached a criterion of %.4f in %d steps.", fit$criterion, fit$steps), "steps")
   }
-  report_notes(fit, c(repeats = "message"), sample$notes, call)
+  report_notes(fit, c(repeats = "message"), sample$notes)
 }
 
 #' @export
-refit_plan.dimorphia_mixed <- function(object, formula, changed, call) {
+refit_plan.dimorphia_mixed <- function(object, formula, changed) {
   is_linear <- !"family" %in% c(names(object$call), changed) && is.null(object$family)
   fitter <- if (is_linear) {
     lmer
@@ -193,23 +193,23 @@ refit_plan.dimorphia_mixed <- function(object, formula, changed, call) {
   } else {
     glmer.nb
   }
-  plan <- new_refit_plan(object, fitter, NULL, call)
+  plan <- new_refit_plan(object, fitter, NULL)
   plan$inputs$formula <- object$formula
-  plan$formula$formula <- if (!is.null(formula)) update_mixed_formula(object$formula, formula, call)
+  plan$formula$formula <- if (!is.null(formula)) update_mixed_formula(object$formula, formula)
   plan
 }
 
 #' lme4 takes 0 and 1 for its flags too
 #' @inheritParams check_flag
 #' @noRd
-read_flag <- function(x, name, call = parent.frame()) {
-  check_flag(if (is_number(x) && x %in% 0:1) x == 1 else x, name, call)
+read_flag <- function(x, name) {
+  check_flag(if (is_number(x) && x %in% 0:1) x == 1 else x, name)
 }
 
 #' Read `start` as the core's estimates
 #' @param model List: a fit without its estimates.
 #' @noRd
-read_start <- function(start, model, call) {
+read_start <- function(start, model) {
   if (is.null(start)) {
     return(no_start)
   }
@@ -226,9 +226,8 @@ read_start <- function(start, model, call) {
     length(start$beta) %in% c(0L, qr(model$x)$rank)
   if (!is_sound) {
     abort(
-      "{.arg start} must hold {.field theta}, with {count} number{?s}, or {.field fixef}, with one per coefficient.",
       "argument",
-      call
+      "{.arg start} must hold {.field theta}, with {count} number{?s}, or {.field fixef}, with one per coefficient."
     )
   }
   list(roots = as.double(start$theta), beta = as.double(start$beta), dispersion = NULL)

@@ -2,23 +2,23 @@
 #' @param env Environment of the user's call.
 #' @inheritParams lmer
 #' @noRd
-mixed_formula <- function(formula, env, call = parent.frame()) {
+mixed_formula <- function(formula, env) {
   if (!missing(formula) && (is.character(formula) || is.call(formula))) {
     formula <- tryCatch(stats::as.formula(formula, env), error = function(error) NULL)
   }
-  check_formula(formula, "length ~ age + (1 | site)", call)
-  check_limit(length(all.names(formula)), "mixed_formula", "names and operations", call)
+  check_formula(formula, "length ~ age + (1 | site)")
+  check_limit(length(all.names(formula)), "mixed_formula", "names and operations")
   formula
 }
 
 #' A list of a `formula`, its `fixed` part and its `bars`
 #' @param formula Formula.
 #' @noRd
-split_formula <- function(formula, call) {
-  bars <- formula_bars(formula, call)
+split_formula <- function(formula) {
+  bars <- formula_bars(formula)
   if (length(bars) == 0L) {
     remedy <- "Add a term such as {.code (1 | site)}, or use {.fn lm} or {.fn glm}."
-    abort(c("The formula has no random effects.", i = remedy), "formula", call)
+    abort("formula", "The formula has no random effects.", i = remedy)
   }
   # nobars() would make `1` of `(1 | site) - 1`, so a difference must not begin with a bar.
   lead <- function(sum) {
@@ -46,8 +46,8 @@ has_bar <- function(term) {
 #'
 #' @inheritParams split_formula
 #' @noRd
-formula_bars <- function(formula, call) {
-  terms <- read_terms(formula[c(1L, length(formula))], call = call, allowDotAsName = TRUE)
+formula_bars <- function(formula) {
+  terms <- read_terms(formula[c(1L, length(formula))], allowDotAsName = TRUE)
   variables <- term_variables(terms)
   uses <- matrix(attr(terms, "factors") > 0L, length(variables))
   is_added <- rowSums(uses) == 1L & drop(uses %*% attr(terms, "order")) == 1L
@@ -58,13 +58,10 @@ formula_bars <- function(formula, call) {
       !is_added[[j]] || !rlang::is_call(bar, c("|", "||")) || any(vapply(bar[-1L], has_bar, TRUE))
     ) {
       abort(
-        c(
-          "{.code {deparse1(term)}} is not supported where it stands.",
-          i = "Random effects are added as {.code (x | group)}, or {.code (x || group)} if uncorrelated.",
-          i = if (rlang::is_call(term, "I")) "For a logical \"or\", make a new column."
-        ),
         "unsupported",
-        call
+        "{.code {deparse1(term)}} is not supported where it stands.",
+        i = "Random effects are added as {.code (x | group)}, or {.code (x || group)} if uncorrelated.",
+        i = if (rlang::is_call(term, "I")) "For a logical \"or\", make a new column."
       )
     }
   }
@@ -74,7 +71,7 @@ formula_bars <- function(formula, call) {
 #' Where some random terms are among a model's, however they are spelt: `(1 + x | a:b)` is `(x | b:a)`
 #' @param bars,known Lists of calls.
 #' @noRd
-match_bars <- function(bars, known, call) {
+match_bars <- function(bars, known) {
   meaning <- function(bar) {
     left <- attributes(stats::terms(rlang::new_formula(NULL, bar[[2L]])))
     toString(c(left$intercept, sort(left$term.labels), "|", sort(all.vars(bar[[3L]]))))
@@ -82,12 +79,9 @@ match_bars <- function(bars, known, call) {
   places <- match(vapply(bars, meaning, ""), vapply(known, meaning, ""))
   if (anyNA(places)) {
     abort(
-      c(
-        "{.code ({deparse1(bars[is.na(places)][[1]])})} is not a term of the model.",
-        i = "Its terms are {.code {bar_labels(known)}}."
-      ),
       "argument",
-      call
+      "{.code ({deparse1(bars[is.na(places)][[1]])})} is not a term of the model.",
+      i = "Its terms are {.code {bar_labels(known)}}."
     )
   }
   places
@@ -108,14 +102,14 @@ sum_of_bars <- function(bars) {
 #' `update.formula()`, in which a random term can be taken from one that `||` or `/` stands for
 #' @param old,new Formulas.
 #' @noRd
-update_mixed_formula <- function(old, new, call) {
-  parts <- split_formula(old, call)
+update_mixed_formula <- function(old, new) {
+  parts <- split_formula(old)
   expand <- function(sum) {
     if (rlang::is_call(sum, c("+", "-", "(")) && has_bar(sum)) {
       last <- sum[[length(sum)]]
       sum[-1L] <- lapply(sum[-1L], expand)
       if (rlang::is_call(sum, "-") && has_bar(last)) {
-        taken <- parts$bars[match_bars(reformulas::findbars(last), parts$bars, call)]
+        taken <- parts$bars[match_bars(reformulas::findbars(last), parts$bars)]
         sum[[length(sum)]] <- sum_of(list(
           reformulas::nobars_(last) %||% sum_of_bars(taken),
           sum_of_bars(taken)

@@ -15,12 +15,12 @@ row_arguments <- function(quoted, formula, data) {
 #' @param parts List from `split_formula()`.
 #' @param inputs List from `record_inputs()`.
 #' @noRd
-mixed_frame <- function(parts, inputs, call) {
+mixed_frame <- function(parts, inputs) {
   data <- inputs[["data"]]
   if (is.environment(data)) {
     data <- as.list(data)
   } else if (!is.null(data) && (is.data.frame(data) || !is.list(data))) {
-    check_data(data, call = call)
+    check_data(data)
   }
   whole <- parts$fixed
   for (bar in parts$bars) {
@@ -30,25 +30,25 @@ mixed_frame <- function(parts, inputs, call) {
     "(weights)" = given_variable(inputs, "weights"),
     "(offset)" = given_variable(inputs, "offset")
   )
-  sample <- read_frame(whole, data, extras = extras, call = call)
+  sample <- read_frame(whole, data, extras = extras)
   if (!is.null(given_variable(inputs, "subset"))) {
     chosen <- withCallingHandlers(rlang::eval_tidy(inputs$subset, data), error = function(error) {
-      abort(c("Can't work out {.arg subset}.", x = "{conditionMessage(error)}"), "formula", call)
+      abort("formula", "Can't work out {.arg subset}.", x = "{conditionMessage(error)}")
     })
     if (
       !is.atomic(chosen) ||
         (is.numeric(chosen) && !all(abs(chosen) <= nrow(sample$data), na.rm = TRUE))
     ) {
-      abort("{.arg subset} must be flags, or the numbers or names of rows.", "argument", call)
+      abort("argument", "{.arg subset} must be flags, or the numbers or names of rows.")
     }
     sample$data <- sample$data[chosen, , drop = FALSE]
   }
   omitted <- if (anyNA(sample$data, recursive = TRUE)) {
-    omitted_rows(sample$data, inputs$na.action, call)
+    omitted_rows(sample$data, inputs$na.action)
   }
   sample <- keep_rows(sample, setdiff(seq_len(nrow(sample$data)), omitted))
   if (nrow(sample$data) == 0L) {
-    abort("No rows are left to fit.", "data", call)
+    abort("data", "No rows are left to fit.")
   }
   frame <- structure(sample$data, na.action = omitted)
   list(
@@ -62,7 +62,7 @@ mixed_frame <- function(parts, inputs, call) {
 #' @param frame Data frame with missing values.
 #' @param action Function, its name, or `NULL` for the default.
 #' @noRd
-omitted_rows <- function(frame, action, call) {
+omitted_rows <- function(frame, action) {
   kept <- tryCatch(
     match.fun(action %||% getOption("na.action", "na.omit"))(frame),
     error = function(error) frame
@@ -70,9 +70,8 @@ omitted_rows <- function(frame, action, call) {
   if (!is.data.frame(kept) || anyNA(kept, recursive = TRUE)) {
     gappy <- names(Filter(anyNA, frame))
     abort(
-      "{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop.",
       "data",
-      call
+      "{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop."
     )
   }
   is_dropped <- !rownames(frame) %in% rownames(kept)

@@ -57,11 +57,11 @@ Anova.dimorphia_mixed <- function(mod, type = 2, test.statistic = "Chisq", ...) 
   check_no_dots(...)
   if (match_choice(test.statistic, "test.statistic", c("Chisq", "F")) == "F") {
     abort(
-      "Kenward and Roger's F is not supported. {.code anova(fit, type = 2)} has Satterthwaite's.",
-      "unsupported"
+      "unsupported",
+      "Kenward and Roger's F is not supported. {.code anova(fit, type = 2)} has Satterthwaite's."
     )
   }
-  type <- read_test_type(type, 2:3, environment())
+  type <- read_test_type(type, 2:3)
   hypotheses <- if (type == 2L) {
     sequential_contrasts(mod, 2L, precision_root(mod$covariance))
   } else {

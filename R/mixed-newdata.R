@@ -6,17 +6,10 @@
 #' @return A list of `x`, `offset` and, for each term used, `z` and each row's `level`. New levels are
 #'   numbered after the fitted ones.
 #' @noRd
-mixed_rows <- function(
-  fit,
-  newdata,
-  used,
-  allow.new.levels,
-  with_fixed = TRUE,
-  call = parent.frame()
-) {
+mixed_rows <- function(fit, newdata, used, allow.new.levels, with_fixed = TRUE) {
   if (!is.null(newdata)) {
     newdata <- if (is.list(newdata) && !is.data.frame(newdata)) list2DF(newdata) else newdata
-    check_data(newdata, "newdata", call)
+    check_data(newdata, "newdata")
     fit <- migrate(fit)
   }
   count <- if (is.null(newdata)) length(fit$y) else nrow(newdata)
@@ -25,7 +18,7 @@ mixed_rows <- function(
   } else if (is.null(newdata)) {
     fit[c("x", "offset")]
   } else {
-    new_fixed_rows(fit, newdata, call)
+    new_fixed_rows(fit, newdata)
   }
   rows$terms <- vector("list", length(fit$random))
   for (j in used) {
@@ -34,10 +27,10 @@ mixed_rows <- function(
     rows$terms[[j]] <- if (is.null(newdata)) {
       list(z = term$z, level = as.integer(group))
     } else {
-      frame <- replay_frame(term$terms, fit$blueprint, newdata, call)
+      frame <- replay_frame(term$terms, fit$blueprint, newdata)
       list(
         z = stats::model.matrix(attr(frame, "terms"), frame, attr(term$z, "contrasts")),
-        level = new_levels(term$bar[[3L]], group, fit, newdata, allow.new.levels, call)
+        level = new_levels(term$bar[[3L]], group, fit, newdata, allow.new.levels)
       )
     }
   }
@@ -46,11 +39,11 @@ mixed_rows <- function(
 
 #' @inheritParams mixed_rows
 #' @noRd
-new_fixed_rows <- function(fit, newdata, call) {
-  frame <- replay_frame(stats::delete.response(fit$fixed), fit$blueprint, newdata, call)
+new_fixed_rows <- function(fit, newdata) {
+  frame <- replay_frame(stats::delete.response(fit$fixed), fit$blueprint, newdata)
   x <- stats::model.matrix(attr(frame, "terms"), frame, attr(fit$x, "contrasts"))
   dropped <- attr(fit$x, "col.dropped")
-  offset <- (stats::model.offset(frame) %||% 0) + replay_argument(fit, "offset", newdata, 0, call)
+  offset <- (stats::model.offset(frame) %||% 0) + replay_argument(fit, "offset", newdata, 0)
   list(x = if (is.null(dropped)) x else x[, -dropped, drop = FALSE], offset = offset)
 }
 
@@ -59,7 +52,7 @@ new_fixed_rows <- function(fit, newdata, call) {
 #' @param default Number, for a fit that had no such argument.
 #' @inheritParams mixed_rows
 #' @noRd
-replay_argument <- function(fit, name, newdata, default, call) {
+replay_argument <- function(fit, name, newdata, default) {
   fitted <- fit$frame[[paste0("(", name, ")")]]
   if (is.null(fitted)) {
     return(rep(default, nrow(newdata)))
@@ -67,7 +60,7 @@ replay_argument <- function(fit, name, newdata, default, call) {
   variable <- fit$blueprint[paste0("(", name, ")")]
   columns <- variable[[1L]]$columns
   if (length(columns) > 0L && all(columns %in% names(newdata))) {
-    return(as.double(replay_columns(variable, newdata, call = call)[[1L]]))
+    return(as.double(replay_columns(variable, newdata)[[1L]]))
   }
   # A vector from outside the data belongs to the fitted rows alone.
   shared <- intersect(names(newdata), names(fit$frame))
@@ -78,12 +71,9 @@ replay_argument <- function(fit, name, newdata, default, call) {
     return(fitted)
   }
   abort(
-    c(
-      "Can't work out the model's {.arg {name}} for {.arg newdata}.",
-      i = "Fit with {.arg {name}} written in terms of columns, and give {.arg newdata} those columns."
-    ),
     "data",
-    call
+    "Can't work out the model's {.arg {name}} for {.arg newdata}.",
+    i = "Fit with {.arg {name}} written in terms of columns, and give {.arg newdata} those columns."
   )
 }
 
@@ -92,7 +82,7 @@ replay_argument <- function(fit, name, newdata, default, call) {
 #' @param group Factor: the fitted one.
 #' @inheritParams mixed_rows
 #' @noRd
-new_levels <- function(expression, group, fit, newdata, allow.new.levels, call) {
+new_levels <- function(expression, group, fit, newdata, allow.new.levels) {
   variables <- names(term_variables(stats::terms(rlang::new_formula(NULL, expression))))
   blueprint <- lapply(
     fit$blueprint[variables],
@@ -100,7 +90,7 @@ new_levels <- function(expression, group, fit, newdata, allow.new.levels, call) 
     list(kind = "raw", levels = NULL)
   )
   hint <- c(i = "To predict without random effects, use {.code re.form = NA}.")
-  frame <- replay_columns(blueprint, newdata, hint, call)
+  frame <- replay_columns(blueprint, newdata, hint)
   # Group the new rows together with one fitted row of each level, so that no label is compared.
   known <- match(seq_len(nlevels(group)), as.integer(group))
   join <- function(fitted, new) {
@@ -110,18 +100,15 @@ new_levels <- function(expression, group, fit, newdata, allow.new.levels, call) 
       as_text(c(as.character(fitted[known]), as.character(new)))
     }
   }
-  joint <- grouping_factor(expression, Map(join, fit$frame[names(frame)], frame), call)
+  joint <- grouping_factor(expression, Map(join, fit$frame[names(frame)], frame))
   codes <- as.integer(joint)
   levels <- match(codes, unique(codes[!is.na(codes)]))[-seq_along(known)]
   unknown <- unique(as.character(joint[-seq_along(known)][which(levels > length(known))]))
   if (length(unknown) > 0L && !allow.new.levels) {
     abort(
-      c(
-        "{.var {name_of(expression)}} has new levels: {first_few(unknown, quote = TRUE)}.",
-        i = "To give them an effect of zero, use {.code allow.new.levels = TRUE}."
-      ),
       "new_level",
-      call
+      "{.var {name_of(expression)}} has new levels: {first_few(unknown, quote = TRUE)}.",
+      i = "To give them an effect of zero, use {.code allow.new.levels = TRUE}."
     )
   }
   if (allow.new.levels) {

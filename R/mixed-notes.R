@@ -71,9 +71,9 @@ uniform_groups <- function(fit) {
 #' @inheritParams term_labels
 #' @inheritParams estimate_mixed
 #' @noRd
-report_fit <- function(fit, control, call) {
+report_fit <- function(fit, control) {
   actions <- c(aliased = "ignore", singular = control$check.conv.singular)
-  report_notes(fit, actions, fit_notes(fit, control$tolerance), call)
+  report_notes(fit, actions, fit_notes(fit, control$tolerance))
 }
 
 #' @export

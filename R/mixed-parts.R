@@ -38,8 +38,9 @@ getME <- function(object, name, ...) {
   }
   if (!rlang::is_string(name, names(mixed_parts))) {
     abort(
-      c("There is no part called {describe(name)}.", i = "{.code ?getME} lists them."),
-      "unsupported"
+      "unsupported",
+      "There is no part called {describe(name)}.",
+      i = "{.code ?getME} lists them."
     )
   }
   mixed_parts[[name]](object)
@@ -114,6 +115,24 @@ summary.dimorphia_components <- function(object, ...) {
 }
 
 #' @export
+tidy.dimorphia_components <- function(x, ...) {
+  sds <- lapply(x, `[[`, "sdev")
+  term <- paste0("PC", sequence(lengths(sds)))
+  data.frame(group = rep(names(x), lengths(sds)), term, estimate = unlist(sds, use.names = FALSE))
+}
+
+#' @export
+glance.dimorphia_components <- function(x, ...) {
+  glance_row(x, factors = length(x), least_sd = min(tidy(x)$estimate))
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_components <- function(object, ...) {
+  table <- tidy(object)
+  interval_plot(cbind(table, panel = table$group), "Sd, over the residual's", 0, object)
+}
+
+#' @export
 print.dimorphia_components <- function(x, ...) {
   print(unclass(x), ...)
   invisible(x)
@@ -161,11 +180,7 @@ in_lme4 <- function(name) {
   object <- eval(as.name(names(formals(sys.function(sys.parent())))[[1L]]), parent.frame())
   # Whatever can make a fit for lme4's functions has loaded lme4, unless the fit was read from a file.
   if (!(isS4(object) || (is.object(object) && isNamespaceLoaded("lme4")))) {
-    abort(
-      "This needs a fit from {.fn lmer} or {.fn glmer}, not {describe(object)}.",
-      "argument",
-      parent.frame()
-    )
+    abort("argument", "This needs a fit from {.fn lmer} or {.fn glmer}, not {describe(object)}.")
   }
   getExportedValue("lme4", name)
 }

@@ -80,8 +80,8 @@ normal_scores <- function(x) {
 #' The x, y and perhaps the panel that a plot's formula names
 #' @inheritParams chosen_terms
 #' @noRd
-formula_points <- function(fit, form, call = parent.frame()) {
-  check_formula(form, "resid(.) ~ fitted(.)", call)
+formula_points <- function(fit, form) {
+  check_formula(form, "resid(.) ~ fitted(.)")
   right <- form[[3L]]
   sides <- if (rlang::is_call(right, "|")) {
     list(right[[2L]], form[[2L]], right[[3L]])
@@ -93,9 +93,8 @@ formula_points <- function(fit, form, call = parent.frame()) {
     values <- tryCatch(eval(side, fit$frame, scope), error = function(error) NULL)
     if (!is.atomic(values) || length(values) != length(fit$y)) {
       abort(
-        "{.code {deparse1(side)}} must give a value for each row, from {.code .} and the model's variables.",
         "formula",
-        call
+        "{.code {deparse1(side)}} must give a value for each row, from {.code .} and the model's variables."
       )
     }
     values

@@ -64,21 +64,20 @@ predict.dimorphia_mixed <- function(
 #' The places of the random terms that `re.form` names
 #' @param fit A mixed model.
 #' @noRd
-chosen_terms <- function(fit, re.form, call = parent.frame()) {
+chosen_terms <- function(fit, re.form) {
   if (is.null(re.form)) {
     return(seq_along(fit$random))
   }
   if (!inherits(re.form, "formula")) {
     if (length(re.form) != 1L || !is.na(re.form)) {
       abort(
-        "{.arg re.form} must be {.code NULL}, {.code NA} or a formula, not {describe(re.form)}.",
         "argument",
-        call
+        "{.arg re.form} must be {.code NULL}, {.code NA} or a formula, not {describe(re.form)}."
       )
     }
     return(integer())
   }
-  unique(match_bars(formula_bars(re.form, call), lapply(fit$random, `[[`, "bar"), call))
+  unique(match_bars(formula_bars(re.form), lapply(fit$random, `[[`, "bar")))
 }
 
 #' @param rows List from `mixed_rows()`.

@@ -16,11 +16,11 @@ refit <- function(object, newresp = NULL, newweights = NULL, control = NULL, ...
   if (!is.null(newweights)) {
     object$frame[["(weights)"]] <- fitted_rows_of(newweights, object, "newweights")
   }
-  response <- mixed_response(object$frame, object$family, environment())
+  response <- mixed_response(object$frame, object$family)
   object[names(response)] <- response
-  checks <- read_control(control, environment())
+  checks <- read_control(control)
   checks$check.nobs.vs.nlev <- "ignore"
-  estimate_mixed(object, no_start, checks, environment())
+  estimate_mixed(object, no_start, checks)
 }
 
 #' The values for the rows that were fitted
@@ -28,7 +28,7 @@ refit <- function(object, newresp = NULL, newweights = NULL, control = NULL, ...
 #' @param name String: the argument's name.
 #' @inheritParams chosen_terms
 #' @noRd
-fitted_rows_of <- function(values, fit, name, call = parent.frame()) {
+fitted_rows_of <- function(values, fit, name) {
   values <- plain_column(values)
   omitted <- attr(fit$frame, "na.action")
   if (length(omitted) > 0L && NROW(values) == length(fit$y) + length(omitted)) {
@@ -36,9 +36,8 @@ fitted_rows_of <- function(values, fit, name, call = parent.frame()) {
   }
   if (is.list(values) || NROW(values) != length(fit$y) || anyNA(values)) {
     abort(
-      "{.arg {name}} must have one value for each of the {length(fit$y)} rows, and none missing.",
       "argument",
-      call
+      "{.arg {name}} must have one value for each of the {length(fit$y)} rows, and none missing."
     )
   }
   values

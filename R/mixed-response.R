@@ -13,7 +13,7 @@ link_powers <- c(identity = 1, sqrt = 0.5, inverse = -1, "1/mu^2" = -2)
 #' Read `family` as a family object that the core has
 #' @param env Environment in which to look up a name.
 #' @noRd
-read_family <- function(family, env, call = parent.frame()) {
+read_family <- function(family, env) {
   found <- family
   if (rlang::is_string(found) && nzchar(found)) {
     found <- get0(found, env, mode = "function")
@@ -23,23 +23,19 @@ read_family <- function(family, env, call = parent.frame()) {
   }
   if (!inherits(found, "family")) {
     abort(
-      "{.arg family} must be a family, such as {.code binomial} or {.code Gamma(\"log\")}, not {describe(family)}.",
       "argument",
-      call
+      "{.arg family} must be a family, such as {.code binomial} or {.code Gamma(\"log\")}, not {describe(family)}."
     )
   }
   links <- mixed_families[[family_name(found)]][[2L]]
   if (!found$link %in% links) {
     abort(
-      c(
-        "The {found$family} family with the {found$link} link is not supported.",
-        i = if (is.null(links)) {
-          "For overdispersion, use {.fn glmer.nb} or a random effect for each row."
-        },
-        i = if (!is.null(links)) "Its links are {.val {links}}."
-      ),
       "unsupported",
-      call
+      "The {found$family} family with the {found$link} link is not supported.",
+      i = if (is.null(links)) {
+        "For overdispersion, use {.fn glmer.nb} or a random effect for each row."
+      },
+      i = if (!is.null(links)) "Its links are {.val {links}}."
     )
   }
   found
@@ -79,22 +75,22 @@ core_family <- function(fit) {
 #' @param frame The model frame, whose first column is the response.
 #' @param family Family object, or `NULL` for a linear model.
 #' @noRd
-mixed_response <- function(frame, family, call) {
+mixed_response <- function(frame, family) {
   name <- names(frame)[[1L]]
   response <- frame[[1L]]
   count <- nrow(frame)
-  weights <- frame_numbers(frame[["(weights)"]] %||% rep(1, count), "weights", frame, call)
-  refuse_rows(weights < 0, weights, "{.arg weights} must not be negative.", call, rownames(frame))
+  weights <- frame_numbers(frame[["(weights)"]] %||% rep(1, count), "weights", frame)
+  refuse_rows(weights < 0, weights, "{.arg weights} must not be negative.", rownames(frame))
   offset <- double(count)
   for (j in c(attr(attr(frame, "terms"), "offset"), which(names(frame) == "(offset)"))) {
-    offset <- offset + frame_numbers(frame[[j]], names(frame)[[j]], frame, call)
+    offset <- offset + frame_numbers(frame[[j]], names(frame)[[j]], frame)
   }
 
   kind <- family_name(family)
   read <- if (kind == "binomial") {
-    binomial_response(response, name, weights, frame, call)
+    binomial_response(response, name, weights, frame)
   } else {
-    list(y = frame_numbers(response, name, frame, call), weights = weights, trials = double())
+    list(y = frame_numbers(response, name, frame), weights = weights, trials = double())
   }
   y <- read$y
   if (kind %in% c("poisson", "Negative Binomial")) {
@@ -102,23 +98,17 @@ mixed_response <- function(frame, family, call) {
       "{.var {name}} must be counts.",
       i = "For a rate, use the count, and the log exposure as an offset."
     )
-    refuse_rows(y < 0 | is_fractional(y), y, rule, call, rownames(frame))
+    refuse_rows(y < 0 | is_fractional(y), y, rule, rownames(frame))
     read$y <- round(y)
   } else if (kind %in% c("Gamma", "inverse.gaussian")) {
-    refuse_rows(
-      y <= 0,
-      y,
-      "{.var {name}} must be positive in the {kind} family.",
-      call,
-      rownames(frame)
-    )
+    refuse_rows(y <= 0, y, "{.var {name}} must be positive in the {kind} family.", rownames(frame))
   }
   used <- y[read$weights > 0]
   if (length(used) == 0L) {
-    abort("Every row has a weight of zero.", "data", call)
+    abort("data", "Every row has a weight of zero.")
   }
   if (all(used == used[[1L]]) && (used[[1L]] == 0 || kind == "binomial" || all(offset == 0))) {
-    abort("{.var {name}} is the same in every row, so there is nothing to explain.", "data", call)
+    abort("data", "{.var {name}} is the same in every row, so there is nothing to explain.")
   }
   c(read, list(offset = offset))
 }
@@ -134,24 +124,21 @@ is_fractional <- function(x) {
 #' @param weights Numeric vector.
 #' @inheritParams frame_numbers
 #' @noRd
-binomial_response <- function(response, name, weights, frame, call) {
+binomial_response <- function(response, name, weights, frame) {
   if (NCOL(response) == 2L) {
-    counts <- lapply(1:2, function(j) frame_numbers(response[, j], name, frame, call))
+    counts <- lapply(1:2, function(j) frame_numbers(response[, j], name, frame))
     least <- pmin(counts[[1L]], counts[[2L]])
     rule <- c("{.var {name}} must not be negative.", i = "Its columns are successes and failures.")
-    refuse_rows(least < 0, least, rule, call, rownames(frame))
+    refuse_rows(least < 0, least, rule, rownames(frame))
     trials <- counts[[1L]] + counts[[2L]]
     y <- ifelse(trials > 0, counts[[1L]] / trials, 0)
     weights <- weights * trials
   } else {
     if (is.character(response)) {
       abort(
-        c(
-          "{.var {name}} is text.",
-          i = "Make it a factor whose first level is failure, or a logical."
-        ),
         "data",
-        call
+        "{.var {name}} is text.",
+        i = "Make it a factor whose first level is failure, or a logical."
       )
     }
     if (nlevels(response) > 2L) {
@@ -161,14 +148,13 @@ binomial_response <- function(response, name, weights, frame, call) {
     y <- frame_numbers(
       if (is.factor(response)) as.integer(response) > 1L else response,
       name,
-      frame,
-      call
+      frame
     )
     rule <- c(
       "{.var {name}} must be from 0 to 1.",
       i = "For counts, use {.code cbind(successes, failures)}."
     )
-    refuse_rows(y < 0 | y > 1, y, rule, call, rownames(frame))
+    refuse_rows(y < 0 | y > 1, y, rule, rownames(frame))
     trials <- weights
   }
   rule <- c(
@@ -176,9 +162,9 @@ binomial_response <- function(response, name, weights, frame, call) {
     i = "Give proportions their numbers of trials as {.arg weights}."
   )
   if (all(trials == 1)) {
-    refuse_rows(y > 0 & y < 1, y, rule, call, rownames(frame))
+    refuse_rows(y > 0 & y < 1, y, rule, rownames(frame))
   } else if (any(y < 1 & is_fractional(y * trials))) {
-    warn(c("The successes in {.var {name}} are not all whole numbers.", rule[2L]), "fractional")
+    warn("fractional", "The successes in {.var {name}} are not all whole numbers.", rule[2L])
   }
   list(y = y, weights = weights, trials = trials)
 }

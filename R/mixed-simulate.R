@@ -73,31 +73,27 @@ simulate.dimorphia_mixed <- function(
 #' @inheritParams chosen_terms
 #' @inheritParams simulate.dimorphia_mixed
 #' @noRd
-kept_terms <- function(fit, use.u, re.form, call = parent.frame()) {
-  if (check_flag(use.u, "use.u", call) && inherits(re.form, "formula")) {
-    abort("Give {.arg use.u} or {.arg re.form}, not both.", "argument", call)
+kept_terms <- function(fit, use.u, re.form) {
+  if (check_flag(use.u, "use.u") && inherits(re.form, "formula")) {
+    abort("argument", "Give {.arg use.u} or {.arg re.form}, not both.")
   }
-  chosen_terms(fit, if (!use.u) re.form, call)
+  chosen_terms(fit, if (!use.u) re.form)
 }
 
 #' @inheritParams chosen_terms
 #' @inheritParams simulate.dimorphia_mixed
 #' @noRd
-with_parameters <- function(fit, newparams, call = parent.frame()) {
+with_parameters <- function(fit, newparams) {
   if (is.null(newparams)) {
     return(fit)
   }
   values <- c(getME(fit, c("fixef", "theta")), if (has_scale(fit)) list(sigma = sigma(fit)))
   names(values)[[1L]] <- "beta"
   for (name in rlang::names2(newparams)) {
-    old <- values[[check_choice(name, "names(newparams)", names(values), call)]]
-    new <- check_numbers(newparams[[name]], name, call)
+    old <- values[[check_choice(name, "names(newparams)", names(values))]]
+    new <- check_numbers(newparams[[name]], name)
     if (length(new) != length(old)) {
-      abort(
-        "{.field {name}} must have {length(old)} number{?s}, not {length(new)}.",
-        "argument",
-        call
-      )
+      abort("argument", "{.field {name}} must have {length(old)} number{?s}, not {length(new)}.")
     }
     places <- match(names(old), names(newparams[[name]]))
     values[[name]][] <- if (length(places) > 0L && !anyNA(places)) new[places] else new
@@ -113,15 +109,12 @@ with_parameters <- function(fit, newparams, call = parent.frame()) {
 #' The `weights` and `trials` of new rows
 #' @inheritParams mixed_rows
 #' @noRd
-new_weights <- function(fit, newdata, call = parent.frame()) {
-  weights <- replay_argument(fit, "weights", newdata, 1, call)
+new_weights <- function(fit, newdata) {
+  weights <- replay_argument(fit, "weights", newdata, 1)
   if (NCOL(fit$frame[[1L]]) == 1L) {
     return(list(weights = weights, trials = if (length(fit$trials) > 0L) weights))
   }
-  list(
-    weights = weights,
-    trials = rowSums(replay_columns(fit$blueprint[1L], newdata, call = call)[[1L]])
-  )
+  list(weights = weights, trials = rowSums(replay_columns(fit$blueprint[1L], newdata)[[1L]]))
 }
 
 #' A matrix of simulated responses, as the core takes them
@@ -130,7 +123,7 @@ new_weights <- function(fit, newdata, call = parent.frame()) {
 #' @param count Whole number of responses.
 #' @inheritParams chosen_terms
 #' @noRd
-draw_responses <- function(fit, rows, kept, count, call = parent.frame()) {
+draw_responses <- function(fit, rows, kept, count) {
   eta <- matrix(linear_predictor(fit, rows, kept), length(rows$offset), count)
   widths <- term_widths(fit)
   # A kept term's fitted levels stay as they are, but its new levels are drawn.
@@ -147,24 +140,23 @@ draw_responses <- function(fit, rows, kept, count, call = parent.frame()) {
         rows$terms[[j]]$z[, column] * rbind(0, matrix(effects[column, ], ncol = count))[level, ]
     }
   }
-  eta[] <- draw_family(fit, family(fit)$linkinv(eta), rows, call)
+  eta[] <- draw_family(fit, family(fit)$linkinv(eta), rows)
   eta
 }
 
 #' @param mean Matrix with a row for each of `rows`.
 #' @inheritParams draw_responses
 #' @noRd
-draw_family <- function(fit, mean, rows, call) {
+draw_family <- function(fit, mean, rows) {
   kind <- family_name(fit$family)
   if (kind != "gaussian" && any(mean < 0 | (kind == "binomial" & mean > 1), na.rm = TRUE)) {
     abort(
-      "Some simulated means are out of range, which the {fit$family$link} link allows.",
       "range",
-      call
+      "Some simulated means are out of range, which the {fit$family$link} link allows."
     )
   }
   if (any(is_fractional(as.double(rows$trials)), na.rm = TRUE)) {
-    abort("Only whole numbers of trials can be simulated.", "data", call)
+    abort("data", "Only whole numbers of trials can be simulated.")
   }
   count <- length(mean)
   # A row of no weight is not fitted, so any finite spread will do for it.

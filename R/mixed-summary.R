@@ -44,15 +44,14 @@ summary.dimorphia_mixed <- function(
 
 #' Whether Satterthwaite's degrees of freedom are wanted
 #' @noRd
-read_ddf <- function(ddf, call = parent.frame()) {
+read_ddf <- function(ddf) {
   if (rlang::is_string(ddf) && startsWith(tolower(ddf), "k")) {
     abort(
-      "Kenward and Roger's method is not supported. Satterthwaite's is the default.",
       "unsupported",
-      call
+      "Kenward and Roger's method is not supported. Satterthwaite's is the default."
     )
   }
-  match_choice(ddf, "ddf", c("Satterthwaite", "lme4"), call) == "Satterthwaite"
+  match_choice(ddf, "ddf", c("Satterthwaite", "lme4")) == "Satterthwaite"
 }
 
 #' Each fixed effect with its test

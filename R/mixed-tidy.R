@@ -37,7 +37,7 @@ tidy.dimorphia_mixed <- function(
   ...
 ) {
   kinds <- c("fixed", "ran_pars", "ran_vals", "ran_coefs")
-  kinds <- intersect(kinds, vapply(effects, check_choice, "", "effects", kinds, environment()))
+  kinds <- intersect(kinds, vapply(effects, check_choice, "", "effects", kinds))
   scales <- check_choice(stats::na.omit(scales)[1L], "scales", c("sdcor", "vcov"))
   method <- match_choice(conf.method, "conf.method", c("Wald", "profile", "boot"))
   if (!check_flag(conf.int, "conf.int") || method == "Wald") {
@@ -174,7 +174,7 @@ augment.dimorphia_mixed <- function(x, data = stats::model.frame(x), newdata = N
   check_data(data)
   rows <- rownames(data)
   if (!all(rownames(x$frame) %in% rows)) {
-    abort("{.arg data} must have the rows that were fitted, under the same row names.", "argument")
+    abort("argument", "{.arg data} must have the rows that were fitted, under the same row names.")
   }
   added <- list(
     .fitted = predict(x),

@@ -1,19 +1,18 @@
 #' @rdname mvord-methods
 #' @export
 anova.dimorphia_mvord <- function(object, ...) {
-  call <- environment()
-  fits <- lapply(list(object, ...), check_mvord, call)
+  fits <- lapply(list(object, ...), check_mvord)
   if (length(fits) < 2L) {
     abort(
-      "{.fn anova} compares two or more fits. For tests of single parameters, use {.fn summary}.",
-      "argument"
+      "argument",
+      "{.fn anova} compares two or more fits. For tests of single parameters, use {.fn summary}."
     )
   }
   basis <- function(fit) {
     list(unname(fit$sample$scores), fit$sample$weights, lapply(fit$plan$pairs, `[[`, "used"))
   }
   if (length(unique(lapply(fits, basis))) > 1L) {
-    abort("The fits must have the same subjects, scores, weights and pairs.", "data")
+    abort("data", "The fits must have the same subjects, scores, weights and pairs.")
   }
   written <- as.list(substitute(list(object, ...)))[-1L]
   labels <- make.unique(vapply(

@@ -1,13 +1,12 @@
 #' Read `threshold.constraints`
 #' @param count Whole number of traits.
 #' @noRd
-threshold_groups <- function(constraints, count, call) {
+threshold_groups <- function(constraints, count) {
   constraints <- constraints %||% seq_len(count)
   if (!is.numeric(constraints) || length(constraints) != count || anyNA(constraints)) {
     abort(
-      "{.arg threshold.constraints} must have a number for each of the {count} traits.",
       "argument",
-      call
+      "{.arg threshold.constraints} must have a number for each of the {count} traits."
     )
   }
   match(constraints, constraints)
@@ -18,7 +17,7 @@ threshold_groups <- function(constraints, count, call) {
 #' @inheritParams threshold_plan
 #' @inheritParams threshold_groups
 #' @noRd
-read_thresholds <- function(values, levels, groups, needed, call) {
+read_thresholds <- function(values, levels, groups, needed) {
   counts <- unname(lengths(levels)) - 1L
   if (is.null(values) && needed > 0L) {
     inform(
@@ -39,12 +38,9 @@ read_thresholds <- function(values, levels, groups, needed, call) {
   is_complete <- is.list(values) && length(values) == length(counts)
   if (!is.null(values) && !(is_complete && all(mapply(is_sound, values, counts)))) {
     abort(
-      c(
-        "{.arg threshold.values} must list each trait's thresholds in rising order, with {.code NA} for a free one.",
-        i = "The traits have {counts} thresholds."
-      ),
       "argument",
-      call
+      "{.arg threshold.values} must list each trait's thresholds in rising order, with {.code NA} for a free one.",
+      i = "The traits have {counts} thresholds."
     )
   }
   plan <- threshold_plan(levels, groups, values)
@@ -52,9 +48,8 @@ read_thresholds <- function(values, levels, groups, needed, call) {
     !identical(lapply(unname(plan$values), unname), lapply(unname(plan$values[groups]), unname))
   ) {
     abort(
-      "Traits that share their thresholds must have as many scores, and the same fixed values.",
       "argument",
-      call
+      "Traits that share their thresholds must have as many scores, and the same fixed values."
     )
   }
   plan
@@ -64,7 +59,7 @@ read_thresholds <- function(values, levels, groups, needed, call) {
 #' @inheritParams ordinal_columns
 #' @inheritParams threshold_groups
 #' @noRd
-read_coefficients <- function(constraints, values, sample, call) {
+read_coefficients <- function(constraints, values, sample) {
   if (is.null(constraints) && is.null(values)) {
     return(coefficient_plan(sample))
   }
@@ -82,9 +77,8 @@ read_coefficients <- function(constraints, values, sample, call) {
         any(is.infinite(x))
     ) {
       abort(
-        "{.arg {name}} must have a row for each trait, and a column for each of {.var {covariates}}.",
         "argument",
-        call
+        "{.arg {name}} must have a row for each trait, and a column for each of {.var {covariates}}."
       )
     }
     x
@@ -92,25 +86,17 @@ read_coefficients <- function(constraints, values, sample, call) {
   values <- by_trait(values %||% rep(NA, max(owner)), "coef.values")
   if (is.list(constraints)) {
     if (!all(is.na(values))) {
-      abort(
-        "{.arg coef.values} can't go with a list of constraints. Use an offset.",
-        "unsupported",
-        call
-      )
+      abort("unsupported", "{.arg coef.values} can't go with a list of constraints. Use an offset.")
     }
-    return(coefficient_plan(
-      sample,
-      constraint_matrices(constraints, covariates, length(owner), call)
-    ))
+    return(coefficient_plan(sample, constraint_matrices(constraints, covariates, length(owner))))
   }
   constraints <- by_trait(constraints %||% seq_len(max(owner)), "coef.constraints")
   one <- function(j) {
     shared <- constraints[, j]
     if (!identical(values[!is.na(shared), j], values[match(shared, shared)[!is.na(shared)], j])) {
       abort(
-        "Traits that share a coefficient of {.var {covariates[j]}} must have the same fixed value.",
         "argument",
-        call
+        "Traits that share a coefficient of {.var {covariates[j]}} must have the same fixed value."
       )
     }
     shared[!is.na(values[, j])] <- NA
@@ -129,7 +115,7 @@ read_coefficients <- function(constraints, values, sample, call) {
 #' @param cuts Whole number of thresholds, over all the traits.
 #' @inheritParams read_coefficients
 #' @noRd
-constraint_matrices <- function(constraints, covariates, cuts, call) {
+constraint_matrices <- function(constraints, covariates, cuts) {
   matrices <- lapply(
     if (is.null(names(constraints))) constraints else constraints[covariates],
     cbind
@@ -137,9 +123,8 @@ constraint_matrices <- function(constraints, covariates, cuts, call) {
   is_sound <- function(x) is.numeric(x) && nrow(x) == cuts && all(is.finite(x))
   if (length(constraints) != length(covariates) || !all(vapply(matrices, is_sound, TRUE))) {
     abort(
-      "{.arg coef.constraints} must have a matrix for each of {.var {covariates}}, with {cuts} rows: one a threshold.",
       "argument",
-      call
+      "{.arg coef.constraints} must have a matrix for each of {.var {covariates}}, with {cuts} rows: one a threshold."
     )
   }
   unname(matrices)
@@ -166,5 +151,5 @@ names_constraints <- function(formula, data, contrasts = NULL) {
   check_formula(formula, "MMO2(arc, concavity) ~ 0 + male")
   check_data(data)
   sample <- keep_rows(read_frame(formula[-2L], data))
-  colnames(fit_covariates(sample, has_intercept(sample), contrasts, environment())$x)
+  colnames(fit_covariates(sample, has_intercept(sample), contrasts)$x)
 }

@@ -62,31 +62,30 @@ mvord <- function(
   control = mvord.control(),
   threads = NULL
 ) {
-  call <- environment()
   check_formula(formula, "MMO2(arc, concavity) ~ 0 + male")
   check_data(data)
   if (!inherits(error.structure, "dimorphia_errors")) {
-    abort("{.arg error.structure} must come from {.fn cor_general} or its like.", "argument")
+    abort("argument", "{.arg error.structure} must come from {.fn cor_general} or its like.")
   }
   if (!is.list(link) || !isTRUE(link$name %in% c("mvprobit", "mvlogit"))) {
-    abort("{.arg link} must be {.code mvprobit()} or {.code mvlogit()}.", "argument")
+    abort("argument", "{.arg link} must be {.code mvprobit()} or {.code mvlogit()}.")
   }
   origin <- record_inputs(match.call(), known = names(data))
   inputs <- origin$inputs
   inputs$error.structure <- error.structure <- portable(error.structure, names(data))
-  fit <- mvord_sample(inputs, call)
+  fit <- mvord_sample(inputs)
   sample <- fit$sample
   needed <- fit$covariates$intercept +
     (error.structure$name == "cov_general" && !error.structure$fixed)
   plan <- ordinal_plan(
     sample,
     error.structure,
-    read_thresholds(threshold.values, sample$levels, fit$groups, needed, call),
-    read_coefficients(coef.constraints, coef.values, sample, call),
-    pairs_used(length(sample$levels), error.structure, control, PL.lag, call),
+    read_thresholds(threshold.values, sample$levels, fit$groups, needed),
+    read_coefficients(coef.constraints, coef.values, sample),
+    pairs_used(length(sample$levels), error.structure, control, PL.lag),
     link$df
   )
-  found <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), threads, call)
+  found <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), threads)
   about <- list(
     format_version = format_version,
     formula = inputs$formula,
@@ -107,8 +106,8 @@ notes_of.dimorphia_mvord <- function(x) {
 }
 
 #' @export
-refit_plan.dimorphia_mvord <- function(object, formula, changed, call) {
-  new_refit_plan(object, mvord, formula, call)
+refit_plan.dimorphia_mvord <- function(object, formula, changed) {
+  new_refit_plan(object, mvord, formula)
 }
 
 #' @export
@@ -161,9 +160,9 @@ mvord_estimates <- function(found, plan, structure, sample) {
   )
 }
 
-check_mvord <- function(object, call = parent.frame()) {
+check_mvord <- function(object) {
   if (!inherits(object, "dimorphia_mvord")) {
-    abort("This needs a fit from {.fn mvord}, not {describe(object)}.", "argument", call)
+    abort("argument", "This needs a fit from {.fn mvord}, not {describe(object)}.")
   }
   object
 }

@@ -189,7 +189,7 @@ pseudo_R_squared <- function(object, adjusted = FALSE) {
   )
   used <- vapply(object$plan$pairs, `[[`, TRUE, "used")
   plan <- ordinal_plan(sample, cor_equi(fixed = TRUE), used = used, degrees = object$plan$degrees)
-  null <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), NULL, environment())
+  null <- estimate_ordinal(plan, sample, ordinal_settings(plan, sample), NULL)
   1 -
     (object$log_likelihood - check_flag(adjusted, "adjusted") * length(object$parameters)) /
       null$log_likelihood

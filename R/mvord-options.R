@@ -36,12 +36,11 @@ new_error_structure <- function(name, formula, value, fixed) {
       !all(is.finite(value))
   ) {
     abort(
-      "{.fn {name}} takes a one-sided formula, such as {.code ~ 1}, and a finite {.arg value}.",
       "argument",
-      parent.frame()
+      "{.fn {name}} takes a one-sided formula, such as {.code ~ 1}, and a finite {.arg value}."
     )
   }
-  fixed <- check_flag(fixed, "fixed", parent.frame())
+  fixed <- check_flag(fixed, "fixed")
   structure(
     list(name = name, formula = formula, value = value, fixed = fixed),
     class = "dimorphia_errors"
@@ -119,27 +118,26 @@ mvord.control <- function(
 #' @param count Whole number of traits.
 #' @param structure List from `cor_general()` or its like.
 #' @noRd
-pairs_used <- function(count, structure, control, lag, call) {
+pairs_used <- function(count, structure, control, lag) {
   if (!is.list(control) || !"se" %in% names(control)) {
-    abort("{.arg control} must come from {.fn mvord.control}.", "argument", call)
+    abort("argument", "{.arg control} must come from {.fn mvord.control}.")
   }
   pairs <- trait_pairs(count)
-  used <- pairs[, 2L] - pairs[, 1L] <= check_count(lag %||% count, "PL.lag", 1, 1e6, call)
+  used <- pairs[, 2L] - pairs[, 1L] <= check_count(lag %||% count, "PL.lag", 1, 1e6)
   if (!is.null(control$combis)) {
     wanted <- match(
       vapply(control$combis, function(pair) toString(sort(pair)), ""),
       apply(pairs, 1L, toString)
     )
     if (anyNA(wanted)) {
-      abort("{.arg combis} must list pairs of numbers from 1 to {count}.", "argument", call)
+      abort("argument", "{.arg combis} must list pairs of numbers from 1 to {count}.")
     }
     used <- used & seq_along(used) %in% wanted
   }
   if (!all(used) && !structure$fixed && endsWith(structure$name, "general")) {
     abort(
-      "{.fn {structure$name}} needs every pair, so it can't go with {.arg PL.lag} or {.arg combis}.",
       "unsupported",
-      call
+      "{.fn {structure$name}} needs every pair, so it can't go with {.arg PL.lag} or {.arg combis}."
     )
   }
   unname(used)
@@ -149,7 +147,7 @@ pairs_used <- function(count, structure, control, lag, call) {
 #' @param traits,subjects Whole numbers.
 #' @inheritParams pairs_used
 #' @noRd
-fixed_errors <- function(structure, traits, subjects, call) {
+fixed_errors <- function(structure, traits, subjects) {
   neutral <- diag(traits)
   has_sds <- structure$name == "cov_general"
   is_general <- endsWith(structure$name, "general")
@@ -164,9 +162,8 @@ fixed_errors <- function(structure, traits, subjects, call) {
   }
   if (ncol(value) != length(neutral) || !nrow(value) %in% c(1L, subjects)) {
     abort(
-      "The fixed {.arg value} must have {length(neutral)} number{?s}, for all subjects or for each.",
       "argument",
-      call
+      "The fixed {.arg value} must have {length(neutral)} number{?s}, for all subjects or for each."
     )
   }
   convert <- function(entries) {
@@ -177,7 +174,7 @@ fixed_errors <- function(structure, traits, subjects, call) {
       entries
     }
     lags <- if (structure$name == "cor_ar1") c(stats::dist(seq_len(traits))) else 1
-    check_correlation(correlation_matrix(lower^lags, seq_len(traits)), traits, call)
+    check_correlation(correlation_matrix(lower^lags, seq_len(traits)), traits)
     c(atanh(lower), if (has_sds) log(sds))
   }
   columns <- do.call(rbind, lapply(seq_len(nrow(value)), function(row) convert(value[row, ])))

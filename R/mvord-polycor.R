@@ -13,7 +13,7 @@
 #' @export
 polycor <- function(x, y = NULL) {
   if (if (is.null(y)) NCOL(x) < 2L else length(x) != length(y)) {
-    abort("Give two vectors of one length, or a table with two or more columns.", "argument")
+    abort("argument", "Give two vectors of one length, or a table with two or more columns.")
   }
   data <- if (is.null(y)) as.data.frame(x) else data.frame(x = x, y = y)
   formula <- eval(call("~", as.call(c(quote(MMO2), lapply(names(data), as.name))), 0), baseenv())

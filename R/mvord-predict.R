@@ -113,7 +113,6 @@ joint_probabilities <- function(
   ...
 ) {
   check_no_dots(...)
-  call <- environment()
   sample <- prediction_sample(
     check_mvord(object),
     newdata,
@@ -127,19 +126,19 @@ joint_probabilities <- function(
   )
   if (ncol(wanted) != length(sample$levels) || !nrow(wanted) %in% c(1L, length(sample$ids))) {
     abort(
-      "{.arg response.cat} must have a score for each of {.var {names(sample$levels)}}, for all subjects or for each.",
-      "argument"
+      "argument",
+      "{.arg response.cat} must have a score for each of {.var {names(sample$levels)}}, for all subjects or for each."
     )
   }
   wanted <- wanted[
-    match_names(names(sample$levels), list(names(wanted)), "`response.cat`", call) %||% TRUE
+    match_names(names(sample$levels), list(names(wanted)), "`response.cat`") %||% TRUE
   ]
   rows <- matrix(
     rep_len(seq_len(nrow(wanted)), length(sample$ids)),
     length(sample$ids),
     ncol(wanted)
   )
-  sample$scores <- response_codes(wanted, sample$levels, rows, call)
+  sample$scores <- response_codes(wanted, sample$levels, rows)
   joint_of(object, sample, match_choice(type, "type", c("prob", "cum.prob")))
 }
 
@@ -158,17 +157,13 @@ joint_of <- function(fit, sample, type) {
 #' @param choices Character vector: the default with scores, the default without, and the rest.
 #' @inheritParams joint_of
 #' @noRd
-prediction_type <- function(type, choices, sample, call = parent.frame()) {
-  type <- match_choice(type %||% choices[[2L - sample$has_scores]], "type", choices, call)
+prediction_type <- function(type, choices, sample) {
+  type <- match_choice(type %||% choices[[2L - sample$has_scores]], "type", choices)
   if (
     !sample$has_scores &&
       (type %in% c("prob", "linpred") || (type == "cum.prob" && length(choices) == 3L))
   ) {
-    abort(
-      "{.code type = \"{type}\"} needs the subjects' scores in {.arg newdata}.",
-      "argument",
-      call
-    )
+    abort("argument", "{.code type = \"{type}\"} needs the subjects' scores in {.arg newdata}.")
   }
   type
 }
@@ -178,38 +173,27 @@ prediction_type <- function(type, choices, sample, call = parent.frame()) {
 #' @inheritParams prediction_type
 #' @param with_scores Flag: read the scores of new data?
 #' @noRd
-prediction_sample <- function(
-  fit,
-  newdata,
-  subjectID,
-  newoffset,
-  with_scores = TRUE,
-  call = parent.frame()
-) {
+prediction_sample <- function(fit, newdata, subjectID, newoffset, with_scores = TRUE) {
   if (is.null(newdata) && !is.null(newoffset)) {
-    abort("{.arg newoffset} needs {.arg newdata}.", "argument", call)
+    abort("argument", "{.arg newoffset} needs {.arg newdata}.")
   }
   sample <- fit$sample
   sample$known <- sample$scores > 0L |
     is.null(fit$layout$subject) |
     ncol(sample$designs[[1L]]) <= fit$covariates$intercept
   if (!is.null(newdata)) {
-    sample <- new_subjects(migrate(fit), newdata, newoffset, with_scores, call)
+    sample <- new_subjects(migrate(fit), newdata, newoffset, with_scores)
   }
   sample$has_scores <- any(sample$scores > 0L)
   if (is.null(subjectID)) {
     return(sample)
   }
   if (length(subjectID) == 0L) {
-    abort("{.arg subjectID} names no subject.", "argument", call)
+    abort("argument", "{.arg subjectID} names no subject.")
   }
   rows <- match_labels(subjectID, sample$ids)
   if (anyNA(rows)) {
-    abort(
-      "There is no subject {first_few(subjectID[is.na(rows)], quote = TRUE)}.",
-      "argument",
-      call
-    )
+    abort("argument", "There is no subject {first_few(subjectID[is.na(rows)], quote = TRUE)}.")
   }
   sample$known <- sample$known[rows, , drop = FALSE]
   sample_rows(sample, rows)
@@ -217,38 +201,37 @@ prediction_sample <- function(
 
 #' @inheritParams prediction_sample
 #' @noRd
-new_subjects <- function(fit, newdata, newoffset, with_scores, call) {
-  check_data(newdata, "newdata", call)
+new_subjects <- function(fit, newdata, newoffset, with_scores) {
+  check_data(newdata, "newdata")
   layout <- fit$layout
   levels <- fit$sample$levels
   scored <- unlist(lapply(fit$blueprint[seq_along(layout$responses)], `[[`, "columns"))
   if (!with_scores) {
     newdata <- newdata[!label_key(names(newdata)) %in% label_key(scored)]
   }
-  left <- replay_columns(fit$blueprint, fill_absent(scored, newdata, call), call = call)
-  rows <- locate_rows(layout, left, names(levels), call)
+  left <- replay_columns(fit$blueprint, fill_absent(scored, newdata))
+  rows <- locate_rows(layout, left, names(levels))
   if (
     is.null(newoffset) != is.null(fit$call$offset) &&
       (is.null(newoffset) || length(fit$sample$offsets) == 0L)
   ) {
-    abort("Give {.arg newoffset} just when the model was fitted with an offset.", "argument", call)
+    abort("argument", "Give {.arg newoffset} just when the model was fitted with an offset.")
   }
   shared <- is.null(layout$subject)
-  covariates <- replay_covariates(fit$covariates, newdata, call)
+  covariates <- replay_covariates(fit$covariates, newdata)
   offsets <- add_offsets(
     by_trait(covariates$offset, rows, shared, NA),
     newoffset,
     rows,
-    nrow(newdata),
-    call
+    nrow(newdata)
   )
-  errors <- replay_covariates(fit$error_part, newdata, call)$x
+  errors <- replay_covariates(fit$error_part, newdata)$x
   sample <- list(
-    scores = response_codes(response_columns(layout, left, rows), levels, rows, call),
+    scores = response_codes(response_columns(layout, left, rows), levels, rows),
     levels = levels,
     designs = by_trait(covariates$x, rows, shared, NA),
     offsets = offsets[seq_along(fit$sample$offsets)],
-    errors = subject_errors(fit$error.struct, fit$error_part, errors, rows, call),
+    errors = subject_errors(fit$error.struct, fit$error_part, errors, rows),
     ids = rownames(rows)
   )
   own <- function(parts, j) if (length(parts) > 0L) parts[[min(j, length(parts))]]

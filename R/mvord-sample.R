@@ -2,18 +2,17 @@
 #' @inheritParams mvord
 #' @return A list of the `responses`, as expressions, and in the long form the `subject` and `trait`.
 #' @noRd
-read_layout <- function(formula, data, call) {
+read_layout <- function(formula, data) {
   left <- formula[[2L]]
   parts <- if (rlang::is_call(left, c("MMO", "MMO2"))) as.list(left)[-1L]
   if (rlang::is_call(left, "MMO2") && length(parts) > 0L) {
-    check_limit(length(parts), "traits", "traits", call)
+    check_limit(length(parts), "traits", "traits")
     return(list(responses = stats::setNames(parts, make.unique(vapply(parts, name_of, "")))))
   }
   if (!length(parts) %in% c(1L, 3L) || ncol(data) < 3L) {
     abort(
-      "The left side of {.arg formula} must be {.code MMO2(first, second, ...)} or {.code MMO(score, subject, trait)}.",
       "formula",
-      call
+      "The left side of {.arg formula} must be {.code MMO2(first, second, ...)} or {.code MMO(score, subject, trait)}."
     )
   }
   parts <- c(parts, lapply(names(data)[1:2], as.name))
@@ -34,7 +33,7 @@ layout_variables <- function(layout) {
 #' @param traits Character vector: the fitted traits, or `NULL` to find them.
 #' @return An integer matrix with a row for each subject, and `NA` where there is no row.
 #' @noRd
-locate_rows <- function(layout, data, traits, call) {
+locate_rows <- function(layout, data, traits) {
   if (is.null(layout$subject)) {
     labels <- list(rownames(data), names(layout$responses))
     return(matrix(seq_len(nrow(data)), nrow(data), length(labels[[2L]]), dimnames = labels))
@@ -44,15 +43,14 @@ locate_rows <- function(layout, data, traits, call) {
   placed <- usable_rows(list("no subject or no trait" = is.na(subject) | trait %in% c(NA, "")))
   subjects <- unique(subject[placed])
   traits <- traits %||% as.character(sort(unique(trait[placed])))
-  check_limit(length(traits), "traits", "traits", call)
-  column <- match_levels(trait[placed], traits, name_of(layout$trait), call)
+  check_limit(length(traits), "traits", "traits")
+  column <- match_levels(trait[placed], traits, name_of(layout$trait))
   places <- match(subject[placed], subjects) + (as.integer(column) - 1L) * length(subjects)
   repeated <- anyDuplicated(places)
   if (repeated > 0L) {
     abort(
-      "Row {placed[repeated]} repeats a trait of subject {.val {subject[placed[repeated]]}}.",
       "data",
-      call
+      "Row {placed[repeated]} repeats a trait of subject {.val {subject[placed[repeated]]}}."
     )
   }
   rows <- matrix(
@@ -82,8 +80,8 @@ response_columns <- function(layout, data, rows) {
 #' @param groups Integer vector from `threshold_groups()`.
 #' @inheritParams locate_rows
 #' @noRd
-response_scales <- function(columns, given, groups, layout, call) {
-  given <- scales_for(given, names(columns), "response.levels", call)
+response_scales <- function(columns, given, groups, layout) {
+  given <- scales_for(given, names(columns), "response.levels")
   is_long <- !is.null(layout$subject)
   seen <- if (is_long) lapply(columns, function(x) unique(as.character(x[!is.na(x)])))
   one <- function(j) {
@@ -95,7 +93,7 @@ response_scales <- function(columns, given, groups, layout, call) {
       foreign <- unlist(seen[!vapply(seen, function(labels) any(labels %in% seen[[j]]), TRUE)])
       x <- factor(x, setdiff(levels(x), foreign), ordered = is.ordered(x))
     }
-    score_scale(x, names(columns)[[j]], given[[j]], "response.levels", call)
+    score_scale(x, names(columns)[[j]], given[[j]], "response.levels")
   }
   stats::setNames(lapply(seq_along(columns), one), names(columns))
 }
@@ -105,8 +103,8 @@ response_scales <- function(columns, given, groups, layout, call) {
 #' @inheritParams response_scales
 #' @inheritParams response_columns
 #' @noRd
-response_codes <- function(columns, levels, rows, call) {
-  codes <- function(j) score_codes(columns[[j]], levels[[j]], names(levels)[[j]], call)[rows[, j]]
+response_codes <- function(columns, levels, rows) {
+  codes <- function(j) score_codes(columns[[j]], levels[[j]], names(levels)[[j]])[rows[, j]]
   scores <- matrix(
     unlist(lapply(seq_along(levels), codes)),
     ncol = length(levels),
@@ -135,12 +133,12 @@ by_trait <- function(values, rows, shared, absent = 0) {
 #' @inheritParams by_trait
 #' @inheritParams response_columns
 #' @noRd
-by_subject <- function(values, rows, name, call) {
+by_subject <- function(values, rows, name) {
   values <- cbind(values, deparse.level = 0L)
   first <- rows[cbind(seq_len(nrow(rows)), max.col(!is.na(rows), "first"))]
   present <- which(!is.na(rows) & rows != first)
   if (any(values[rows[present], ] != values[first[row(rows)[present]], ], na.rm = TRUE)) {
-    abort("{name} must be the same in all of a subject's rows.", "data", call)
+    abort("data", "{name} must be the same in all of a subject's rows.")
   }
   `rownames<-`(values[first, , drop = FALSE], NULL)
 }
@@ -150,7 +148,7 @@ by_subject <- function(values, rows, name, call) {
 #' @param count Whole number of rows in the data.
 #' @inheritParams response_columns
 #' @noRd
-add_offsets <- function(offsets, given, rows, count, call) {
+add_offsets <- function(offsets, given, rows, count) {
   if (is.null(given)) {
     return(offsets)
   }
@@ -163,9 +161,8 @@ add_offsets <- function(offsets, given, rows, count, call) {
       !all(vapply(given, is_sound, TRUE, nrow(rows)))
   ) {
     abort(
-      "An offset must have a number for each row, or be a list with one for each subject for each trait.",
       "argument",
-      call
+      "An offset must have a number for each row, or be a list with one for each subject for each trait."
     )
   }
   Map(
@@ -179,15 +176,14 @@ add_offsets <- function(offsets, given, rows, count, call) {
 #' @inheritParams pairs_used
 #' @inheritParams read_layout
 #' @noRd
-error_sample <- function(structure, data, call) {
+error_sample <- function(structure, data) {
   sample <- read_frame(
     if (structure$fixed) rlang::new_formula(NULL, 1, baseenv()) else structure$formula,
-    data,
-    call = call
+    data
   )
   if (endsWith(structure$name, "general") && ncol(sample$data) > 0L) {
     if (ncol(sample$data) > 1L || nlevels(as.factor(sample$data[[1L]])) > 30L) {
-      abort("{.fn {structure$name}} takes one factor, of at most 30 levels.", "formula", call)
+      abort("formula", "{.fn {structure$name}} takes one factor, of at most 30 levels.")
     }
     sample$data[[1L]] <- as.factor(sample$data[[1L]])
   }
@@ -197,10 +193,10 @@ error_sample <- function(structure, data, call) {
 #' The covariates of a formula, as a sample. A dot stands for the columns that are not on its left
 #' @inheritParams read_layout
 #' @noRd
-covariate_sample <- function(formula, data, layout, call) {
+covariate_sample <- function(formula, data, layout) {
   is_other <- !"." %in% all.vars(formula) |
     !names(data) %in% unlist(lapply(layout_variables(layout), all.vars))
-  read_frame(formula[-2L], data[is_other], call = call)
+  read_frame(formula[-2L], data[is_other])
 }
 
 #' @param sample List from `read_frame()`.
@@ -226,56 +222,50 @@ error_columns <- function(x, part, structure) {
 #' @param inputs Named list of the arguments that it was given, with the `error.structure` in any case.
 #' @return A list of the `sample`, what is needed to read new data alike, and the threshold `groups`.
 #' @noRd
-mvord_sample <- function(inputs, call) {
+mvord_sample <- function(inputs) {
   data <- inputs$data
   structure <- inputs$error.structure
-  layout <- read_layout(inputs$formula, data, call)
-  left <- read_columns(layout_variables(layout), data, environment(inputs$formula), call = call)
-  rows <- locate_rows(layout, left$data, NULL, call)
+  layout <- read_layout(inputs$formula, data)
+  left <- read_columns(layout_variables(layout), data, environment(inputs$formula))
+  rows <- locate_rows(layout, left$data, NULL)
   columns <- response_columns(layout, left$data, rows)
-  groups <- threshold_groups(inputs$threshold.constraints, ncol(rows), call)
-  levels <- response_scales(columns, inputs$response.levels, groups, layout, call)
-  scores <- response_codes(columns, levels, rows, call)
-  weights <- subject_weights(inputs$weights.name, data, call)
+  groups <- threshold_groups(inputs$threshold.constraints, ncol(rows))
+  levels <- response_scales(columns, inputs$response.levels, groups, layout)
+  scores <- response_codes(columns, levels, rows)
+  weights <- subject_weights(inputs$weights.name, data)
 
-  given <- covariate_sample(inputs$formula, data, layout, call)
-  errors <- error_sample(structure, data, call)
+  given <- covariate_sample(inputs$formula, data, layout)
+  errors <- error_sample(structure, data)
   is_gappy <- has_gaps(given$data) | has_gaps(errors$data) | is.na(weights)
   usable_rows(list("missing covariates" = is_gappy & seq_len(nrow(data)) %in% rows[scores > 0L]))
   usable_rows(list("no score" = rowSums(scores > 0L) == 0L), rownames(rows), "subject")
   scores[which(is_gappy[rows] | weights[rows] == 0)] <- 0L
   kept <- which(rowSums(scores > 0L) > 0L)
-  check_scores_vary(scores, call)
+  check_scores_vary(scores)
 
   # From here a row is numbered among those that are used.
   used <- sort(unique(rows[scores > 0L]))
   places <- replace(rows, TRUE, match(rows, used))
   shared <- is.null(layout$subject)
-  covariates <- fit_covariates(keep_rows(given, used), has_intercept(given), inputs$contrasts, call)
+  covariates <- fit_covariates(keep_rows(given, used), has_intercept(given), inputs$contrasts)
   is_general <- endsWith(structure$name, "general")
   coding <- if (is_general && ncol(errors$data) > 0L) {
     stats::setNames(list("contr.treatment"), names(errors$data))
   }
-  error_part <- fit_covariates(
-    keep_rows(errors, used),
-    is_general || has_intercept(errors),
-    coding,
-    call
-  )
+  error_part <- fit_covariates(keep_rows(errors, used), is_general || has_intercept(errors), coding)
   offsets <- add_offsets(
     by_trait(covariates$offset, places, shared),
     inputs[["offset"]],
     rows,
-    nrow(data),
-    call
+    nrow(data)
   )
   sample <- list(
     scores = scores,
     levels = levels,
     designs = by_trait(covariates$x, places, shared),
-    offsets = Map(scored_offset, offsets, seq_along(offsets), list(scores), list(call)),
-    errors = subject_errors(structure, error_part, error_part$x, places, call),
-    weights = c(by_subject(weights[used], places, "The weights", call)),
+    offsets = Map(scored_offset, offsets, seq_along(offsets), list(scores)),
+    errors = subject_errors(structure, error_part, error_part$x, places),
+    weights = c(by_subject(weights[used], places, "The weights")),
     ids = rownames(rows)
   )
   covariates$x <- error_part$x <- NULL
@@ -295,11 +285,11 @@ mvord_sample <- function(inputs, call) {
 #' @inheritParams error_columns
 #' @inheritParams response_columns
 #' @noRd
-subject_errors <- function(structure, part, x, rows, call) {
+subject_errors <- function(structure, part, x, rows) {
   if (structure$fixed) {
-    return(fixed_errors(structure, ncol(rows), nrow(rows), call))
+    return(fixed_errors(structure, ncol(rows), nrow(rows)))
   }
-  by_subject(error_columns(x, part, structure), rows, "The error structure's covariates", call)
+  by_subject(error_columns(x, part, structure), rows, "The error structure's covariates")
 }
 
 #' An offset, which may be missing only where its trait is
@@ -307,31 +297,23 @@ subject_errors <- function(structure, part, x, rows, call) {
 #' @param trait Whole number.
 #' @inheritParams check_scores_vary
 #' @noRd
-scored_offset <- function(offset, trait, scores, call) {
+scored_offset <- function(offset, trait, scores) {
   if (anyNA(offset[scores[, trait] > 0L])) {
-    abort(
-      "The offset of {.var {colnames(scores)[trait]}} is missing where it has a score.",
-      "data",
-      call
-    )
+    abort("data", "The offset of {.var {colnames(scores)[trait]}} is missing where it has a score.")
   }
   replace(offset, is.na(offset), 0)
 }
 
 #' @inheritParams read_layout
 #' @noRd
-subject_weights <- function(name, data, call) {
+subject_weights <- function(name, data) {
   if (is.null(name)) {
     return(rep(1, nrow(data)))
   }
   if (!rlang::is_string(name) || !nzchar(name)) {
-    abort(
-      "{.arg weights.name} must be the name of a column, not {describe(name)}.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg weights.name} must be the name of a column, not {describe(name)}.")
   }
-  weights <- read_column(as.name(name), data, baseenv(), "number", call = call)
-  refuse_rows(weights < 0, weights, "{.var {name}} must not be negative.", call, rownames(data))
+  weights <- read_column(as.name(name), data, baseenv(), "number")
+  refuse_rows(weights < 0, weights, "{.var {name}} must not be negative.", rownames(data))
   weights
 }

@@ -87,35 +87,20 @@ bayes_nls <- function(
 #' @param model List from `nls_model()`.
 #' @inheritParams bayes_nls
 #' @noRd
-nls_sample <- function(model, formula, data, screen, call = parent.frame()) {
+nls_sample <- function(model, formula, data, screen) {
   read <- nls_variables(model, formula)
-  sample <- keep_rows(read_columns(
-    read$variables,
-    data,
-    environment(formula),
-    read$kinds,
-    screen,
-    call = call
-  ))
+  sample <- keep_rows(read_columns(read$variables, data, environment(formula), read$kinds, screen))
   rownames(sample$data) <- NULL
   if (length(unique(sample$data$.response)) < 2L) {
     abort(
-      c(
-        "{.var {deparse1(formula[[2L]])}} must take at least two values.",
-        x = "It has {length(unique(sample$data$.response))} in {length(sample$rows)} complete row{?s}."
-      ),
       "data",
-      call
+      "{.var {deparse1(formula[[2L]])}} must take at least two values.",
+      x = "It has {length(unique(sample$data$.response))} in {length(sample$rows)} complete row{?s}."
     )
   }
-  check_limit(
-    sum(vapply(sample$data[model$factors], nlevels, 1L)),
-    "parameters",
-    "parameters",
-    call
-  )
+  check_limit(sum(vapply(sample$data[model$factors], nlevels, 1L)), "parameters", "parameters")
   cells <- nls_cells(model, sample$data)
-  check_limit(length(cells), "cells", "combinations of groups", call)
+  check_limit(length(cells), "cells", "combinations of groups")
   for (rows in cells[screen && length(model$columns) == 1L]) {
     cell <- sample$data[rows, ]
     is_robust <- model$likelihood == "student_t"
@@ -124,11 +109,10 @@ nls_sample <- function(model, formula, data, screen, call = parent.frame()) {
       cell[[model$columns]],
       deparse1(formula[[2L]]),
       is_robust,
-      call,
       sample$rows[rows]
     )
   }
-  c(sample, list(notes = sample_repeats(sample, data)))
+  c(sample, list(notes = if (screen) sample_repeats(sample, data)))
 }
 
 #' The `variables` of a model and their `kinds`, for `read_columns()`
@@ -146,8 +130,8 @@ nls_variables <- function(model, formula) {
 }
 
 #' @export
-refit_plan.dimorphia_nls <- function(object, formula, changed, call) {
-  plan <- new_refit_plan(object, bayes_nls, NULL, call)
+refit_plan.dimorphia_nls <- function(object, formula, changed) {
+  plan <- new_refit_plan(object, bayes_nls, NULL)
   # update.formula() would take a curve's arithmetic for terms, and simplify it.
   if (!is.null(formula)) {
     sides <- as.list(object$formula)
@@ -170,8 +154,8 @@ from_format_1.dimorphia_nls <- function(fit) {
 }
 
 #' @export
-prior_draws.dimorphia_nls <- function(fit, call) {
-  regression_prior_draws(fit, nls_terms(fit$model), call)
+prior_draws.dimorphia_nls <- function(fit) {
+  regression_prior_draws(fit, nls_terms(fit$model))
 }
 
 #' The user's priors, and defaults for the scatter
@@ -179,7 +163,7 @@ prior_draws.dimorphia_nls <- function(fit, call) {
 #' @param priors Named list of priors.
 #' @param response Numeric vector.
 #' @noRd
-nls_priors <- function(priors, model, response, call = parent.frame()) {
+nls_priors <- function(priors, model, response) {
   spread <- stats::sd(if (model$likelihood == "lognormal") log(response) else response)
   defaults <- list(
     sigma = prior_student_t(3, 0, spread, lower = 0),
@@ -189,5 +173,5 @@ nls_priors <- function(priors, model, response, call = parent.frame()) {
   bounds <- lapply(stats::setNames(nm = parameters), function(name) {
     if (name %in% names(defaults)) positive else any_value
   })
-  c(check_priors(priors, bounds, call), defaults)[parameters]
+  c(check_priors(priors, bounds), defaults)[parameters]
 }

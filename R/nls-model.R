@@ -4,37 +4,35 @@
 #' @return A list of the `curve` without its subscripts, each parameter's factor or `NA` in
 #'   `groups`, the numeric `columns`, the `factors` and the `likelihood`.
 #' @noRd
-nls_model <- function(formula, data, priors, likelihood, scatter_by, call = parent.frame()) {
-  check_prior_list(priors, call)
+nls_model <- function(formula, data, priors, likelihood, scatter_by) {
+  check_prior_list(priors)
   if (!is.null(scatter_by) && !rlang::quo_is_symbol(scatter_by)) {
-    abort("{.arg scatter_by} must be the name of a column.", "argument", call)
+    abort("argument", "{.arg scatter_by} must be the name of a column.")
   }
-  check_formula_size(formula[[3L]], call)
-  found <- strip_groups(formula[[3L]], call)
+  check_formula_size(formula[[3L]])
+  found <- strip_groups(formula[[3L]])
   symbols <- setdiff(all.vars(found$curve), setdiff("pi", c(names(priors), names(data))))
   parameters <- intersect(symbols, names(priors))
   columns <- setdiff(symbols, parameters)
   for (name in columns) {
     hint <- c(i = "If {.var {name}} is a parameter, give it a prior in {.arg priors}.")
-    find_column(name, data, call) %||% abort_unknown_column(name, data, call, hint)
+    find_column(name, data) %||% abort_unknown_column(name, data, hint)
   }
-  check_parameter_names(parameters, c("sigma", "df"), call)
+  check_parameter_names(parameters, c("sigma", "df"))
   clashes <- c(
     intersect(parameters, names(data)),
     intersect(columns, c("sigma", "df", ".response"))
   )
   if (length(clashes) > 0L) {
     abort(
-      "{.var {clashes}} can't be both a parameter and a column of the data. Rename one.",
       "formula",
-      call
+      "{.var {clashes}} can't be both a parameter and a column of the data. Rename one."
     )
   }
   if (length(parameters) == 0L) {
     abort(
-      "The curve has no parameters. Each needs a name in the formula and in {.arg priors}.",
       "formula",
-      call
+      "The curve has no parameters. Each needs a name in the formula and in {.arg priors}."
     )
   }
 
@@ -42,12 +40,9 @@ nls_model <- function(formula, data, priors, likelihood, scatter_by, call = pare
   muddled <- c(names(uses)[duplicated(names(uses))], setdiff(names(uses)[!is.na(uses)], parameters))
   if (length(muddled) > 0L) {
     abort(
-      c(
-        "Can't tell how {.var {unique(muddled)}} {?is/are} grouped.",
-        i = "Only a parameter takes a subscript, and it takes the same one wherever it appears."
-      ),
       "formula",
-      call
+      "Can't tell how {.var {unique(muddled)}} {?is/are} grouped.",
+      i = "Only a parameter takes a subscript, and it takes the same one wherever it appears."
     )
   }
   groups <- c(
@@ -62,9 +57,8 @@ nls_model <- function(formula, data, priors, likelihood, scatter_by, call = pare
   factors <- unique(unname(groups[!is.na(groups)]))
   if (any(factors %in% columns)) {
     abort(
-      "{.var {intersect(factors, columns)}} can't be both a group and a number. Copy the column.",
       "formula",
-      call
+      "{.var {intersect(factors, columns)}} can't be both a group and a number. Copy the column."
     )
   }
   list(
@@ -80,7 +74,7 @@ nls_model <- function(formula, data, priors, likelihood, scatter_by, call = pare
 #' @param expression Number, name or call.
 #' @return A list of the bare `curve`, and the `uses` of each name: its subscript, or `NA`.
 #' @noRd
-strip_groups <- function(expression, call) {
+strip_groups <- function(expression) {
   if (!is.call(expression)) {
     uses <- if (is.name(expression)) stats::setNames(NA_character_, as.character(expression))
     return(list(curve = expression, uses = uses))
@@ -93,9 +87,8 @@ strip_groups <- function(expression, call) {
         !all(vapply(parts, is.name, TRUE))
     ) {
       abort(
-        "A group is written as {.code parameter[column]}, not {.code {deparse1(expression)}}.",
         "formula",
-        call
+        "A group is written as {.code parameter[column]}, not {.code {deparse1(expression)}}."
       )
     }
     return(list(
@@ -103,7 +96,7 @@ strip_groups <- function(expression, call) {
       uses = stats::setNames(as.character(parts[[2L]]), as.character(parts[[1L]]))
     ))
   }
-  parts <- unname(lapply(parts, strip_groups, call))
+  parts <- unname(lapply(parts, strip_groups))
   expression[-1L] <- lapply(parts, `[[`, "curve")
   list(curve = expression, uses = unlist(lapply(parts, `[[`, "uses")))
 }

@@ -6,23 +6,22 @@
 #' @return What the core found, with the `estimates` and their `covariance` as they are reported, the
 #'   `effective_df`, and `notes`.
 #' @noRd
-estimate_ordinal <- function(plan, sample, settings, threads, call, needs_errors = TRUE) {
+estimate_ordinal <- function(plan, sample, settings, threads, needs_errors = TRUE) {
   size <- length(plan$names)
   count <- sum(sample$weights)
-  check_limit(size, "ordinal", "parameters", call)
+  check_limit(size, "ordinal", "parameters")
   if (size == 0L || (needs_errors && count <= size)) {
     abort(
-      "The model has {size} parameter{?s} to estimate, from {format_size(count)} subject{?s}.",
       "too_few_rows",
-      call
+      "The model has {size} parameter{?s} to estimate, from {format_size(count)} subject{?s}."
     )
   }
-  check_pairs_seen(plan, sample, call)
+  check_pairs_seen(plan, sample)
   request <- list(model = core_ordinal(plan, sample), weights = sample$weights, settings = settings)
   explain <- list(no_start = "The fixed values give some observed score a probability of zero.")
-  found <- run_core(core_fit_ordinal, request, NULL, threads, "Fitting", explain, call = call)
+  found <- run_core(core_fit_ordinal, request, NULL, threads, "Fitting", explain)
   if (!is.null(found$confounded)) {
-    abort_confounded(plan$names[found$confounded], call)
+    abort_confounded(plan$names[found$confounded])
   }
   found$bread <- matrix(found$bread, size)
   found$filling <- matrix(found$filling, size) * if (count > size) count / (count - size) else NA

@@ -19,7 +19,7 @@ sample_rows <- function(sample, rows) {
 latent_values <- function(plan, sample, parameters) {
   counts <- lengths(sample$levels) - 1L
   parts <- rep(c(seq_along(counts), 0L, -1L), c(counts, length(counts), length(plan$pairs)))
-  check_limit(as.double(length(parts)) * nrow(sample$scores), "matrix", "numbers", parent.frame())
+  check_limit(as.double(length(parts)) * nrow(sample$scores), "matrix", "numbers")
   values <- matrix(
     run_ordinal(core_latent_values, plan, sample, parameters),
     ncol = length(parts),
@@ -40,7 +40,7 @@ run_ordinal <- function(entry, plan, sample, parameters, cumulative = FALSE) {
     parameters = unname(parameters),
     cumulative = cumulative
   )
-  run_core(entry, request, label = "Predicting", call = parent.frame())
+  run_core(entry, request, label = "Predicting")
 }
 
 #' A symmetric matrix with a unit diagonal

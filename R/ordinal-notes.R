@@ -1,24 +1,21 @@
 #' Refuse a correlation between traits that no subject has together
 #' @inheritParams estimate_ordinal
 #' @noRd
-check_pairs_seen <- function(plan, sample, call) {
+check_pairs_seen <- function(plan, sample) {
   pairs <- trait_pairs(ncol(sample$scores))
   apart <- pairs[crossprod(sample$scores > 0L)[pairs] == 0, , drop = FALSE]
   if (nrow(apart) > 0L && "correlation" %in% plan$error_scales) {
     abort(
-      c(
-        "{.var {colnames(sample$scores)[apart[1, ]]}} are never scored together, so their correlation is unknown.",
-        i = "Leave one of them out."
-      ),
       "unseen_pair",
-      call
+      "{.var {colnames(sample$scores)[apart[1, ]]}} are never scored together, so their correlation is unknown.",
+      i = "Leave one of them out."
     )
   }
 }
 
 #' @param parameters Character vector of names.
 #' @noRd
-abort_confounded <- function(parameters, call) {
+abort_confounded <- function(parameters) {
   cause <- if (any(startsWith(parameters, "sigma "))) {
     "The latent scale is not identified. Fix two thresholds of each trait, or use a correlation structure."
   } else if (all(startsWith(parameters, "corr "))) {
@@ -27,9 +24,9 @@ abort_confounded <- function(parameters, call) {
     "A covariate is constant or repeats others where the trait is scored, or an intercept has no threshold fixed."
   }
   abort(
-    c("These parameters are not identified: {first_few(parameters, quote = TRUE)}.", i = cause),
     "unidentified",
-    call
+    "These parameters are not identified: {first_few(parameters, quote = TRUE)}.",
+    i = cause
   )
 }
 

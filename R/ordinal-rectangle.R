@@ -21,7 +21,6 @@
 rectangle_probability <- function(lower, upper, correlation, log = FALSE, threads = NULL) {
   size <- nrow(check_correlation(correlation, NROW(correlation)))
   count <- max(1L, nrow(lower), nrow(upper))
-  call <- environment()
   read <- function(limits, name) {
     fits <- if (is.matrix(limits)) {
       identical(dim(limits), c(count, size))
@@ -30,16 +29,15 @@ rectangle_probability <- function(lower, upper, correlation, log = FALSE, thread
     }
     if (!is.numeric(limits) || anyNA(limits) || !fits) {
       abort(
-        "{.arg {name}} must have a limit for each of the {size} variables, and none missing.",
         "argument",
-        call
+        "{.arg {name}} must have a limit for each of the {size} variables, and none missing."
       )
     }
     as.double(if (is.matrix(limits)) t(limits) else rep_len(limits, count * size))
   }
   limits <- rbind(read(lower, "lower"), read(upper, "upper"))
   if (any(limits[1L, ] > limits[2L, ])) {
-    abort("{.arg lower} must not be above {.arg upper}.", "argument")
+    abort("argument", "{.arg lower} must not be above {.arg upper}.")
   }
   # Further out than this, the squares in a log-probability would overflow.
   limits[abs(limits) > 1e100] <- limits[abs(limits) > 1e100] * Inf
@@ -51,24 +49,22 @@ rectangle_probability <- function(lower, upper, correlation, log = FALSE, thread
 #' Check a positive definite correlation matrix
 #' @param size Whole number of variables.
 #' @noRd
-check_correlation <- function(x, size, call = parent.frame()) {
-  check_limit(size, "traits", "dimensions", call)
+check_correlation <- function(x, size) {
+  check_limit(size, "traits", "dimensions")
   is_square <- is.numeric(x) &&
     identical(dim(x), rep(as.integer(size), 2L)) &&
     all(is.finite(x)) &&
     size > 0L
   if (!is_square || max(abs(x - t(x)), abs(diag(x) - 1)) > 1e-8) {
     abort(
-      "{.arg correlation} must be a symmetric {size} by {size} matrix with ones on its diagonal.",
       "argument",
-      call
+      "{.arg correlation} must be a symmetric {size} by {size} matrix with ones on its diagonal."
     )
   }
   if (min(eigen(x, symmetric = TRUE, only.values = TRUE)$values) < 1e-12) {
     abort(
-      "{.arg correlation} is not positive definite: no variables can have these correlations.",
       "argument",
-      call
+      "{.arg correlation} is not positive definite: no variables can have these correlations."
     )
   }
   x

@@ -7,42 +7,37 @@
 #' @param given Vector of the scores in order, or `NULL`.
 #' @param argument String: the argument by which the user can give them.
 #' @noRd
-score_scale <- function(x, name, given, argument, call) {
+score_scale <- function(x, name, given, argument) {
   if (!is.atomic(x) || NCOL(x) != 1L) {
-    abort("{.var {name}} must be one column of scores.", "data", call)
+    abort("data", "{.var {name}} must be one column of scores.")
   }
-  scale <- if (is.null(given)) own_scale(x, name, argument, call) else as.character(given)
+  scale <- if (is.null(given)) own_scale(x, name, argument) else as.character(given)
   if (anyNA(scale) || anyDuplicated(scale)) {
-    abort("{.arg {argument}} must list each score of {.var {name}} once.", "argument", call)
+    abort("argument", "{.arg {argument}} must list each score of {.var {name}} once.")
   }
-  check_limit(length(scale), "levels", "different scores of one trait", call)
+  check_limit(length(scale), "levels", "different scores of one trait")
   scale
 }
 
 #' @inheritParams score_scale
 #' @noRd
-own_scale <- function(x, name, argument, call) {
+own_scale <- function(x, name, argument) {
   if (is.numeric(x)) {
-    return(numeric_scale(x, name, argument, call))
+    return(numeric_scale(x, name, argument))
   }
   labels <- setdiff(trimws(if (is.factor(x)) levels(x) else sort(unique(x))), c("", "NA", NA))
   numbers <- suppressWarnings(as.double(labels))
   if (!is.ordered(x) && length(labels) > 0L && !anyNA(numbers)) {
-    return(
-      if (is.factor(x)) labels[order(numbers)] else numeric_scale(numbers, name, argument, call)
-    )
+    return(if (is.factor(x)) labels[order(numbers)] else numeric_scale(numbers, name, argument))
   }
   is_sorted <- !is.unsorted(labels) || identical(labels, sort(labels, method = "radix"))
   # ordered() sorts too, and "?" belongs between "F" and "M".
   is_meant <- if (is.ordered(x)) !(is_sorted && "?" %in% labels) else is.factor(x) && !is_sorted
   if (length(labels) > 2L && !is_meant) {
     abort(
-      c(
-        "The order of the scores of {.var {name}} is not known: {first_few(labels, quote = TRUE)}.",
-        i = "List them from lowest to highest in {.arg {argument}}, or as the levels of an ordered factor."
-      ),
       "score_order",
-      call
+      "The order of the scores of {.var {name}} is not known: {first_few(labels, quote = TRUE)}.",
+      i = "List them from lowest to highest in {.arg {argument}}, or as the levels of an ordered factor."
     )
   }
   labels
@@ -51,7 +46,7 @@ own_scale <- function(x, name, argument, call) {
 #' The numbers that occur, and any single whole number that was skipped between them
 #' @inheritParams score_scale
 #' @noRd
-numeric_scale <- function(x, name, argument, call) {
+numeric_scale <- function(x, name, argument) {
   values <- sort(unique(x))
   gaps <- diff(values)
   apart <- values[c(
@@ -65,12 +60,9 @@ numeric_scale <- function(x, name, argument, call) {
   )
   if (length(codes) > 0L) {
     abort(
-      c(
-        "{.var {name}} has a score of {codes[[1]]}, which looks like a code for a missing one.",
-        i = "Change it to {.code NA}, or list the scores in {.arg {argument}}."
-      ),
       "data",
-      call
+      "{.var {name}} has a score of {codes[[1]]}, which looks like a code for a missing one.",
+      i = "Change it to {.code NA}, or list the scores in {.arg {argument}}."
     )
   }
   as.character(sort(c(values, if (any(gaps == 1)) values[which(gaps == 2)] + 1)))
@@ -80,7 +72,7 @@ numeric_scale <- function(x, name, argument, call) {
 #' @param scale Character vector from `score_scale()`.
 #' @inheritParams score_scale
 #' @noRd
-score_codes <- function(x, scale, name, call) {
+score_codes <- function(x, scale, name) {
   values <- if (is.factor(x)) levels(x) else unique(x)
   labels <- as.character(values)
   codes <- match(labels, scale)
@@ -96,7 +88,7 @@ score_codes <- function(x, scale, name, call) {
     "{.var {name}} has a score that is not on its scale.",
     i = "Its scores are {.val {scale}}. Record a missing one as {.code NA}."
   )
-  refuse_rows(places %in% which(unread), x, rule, call, cause = "new_score")
+  refuse_rows(places %in% which(unread), x, rule, cause = "new_score")
   codes <- codes[places]
   replace(codes, is.na(codes), 0L)
 }
@@ -106,7 +98,7 @@ score_codes <- function(x, scale, name, call) {
 #' @param traits Character vector of their names.
 #' @inheritParams score_scale
 #' @noRd
-scales_for <- function(given, traits, argument, call) {
+scales_for <- function(given, traits, argument) {
   if (!is.list(given)) {
     return(rep(list(given), length(traits)))
   }
@@ -114,7 +106,7 @@ scales_for <- function(given, traits, argument, call) {
     return(unname(given[traits]))
   }
   if (length(given) != length(traits) || any(names(given) %in% traits)) {
-    abort("{.arg {argument}} must have an element for each of {.var {traits}}.", "argument", call)
+    abort("argument", "{.arg {argument}} must have an element for each of {.var {traits}}.")
   }
   unname(given)
 }
@@ -134,13 +126,13 @@ as_scores <- function(codes, scale) {
 #' Refuse a trait that does not vary
 #' @param scores Integer matrix of codes, with a named column for each trait.
 #' @noRd
-check_scores_vary <- function(scores, call) {
+check_scores_vary <- function(scores) {
   for (j in seq_len(ncol(scores))) {
     if (sum(tabulate(scores[, j]) > 0L) < 2L) {
       abort(
-        c("{.var {colnames(scores)[j]}} has fewer than two different scores.", i = "Leave it out."),
         "data",
-        call
+        "{.var {colnames(scores)[j]}} has fewer than two different scores.",
+        i = "Leave it out."
       )
     }
   }

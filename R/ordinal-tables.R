@@ -7,7 +7,7 @@ thresholds <- function(object, ...) {
 
 #' @export
 thresholds.default <- function(object, ...) {
-  abort("This needs a fit from {.fn mvord} or a probit model, not {describe(object)}.", "argument")
+  abort("argument", "This needs a fit from {.fn mvord} or a probit model, not {describe(object)}.")
 }
 
 #' A row for each parameter of an ordinal model
@@ -19,11 +19,8 @@ thresholds.default <- function(object, ...) {
 #' @param level Number, or `NULL` for no limits.
 #' @inheritParams core_ordinal
 #' @noRd
-tidy_ordinal <- function(estimates, covariance, plan, level, call = parent.frame()) {
-  table <- data.frame(
-    component = plan$parts,
-    wald_table(estimates, sqrt(diag(covariance)), level, call = call)
-  )
+tidy_ordinal <- function(estimates, covariance, plan, level) {
+  table <- data.frame(component = plan$parts, wald_table(estimates, sqrt(diag(covariance)), level))
   scales <- parameter_scales(plan)
   for (end in intersect(c("conf.low", "conf.high"), names(table))) {
     reach <- table[[end]] - estimates

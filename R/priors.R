@@ -85,31 +85,22 @@ print.dimorphia_prior <- function(x, ...) {
 #' @param lower,upper Numbers: the bounds asked for.
 #' @param support Two numbers: the family's own bounds.
 #' @noRd
-new_prior <- function(
-  family,
-  arguments,
-  lower,
-  upper,
-  support = c(-Inf, Inf),
-  call = parent.frame()
-) {
+new_prior <- function(family, arguments, lower, upper, support = c(-Inf, Inf)) {
   for (name in names(arguments)) {
     above <- if (name %in% c("mean", "meanlog", "location", "min", "max")) -Inf else 0
     if (!is_number(arguments[[name]]) || arguments[[name]] <= above) {
       kind <- if (above == 0) "positive" else "finite"
       abort(
-        paste("{.arg {name}} must be a", kind, "number, not {describe(arguments[[name]])}."),
         "prior",
-        call
+        paste("{.arg {name}} must be a", kind, "number, not {describe(arguments[[name]])}.")
       )
     }
   }
   bounds <- c(lower, upper)
   if (!is.numeric(bounds) || length(bounds) != 2L || !isTRUE(lower < upper)) {
     abort(
-      "The lower bound, {describe(lower)}, must be a number below the upper, {describe(upper)}.",
       "prior",
-      call
+      "The lower bound, {describe(lower)}, must be a number below the upper, {describe(upper)}."
     )
   }
   prior <- structure(
@@ -122,7 +113,7 @@ new_prior <- function(
     ),
     class = "dimorphia_prior"
   )
-  bound_prior(prior, support, call = call)
+  bound_prior(prior, support)
 }
 
 #' Cut a prior off at a parameter's own bounds, and check that some of it is left
@@ -130,7 +121,7 @@ new_prior <- function(
 #' @param bounds Two numbers.
 #' @param name String: the parameter, or `NULL` before there is one.
 #' @noRd
-bound_prior <- function(prior, bounds, name = NULL, call = parent.frame()) {
+bound_prior <- function(prior, bounds, name = NULL) {
   bounded <- prior
   bounded$lower <- as.double(max(prior$lower, bounds[[1L]]))
   bounded$upper <- as.double(min(prior$upper, bounds[[2L]]))
@@ -143,7 +134,7 @@ bound_prior <- function(prior, bounds, name = NULL, call = parent.frame()) {
         i = "{.var {name}} must lie between {bounds[1]} and {bounds[2]}."
       )
     }
-    abort(message, "prior", call)
+    abort("prior", message)
   }
   bounded
 }
@@ -169,48 +160,38 @@ prior_mass <- function(prior) {
 #' Check a named list of priors, and cut each off at its parameter's bounds
 #' @param bounds Named list with two numbers for each parameter that may have a prior.
 #' @noRd
-check_priors <- function(priors, bounds, call = parent.frame()) {
-  check_prior_list(priors, call)
+check_priors <- function(priors, bounds) {
+  check_prior_list(priors)
   unknown <- setdiff(names(priors), names(bounds))
   if (length(unknown) > 0L) {
     abort(
-      c(
-        "{.arg priors} names {.var {unknown}}, which {?is not a parameter/are not parameters} of this model.",
-        i = "Priors can be set for {.var {names(bounds)}}."
-      ),
       "prior",
-      call
+      "{.arg priors} names {.var {unknown}}, which {?is not a parameter/are not parameters} of this model.",
+      i = "Priors can be set for {.var {names(bounds)}}."
     )
   }
   priors <- as.list(priors)
   for (name in names(priors)) {
-    priors[[name]] <- bound_prior(priors[[name]], bounds[[name]], name, call)
+    priors[[name]] <- bound_prior(priors[[name]], bounds[[name]], name)
   }
   priors
 }
 
 #' @inheritParams check_priors
 #' @noRd
-check_prior_list <- function(priors, call) {
+check_prior_list <- function(priors) {
   labels <- names(priors)
   is_named <- length(labels) == length(priors) && all(nzchar(labels)) && !anyDuplicated(labels)
   if (!is_named || is.object(priors) || !(is.null(priors) || is.list(priors))) {
     abort(
-      c(
-        "{.arg priors} must be a list that names each parameter once.",
-        i = "For example, {.code list(L = prior_normal(3, 0.5))}."
-      ),
       "prior",
-      call
+      "{.arg priors} must be a list that names each parameter once.",
+      i = "For example, {.code list(L = prior_normal(3, 0.5))}."
     )
   }
   wrong <- labels[!vapply(priors, inherits, TRUE, "dimorphia_prior")]
   if (length(wrong) > 0L) {
-    abort(
-      "The prior{?s} of {.var {wrong}} must come from {.fn prior_normal} or its like.",
-      "prior",
-      call
-    )
+    abort("prior", "The prior{?s} of {.var {wrong}} must come from {.fn prior_normal} or its like.")
   }
 }
 
@@ -228,16 +209,15 @@ prior_request <- function(prior) {
 #' @param start Named list or vector of numbers, or `NULL`.
 #' @param parameters Character vector.
 #' @noRd
-check_start <- function(start, parameters, call = parent.frame()) {
+check_start <- function(start, parameters) {
   start <- as.list(start)
   if (
     sum(unique(names(start)) %in% parameters) != length(start) ||
       !all(vapply(start, is_number, TRUE))
   ) {
     abort(
-      "{.arg start} must give one number each for some of {.var {parameters}}, by name.",
       "argument",
-      call
+      "{.arg start} must give one number each for some of {.var {parameters}}, by name."
     )
   }
   lapply(start, as.double)

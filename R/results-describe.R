@@ -11,7 +11,9 @@
 #' @export
 describe_methods <- function(fit) {
   text <- paragraph(method_sentences(migrate(fit)), doubts_of(fit))
-  cited <- references[vapply(names(references), grepl, TRUE, gsub("[()]", "", text), fixed = TRUE)]
+  path <- system.file("references.csv", package = "dimorphia")
+  known <- utils::read.csv(path, encoding = "UTF-8")
+  cited <- vapply(known$citation, grepl, TRUE, gsub("[()]", "", text), fixed = TRUE)
   paragraph(
     text,
     sprintf(
@@ -19,11 +21,13 @@ describe_methods <- function(fit) {
       getNamespaceVersion("dimorphia"),
       getRversion()
     ),
-    if (length(cited) > 0L) c("References:", sprintf("%s. %s.", names(cited), cited))
+    if (any(cited)) {
+      c("References:", sprintf("%s. %s. %s.", known$citation, known$title, known$source)[cited])
+    }
   )
 }
 
-#' A character vector of sentences on how a result was made, which cite by the names in `references`
+#' A character vector of sentences on how a result was made, which cite as inst/references.csv does
 #'
 #' A result that is a table keeps them in its attribute `"methods"`.
 #'
@@ -36,11 +40,7 @@ method_sentences <- function(fit) {
 #' @export
 method_sentences.default <- function(fit) {
   attr(fit, "methods", exact = TRUE) %||%
-    abort(
-      "{.arg fit} must be a fit from dimorphia, not {describe(fit)}.",
-      "argument",
-      quote(describe_methods())
-    )
+    abort("argument", "{.arg fit} must be a fit from dimorphia, not {describe(fit)}.")
 }
 
 #' @param used,dropped Whole numbers of rows.
@@ -54,32 +54,3 @@ rows_sentence <- function(used, dropped, noun = "specimen") {
   }
   sprintf("The sample had %s; %s dropped for missing values.", count_of(used, noun), lost)
 }
-
-references <- c(
-  "Bates et al. 2015" = "Fitting linear mixed-effects models using lme4. Journal of Statistical Software",
-  "Campbell 2024" = "Using Bayesian regression to quantify sexual dimorphism in dinosaurs. Paleo 2024",
-  "Efron and Tibshirani 1997" = "Improvements on cross-validation. Journal of the American Statistical Association",
-  "Gonzalez et al. 2009" = paste(
-    "Analysis of sexual dimorphism of craniofacial traits using geometric morphometric techniques.",
-    "International Journal of Osteoarchaeology"
-  ),
-  "Hirk et al. 2020" = paste(
-    "mvord: an R package for fitting multivariate ordinal regression models.",
-    "Journal of Statistical Software"
-  ),
-  "Hoffman and Gelman 2014" = "The No-U-Turn sampler. Journal of Machine Learning Research",
-  "Josephson et al. 1996" = "American Journal of Physical Anthropology",
-  "Kandemir \u00c7ava\u015f et al. 2018" = "Hacettepe Journal of Biology and Chemistry 46(4)",
-  "Konigsberg and Frankenberg 2019" = paste(
-    "Multivariate ordinal probit analysis in the skeletal assessment of sex.",
-    "American Journal of Physical Anthropology"
-  ),
-  "MacKay 1992" = "The evidence framework applied to classification networks. Neural Computation",
-  "Meng and Wong 1996" = "Simulating ratios of normalizing constants via a simple identity. Statistica Sinica",
-  "Plavcan 1994" = "American Journal of Physical Anthropology",
-  "Reno et al. 2003" = "Proceedings of the National Academy of Sciences",
-  "Saitta et al. 2020" = "Biological Journal of the Linnean Society",
-  "Shrout and Fleiss 1979" = "Intraclass correlations: uses in assessing rater reliability. Psychological Bulletin",
-  "Warton et al. 2006" = "Bivariate line-fitting methods for allometry. Biological Reviews",
-  "Wynd et al. 2021" = "Including distorted specimens in allometric studies. Integrative Organismal Biology"
-)

@@ -15,17 +15,17 @@ sex_ratio <- function(model, ...) {
 #' @export
 dimorphism.default <- function(fit, ...) {
   abort(
-    "{.arg fit} must come from {.fn growth_dimorphism} or {.fn size_dimorphism}, not {describe(fit)}.",
-    "argument"
+    "argument",
+    "{.arg fit} must come from {.fn growth_dimorphism} or {.fn size_dimorphism}, not {describe(fit)}."
   )
 }
 
 #' @export
 sex_ratio.default <- function(model, ...) {
   abort(
+    "argument",
     "{.arg model} must come from {.fn growth_dimorphism}, {.fn size_dimorphism} or {.fn sex_model},
-     not {describe(model)}.",
-    "argument"
+     not {describe(model)}."
   )
 }
 

@@ -1,8 +1,8 @@
 #' The probabilities below the two ends of an interval, named as `confint()` names its columns
 #' @param level Number: the probability in the interval.
 #' @noRd
-interval_tails <- function(level, call = parent.frame()) {
-  tails <- (1 + c(-1, 1) * check_number(level, "level", 0, 1, call)) / 2
+interval_tails <- function(level) {
+  tails <- (1 + c(-1, 1) * check_number(level, "level", 0, 1)) / 2
   stats::setNames(tails, paste(format(100 * tails, trim = TRUE, scientific = FALSE), "%"))
 }
 
@@ -11,16 +11,13 @@ interval_tails <- function(level, call = parent.frame()) {
 #' @param terms Character vector of names, or `NULL`.
 #' @param count Whole number of parameters.
 #' @noRd
-choose_parameters <- function(parm, terms, count = length(terms), call = parent.frame()) {
+choose_parameters <- function(parm, terms, count = length(terms)) {
   places <- match(parm, if (is.numeric(parm)) seq_len(count) else terms)
   if (anyNA(places)) {
     abort(
-      c(
-        "The fit has no parameter {.val {parm[is.na(places)]}}.",
-        i = "It has {.var {terms %||% seq_len(count)}}."
-      ),
       "argument",
-      call
+      "The fit has no parameter {.val {parm[is.na(places)]}}.",
+      i = "It has {.var {terms %||% seq_len(count)}}."
     )
   }
   places
@@ -31,13 +28,13 @@ choose_parameters <- function(parm, terms, count = length(terms), call = parent.
 #' @param parm Character or integer vector of the terms wanted, which may be missing.
 #' @inheritParams interval_tails
 #' @noRd
-interval_matrix <- function(table, parm, level, call = parent.frame()) {
+interval_matrix <- function(table, parm, level) {
   ends <- cbind(table[["lower"]] %||% table$conf.low, table[["upper"]] %||% table$conf.high)
-  dimnames(ends) <- list(table$term, names(interval_tails(level, call)))
+  dimnames(ends) <- list(table$term, names(interval_tails(level)))
   if (missing(parm)) {
     ends
   } else {
-    ends[choose_parameters(parm, table$term, nrow(ends), call), , drop = FALSE]
+    ends[choose_parameters(parm, table$term, nrow(ends)), , drop = FALSE]
   }
 }
 
@@ -47,7 +44,7 @@ interval_matrix <- function(table, parm, level, call = parent.frame()) {
 #' @param level Number, or `NULL` for no interval.
 #' @param df Numeric vector: degrees of freedom.
 #' @noRd
-wald_table <- function(estimates, errors, level = NULL, df = Inf, call = parent.frame()) {
+wald_table <- function(estimates, errors, level = NULL, df = Inf) {
   table <- data.frame(
     term = rlang::names2(estimates),
     estimate = unname(estimates),
@@ -56,7 +53,7 @@ wald_table <- function(estimates, errors, level = NULL, df = Inf, call = parent.
   table$statistic <- table$estimate / table$std.error
   table$p.value <- 2 * stats::pt(-abs(table$statistic), df)
   if (!is.null(level)) {
-    reach <- stats::qt(interval_tails(level, call)[[2L]], df) * table$std.error
+    reach <- stats::qt(interval_tails(level)[[2L]], df) * table$std.error
     table[c("conf.low", "conf.high")] <- list(table$estimate - reach, table$estimate + reach)
   }
   table
@@ -66,13 +63,8 @@ wald_table <- function(estimates, errors, level = NULL, df = Inf, call = parent.
 #' @param successes,count Numeric vectors.
 #' @inheritParams interval_tails
 #' @noRd
-proportion_interval <- function(successes, count, level, call = parent.frame()) {
-  ends <- lapply(
-    interval_tails(level, call),
-    stats::qbeta,
-    successes + 0.5,
-    count - successes + 0.5
-  )
+proportion_interval <- function(successes, count, level) {
+  ends <- lapply(interval_tails(level), stats::qbeta, successes + 0.5, count - successes + 0.5)
   data.frame(estimate = successes / count, lower = ends[[1L]], upper = ends[[2L]])
 }
 

@@ -45,12 +45,12 @@ dropped_note <- function(count) {
 #' @param notes Named character vector.
 #' @inheritParams notes_of
 #' @noRd
-report_notes <- function(x, actions = NULL, notes = notes_of(x), call = parent.frame()) {
+report_notes <- function(x, actions = NULL, notes = notes_of(x)) {
   # Dropped rows were named as they went.
   actions <- c(actions, dropped = "ignore", order = "ignore")
   for (cause in names(notes)) {
     usual <- if (cause %in% remarks) "message" else "warning"
-    act(if (cause %in% names(actions)) actions[[cause]] else usual, notes[[cause]], cause, call)
+    act(if (cause %in% names(actions)) actions[[cause]] else usual, notes[[cause]], cause)
   }
   x
 }
@@ -81,4 +81,19 @@ print.dimorphia_noted <- function(x, ...) {
   NextMethod()
   print_notes(attr(x, "notes"))
   invisible(x)
+}
+
+#' @export
+glance.dimorphia_noted <- function(x, ...) {
+  glance_row(x, rows = nrow(x))
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_noted <- function(object, ...) {
+  if (is.null(object[["estimate"]])) {
+    abort("argument", "This table has no estimates to plot.")
+  }
+  table <- tidy(object)
+  table$term <- make.unique(as.character(table[["term"]] %||% seq_len(nrow(table))))
+  interval_plot(table, "Estimate", NULL, object)
 }

@@ -21,8 +21,16 @@ NULL
 #' @noRd
 shared_methods <- function() {
   updated <- c("curve", "size", "allometry", "allometries", "mixed", "mvord", "sex_model", "shapes")
-  tables <- c("shape_anova", "disparity", "agreement", "power", "allometry_study", "sex_ratio")
-  others <- c("resamples", "profile", "ranef", "varcorr", "polycor", "validation")
+  tables <- c(
+    "shape_anova",
+    "disparity",
+    "agreement",
+    "power",
+    "allometry_study",
+    "sex_ratio",
+    "noted"
+  )
+  others <- c("resamples", "profile", "ranef", "varcorr", "components", "polycor", "validation")
   of_shape <- c("sex_clusters", "shape_pca", "shape_change", "landmarks")
   c(
     sprintf("S3method(plot,dimorphia_%s,plot_result)", c(updated, tables, others, of_shape)),
@@ -71,14 +79,10 @@ glance_row <- function(x, ...) {
 #' @param added Named list of vectors, with an element for each row fitted.
 #' @param fit List with the places of its `rows`, and of those `dropped`.
 #' @noRd
-augment_rows <- function(data, added, fit, call = parent.frame()) {
+augment_rows <- function(data, added, fit) {
   total <- length(fit$rows) + length(fit$dropped)
   if (!is.data.frame(data) || nrow(data) != total) {
-    abort(
-      "{.arg data} must be the data frame that was fitted, with its {total} rows.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg data} must be the data frame that was fitted, with its {total} rows.")
   }
   replace(data, names(added), pad_rows(lapply(added, unname), fit$rows, total))
 }

@@ -25,7 +25,7 @@ NULL
 #' @return A list of the `fitter`, a function; the `call`; its `inputs`; and any changed `formula`, in a list that
 #'   names its argument.
 #' @noRd
-refit_plan <- function(object, formula, changed, call) {
+refit_plan <- function(object, formula, changed) {
   UseMethod("refit_plan")
 }
 
@@ -34,9 +34,9 @@ refit_plan <- function(object, formula, changed, call) {
 #' @param name String: its argument for the formula.
 #' @inheritParams refit_plan
 #' @noRd
-new_refit_plan <- function(object, fitter, formula, call, name = "formula") {
+new_refit_plan <- function(object, fitter, formula, name = "formula") {
   if (!is.null(formula) && is.null(object$formula)) {
-    abort("This fit has no formula to change.", "argument", call)
+    abort("argument", "This fit has no formula to change.")
   }
   changed <- if (!is.null(formula)) stats::update.formula(object$formula, formula)
   list(
@@ -54,10 +54,10 @@ update_result <- function(object, formula., ..., evaluate = TRUE) {
   caller <- parent.frame()
   changes <- as.list(match.call(expand.dots = FALSE)$...)
   if (!all(nzchar(rlang::names2(changes)))) {
-    abort("Name each argument to change, as in {.code data = adults}.", "argument")
+    abort("argument", "Name each argument to change, as in {.code data = adults}.")
   }
   formula <- if (!missing(formula.)) as_update_formula(formula., caller)
-  plan <- refit_plan(migrate(object), formula, names(changes), environment())
+  plan <- refit_plan(migrate(object), formula, names(changes))
   names(changes) <- full_names(names(changes), names(formals(plan$fitter)))
   changed <- Filter(length, plan$formula)
   call <- as.call(utils::modifyList(as.list(plan$call), c(changed, changes)))
@@ -90,9 +90,9 @@ update_result <- function(object, formula., ..., evaluate = TRUE) {
 #' @param formula Formula or string.
 #' @param env Environment of the caller.
 #' @noRd
-as_update_formula <- function(formula, env, call = parent.frame()) {
+as_update_formula <- function(formula, env) {
   withCallingHandlers(stats::as.formula(formula, env), error = function(error) {
-    abort("{.arg formula.} must be a formula, such as {.code . ~ . + sex}.", "formula", call)
+    abort("formula", "{.arg formula.} must be a formula, such as {.code . ~ . + sex}.")
   })
 }
 

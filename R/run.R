@@ -16,8 +16,7 @@ run_core <- function(
   threads = NULL,
   label = "Working",
   explain = list(),
-  about = list(),
-  call = parent.frame()
+  about = list()
 ) {
   frame <- environment()
   watcher <- new.env(parent = emptyenv())
@@ -29,10 +28,7 @@ run_core <- function(
     )
     is.null(watcher$stop)
   }
-  settings <- list(
-    seed = if (is.null(seed)) c(0, 0) else seed,
-    threads = count_threads(threads, call)
-  )
+  settings <- list(seed = if (is.null(seed)) c(0, 0) else seed, threads = count_threads(threads))
   outcome <- entry(request, list(settings = settings, watch = watch))
 
   if (is.null(outcome$class)) {
@@ -50,9 +46,9 @@ run_core <- function(
         "This is a fault in dimorphia. Please report it, with the data if you can."
       }
     )
-    abort(message, outcome$class, call)
+    abort(outcome$class, message)
   }
-  abort(message, outcome$class, call, list2env(c(outcome["culprit"], about), parent = topenv()))
+  abort(outcome$class, message, envir = list2env(c(outcome["culprit"], about), parent = topenv()))
 }
 
 #' Update the progress bar, and let R notice an interrupt
@@ -80,22 +76,22 @@ show_progress <- function(watcher, done, total, label, frame) {
 #' A seed for Rust
 #' @param seed Whole number, or `NULL` to draw from R's generator.
 #' @noRd
-draw_seed <- function(seed = NULL, call = parent.frame()) {
+draw_seed <- function(seed = NULL) {
   if (is.null(seed)) {
     return(floor(stats::runif(2L) * 2^32))
   }
-  c(0, check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max, call) %% 2^32)
+  c(0, check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max) %% 2^32)
 }
 
 #' The number of threads to use, where 0 stands for every available core
 #' @inheritParams run_core
 #' @noRd
-count_threads <- function(threads, call) {
+count_threads <- function(threads) {
   if (is.null(threads)) {
     threads <- getOption("dimorphia.threads")
   }
   if (!is.null(threads)) {
-    return(check_count(threads, "threads", 1, limits$threads, call))
+    return(check_count(threads, "threads", 1, limits$threads))
   }
   # future marks a worker's share of the cores in this option.
   if (isNamespaceLoaded("future") && isTRUE(getOption("mc.cores") == 1L)) {
@@ -122,11 +118,11 @@ keeping_seed <- function(code) {
 #' Run some code from a seed, and then put R's generator back as it was
 #' @param seed Whole number, or `NULL` to run the code as it is.
 #' @noRd
-with_seed <- function(seed, code, call = parent.frame()) {
+with_seed <- function(seed, code) {
   if (!is.null(seed)) {
     before <- globalenv()$.Random.seed
     on.exit(rlang::env_bind(globalenv(), .Random.seed = before %||% rlang::zap()))
-    set.seed(check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max, call))
+    set.seed(check_count(seed, "seed", -.Machine$integer.max, .Machine$integer.max))
   }
   code
 }

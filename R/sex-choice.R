@@ -7,7 +7,7 @@ sex_methods <- c("probit", "lda", "qda", "logistic", "network")
 #' @return A list of the `method`; `is_measured`, a flag; and for each term, `is_plain` (a number with no
 #'   scale given) and `is_covariate`.
 #' @noRd
-choose_method <- function(columns, method, levels, has_covariates, call) {
+choose_method <- function(columns, method, levels, has_covariates) {
   has_scale <- names(columns) %in% names(levels)
   is_plain <- !has_scale & vapply(columns, function(x) is.numeric(x) || is_blank(x), TRUE)
   has_measurements <- is.null(levels) && !all(vapply(columns[is_plain], looks_like_scores, TRUE))
@@ -23,16 +23,16 @@ choose_method <- function(columns, method, levels, has_covariates, call) {
   )
 
   if (method %in% c("lda", "qda", "network")) {
-    check_only_measurements(columns, method, !is.null(levels), has_covariates, call)
+    check_only_measurements(columns, method, !is.null(levels), has_covariates)
     return(replace(choice, "is_measured", TRUE))
   }
   if (method == "logistic" && all(is_plain)) {
     return(replace(choice, "is_measured", has_measurements && !has_covariates))
   }
   misread <- Filter(is_misread_measurement, columns[!has_scale & !shares_scale])
-  Map(check_numeric, misread, names(misread), list(call))
+  Map(check_numeric, misread, names(misread))
   says_scores <- is_asked || (shares_scale && all(is_plain))
-  choice$is_covariate <- find_covariates(columns, is_plain, says_scores, call)
+  choice$is_covariate <- find_covariates(columns, is_plain, says_scores)
   choice
 }
 
@@ -41,19 +41,15 @@ choose_method <- function(columns, method, levels, has_covariates, call) {
 #' @param says_scores Flag: has the user said that there are scores? If so, numbers that could be scores are.
 #' @inheritParams choose_method
 #' @noRd
-find_covariates <- function(columns, is_plain, says_scores, call) {
+find_covariates <- function(columns, is_plain, says_scores) {
   could_be <- is_plain & vapply(columns, could_be_scores, TRUE)
   if (!says_scores) {
     doubtful <- names(Filter(looks_like_scores, columns[could_be]))
-    check_not_doubtful(doubtful, all(is_plain), call)
+    check_not_doubtful(doubtful, all(is_plain))
   }
   is_covariate <- is_plain & !(says_scores & could_be)
   if (all(is_covariate)) {
-    abort(
-      "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.",
-      "data",
-      call
-    )
+    abort("data", "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.")
   }
   is_covariate
 }
@@ -96,20 +92,17 @@ is_misread_measurement <- function(x) {
 #' @param doubtful Character vector: the terms whose numbers look like scores.
 #' @param are_all_numbers Flag.
 #' @noRd
-check_not_doubtful <- function(doubtful, are_all_numbers, call) {
+check_not_doubtful <- function(doubtful, are_all_numbers) {
   if (length(doubtful) > 0L) {
     abort(
-      c(
-        "It is not clear whether the numbers in {.var {doubtful}} are ordinal scores.",
-        i = "If they are, add {.code method = \"probit\"}.",
-        i = if (are_all_numbers) {
-          "If they are measurements, add {.code method = \"lda\"}."
-        } else {
-          "If not, name them in {.arg covariates}."
-        }
-      ),
       "argument",
-      call
+      "It is not clear whether the numbers in {.var {doubtful}} are ordinal scores.",
+      i = "If they are, add {.code method = \"probit\"}.",
+      i = if (are_all_numbers) {
+        "If they are measurements, add {.code method = \"lda\"}."
+      } else {
+        "If not, name them in {.arg covariates}."
+      }
     )
   }
 }
@@ -117,15 +110,12 @@ check_not_doubtful <- function(doubtful, are_all_numbers, call) {
 #' @param has_levels Flag: were `levels` given?
 #' @inheritParams choose_method
 #' @noRd
-check_only_measurements <- function(columns, method, has_levels, has_covariates, call) {
+check_only_measurements <- function(columns, method, has_levels, has_covariates) {
   if (has_levels || has_covariates) {
     abort(
-      c(
-        "{.code method = \"{method}\"} takes measurements alone, with no {.arg levels} or {.arg covariates}.",
-        i = "Use {.code method = \"logistic\"}, or put a numeric covariate among the measurements."
-      ),
       "argument",
-      call
+      "{.code method = \"{method}\"} takes measurements alone, with no {.arg levels} or {.arg covariates}.",
+      i = "Use {.code method = \"logistic\"}, or put a numeric covariate among the measurements."
     )
   }
   for (j in which(vapply(columns, function(x) is.character(x) || is.factor(x), TRUE))) {
@@ -133,15 +123,12 @@ check_only_measurements <- function(columns, method, has_levels, has_covariates,
     values <- setdiff(as.character(unique(columns[[j]])), NA)
     if (is.ordered(columns[[j]]) || mean(grepl("[0-9]", values, useBytes = TRUE)) < 0.5) {
       abort(
-        c(
-          "{.var {name}} is not a measurement: it has {first_few(values, quote = TRUE)}.",
-          i = "Leave it out of the formula.",
-          i = "Scores need {.code method = \"probit\"} or {.code \"logistic\"}."
-        ),
         "data",
-        call
+        "{.var {name}} is not a measurement: it has {first_few(values, quote = TRUE)}.",
+        i = "Leave it out of the formula.",
+        i = "Scores need {.code method = \"probit\"} or {.code \"logistic\"}."
       )
     }
-    check_numeric(columns[[j]], name, call)
+    check_numeric(columns[[j]], name)
   }
 }

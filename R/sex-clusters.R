@@ -23,24 +23,23 @@
 #' plot(clusters)
 #' @export
 sex_clusters <- function(x, sex = NULL, form = NULL, components = NULL, female = NULL) {
-  call <- environment()
   model <- if (!missing(x) && inherits(x, "dimorphia_shaped")) x
   shapes <- model$shapes %||% x
   check_shapes(shapes)
   given <- rlang::enquo(sex)
-  labels <- if (!rlang::quo_is_null(given)) specimen_values(given, "sex", shapes, call)
+  labels <- if (!rlang::quo_is_null(given)) specimen_values(given, "sex", shapes)
   sex <- rep(NA_character_, length(shapes$size))
   if (!is.null(labels)) {
-    sex <- read_sex(labels, female, call)
+    sex <- read_sex(labels, female)
   } else if (!is.null(model)) {
     sex[model$reference$rows] <- reference_sexes(model)
   }
   form <- check_flag(form %||% model$pca$form %||% is.null(shapes$allometry), "form")
-  scores <- principal_components(shapes, form, NULL, call)$scores
+  scores <- principal_components(shapes, form, NULL)$scores
   components <- components %||% model$components %||% min(2L, ncol(scores))
   scores <- scores[, seq_len(check_count(components, "components", 1, ncol(scores))), drop = FALSE]
   if (nrow(scores) < 3L) {
-    abort("Clustering needs three or more specimens.", "data")
+    abort("data", "Clustering needs three or more specimens.")
   }
   found <- stats::kmeans(scores, 2L, iter.max = 100L, nstart = 100L)
   cluster <- match(found$cluster, order(tapply(shapes$size, found$cluster, mean)))

@@ -112,11 +112,9 @@ sex_model <- function(x, ...) {
 #' @export
 sex_model.default <- function(x, ...) {
   abort(
-    c(
-      "The first argument must be a formula, such as {.code sex ~ arc + concavity}, or aligned shapes.",
-      i = if (!missing(x) && is.array(x)) "Pass landmarks through {.fn align_shapes} first."
-    ),
-    "formula"
+    "formula",
+    "The first argument must be a formula, such as {.code sex ~ arc + concavity}, or aligned shapes.",
+    i = if (!missing(x) && is.array(x)) "Pass landmarks through {.fn align_shapes} first."
   )
 }
 
@@ -138,7 +136,6 @@ sex_model.formula <- function(
   ...
 ) {
   check_no_dots(...)
-  call <- environment()
   check_formula(formula, "sex ~ arc + concavity")
   check_data(data)
   if (!is.null(covariates)) {
@@ -148,27 +145,18 @@ sex_model.formula <- function(
   inputs <- origin$inputs
   chosen <- if (!is.null(method)) check_choice(method, "method", sex_methods)
   screen <- check_flag(screen, "screen")
-  model <- sex_reference(
-    inputs$formula,
-    data,
-    chosen,
-    inputs$covariates,
-    levels,
-    female,
-    screen,
-    call
-  )
+  model <- sex_reference(inputs$formula, data, chosen, inputs$covariates, levels, female, screen)
   model[c("call", "inputs")] <- list(origin$call, inputs[names(inputs) != "data"])
   model$select <- check_choice(select, "select", c("none", "bic"))
-  model$settings <- sex_settings(model, shrinkage, protocol, hidden, call)
-  report_sex_model(fit_sexes(model, threads, call), call)
+  model$settings <- sex_settings(model, shrinkage, protocol, hidden)
+  report_sex_model(fit_sexes(model, threads))
 }
 
 #' The settings that only some methods have
 #' @inheritParams fit_sexes
 #' @inheritParams sex_model
 #' @noRd
-sex_settings <- function(model, shrinkage, protocol, hidden, call) {
+sex_settings <- function(model, shrinkage, protocol, hidden) {
   owners <- c(
     select = "logistic",
     shrinkage = "discriminant",
@@ -179,15 +167,14 @@ sex_settings <- function(model, shrinkage, protocol, hidden, call) {
   is_owned <- inherits(model, paste0("dimorphia_", owners), which = TRUE) > 0L
   for (name in names(owners)[is_given & !is_owned]) {
     abort(
-      "{.arg {name}} is for {kind_names[[owners[[name]]]]}, and the method is {.val {model$method}}.",
       "argument",
-      call
+      "{.arg {name}} is for {kind_names[[owners[[name]]]]}, and the method is {.val {model$method}}."
     )
   }
   if (inherits(model, "dimorphia_network")) {
-    network_settings(protocol, hidden, model$reference$values, call)
+    network_settings(protocol, hidden, model$reference$values)
   } else if (!is.null(shrinkage)) {
-    list(shrinkage = check_share(shrinkage, "shrinkage", call))
+    list(shrinkage = check_share(shrinkage, "shrinkage"))
   }
 }
 
@@ -200,12 +187,8 @@ kind_names <- c(
 #' Signal a model's notes, and give it back. A weak prior or a penalty leaves its predictions sound
 #' @inheritParams fit_sexes
 #' @noRd
-report_sex_model <- function(model, call) {
-  report_notes(
-    model,
-    c(separation = "message", boundary = "message", sparse = "message"),
-    call = call
-  )
+report_sex_model <- function(model) {
+  report_notes(model, c(separation = "message", boundary = "message", sparse = "message"))
 }
 
 #' @export
@@ -214,8 +197,8 @@ notes_of.dimorphia_sex_model <- function(x) {
 }
 
 #' @export
-refit_plan.dimorphia_sex_model <- function(object, formula, changed, call) {
-  plan <- new_refit_plan(check_reference(object, "update", call), sex_model.formula, formula, call)
+refit_plan.dimorphia_sex_model <- function(object, formula, changed) {
+  plan <- new_refit_plan(check_reference(object, "update"), sex_model.formula, formula)
   plan$inputs$data <- object$data
   plan
 }
@@ -245,20 +228,12 @@ sex_errors <- list(
 #' Refuse what only a model with a reference sample can do
 #' @param action String: the function's name.
 #' @noRd
-check_reference <- function(model, action, call = parent.frame()) {
+check_reference <- function(model, action) {
   if (!inherits(model, "dimorphia_sex_model")) {
-    abort(
-      "{.arg model} must come from {.fn sex_model}, not be {describe(model)}.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg model} must come from {.fn sex_model}, not be {describe(model)}.")
   }
   if (is.null(model$reference)) {
-    abort(
-      "{.fn {action}} needs a reference sample, and a published model has none.",
-      "argument",
-      call
-    )
+    abort("argument", "{.fn {action}} needs a reference sample, and a published model has none.")
   }
   model
 }

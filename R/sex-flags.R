@@ -66,16 +66,14 @@ in_other_units <- function(new, known) {
 #' @noRd
 warn_of_units <- function(columns, labels, change) {
   warn(
-    c(
-      "{columns} may be in other units than the reference sample.",
-      x = paste(
-        "The values are about {signif(max(change, 1 / change), 3)} times too",
-        if (change > 1) "large" else "small",
-        "in {cli::qty(length(labels))}row{?s} {first_few(labels)}."
-      ),
-      i = "Convert them, or those specimens' sex will be wrong."
+    "units",
+    "{columns} may be in other units than the reference sample.",
+    x = paste(
+      "The values are about {signif(max(change, 1 / change), 3)} times too",
+      if (change > 1) "large" else "small",
+      "in {cli::qty(length(labels))}row{?s} {first_few(labels)}."
     ),
-    "units"
+    i = "Convert them, or those specimens' sex will be wrong."
   )
 }
 
@@ -93,15 +91,13 @@ check_resemblance <- function(found, new, advice) {
     resemblance$distance > unlike$distance
   if (is_unlike) {
     warn(
-      c(
-        "These specimens do not resemble the reference sample.",
-        x = paste(
-          "Their mean is {sprintf('%.1f', resemblance$distance)} within-sex sds from that of any mixture",
-          "of its females and males ({format_p(resemblance$p_value)})."
-        ),
-        advice
+      "unlike",
+      "These specimens do not resemble the reference sample.",
+      x = paste(
+        "Their mean is {sprintf('%.1f', resemblance$distance)} within-sex sds from that of any mixture",
+        "of its females and males ({format_p(resemblance$p_value)})."
       ),
-      "unlike"
+      advice
     )
   }
   is_unlike
@@ -123,18 +119,15 @@ specimen_flags <- function(found, new, is_unlike) {
 #' @param sizes Integer vector: the specimens in each sample.
 #' @param share Number: the share of females to assume.
 #' @noRd
-check_recentring <- function(model, sizes, share, call = parent.frame()) {
+check_recentring <- function(model, sizes, share) {
   if (!inherits(model, "dimorphia_measured")) {
-    abort("{.arg recentre} is for measurements and landmarks, not scores.", "argument", call)
+    abort("argument", "{.arg recentre} is for measurements and landmarks, not scores.")
   }
   if (min(sizes) < least_sample) {
     abort(
-      c(
-        "Recentring needs a sample of at least {least_sample} measured specimens, not {min(sizes)}.",
-        i = "The mean of a few says as much of their sex as of their population."
-      ),
       "argument",
-      call
+      "Recentring needs a sample of at least {least_sample} measured specimens, not {min(sizes)}.",
+      i = "The mean of a few says as much of their sex as of their population."
     )
   }
   assumed <- if (share == 0.5) {

@@ -4,7 +4,7 @@
 least_landmarks <- 3L
 
 #' @export
-read_specimens.dimorphia_shaped <- function(model, newdata, call) {
+read_specimens.dimorphia_shaped <- function(model, newdata) {
   shapes <- model$shapes
   if (is.null(newdata)) {
     count <- length(model$reference$rows)
@@ -16,21 +16,21 @@ read_specimens.dimorphia_shaped <- function(model, newdata, call) {
       is_reference = TRUE
     ))
   }
-  x <- like_landmarks(newdata, shapes$landmarks, call)
+  x <- like_landmarks(newdata, shapes$landmarks)
   is_kept <- matrix(!is.na(unclass(x)[, 1L, ]), nrow(x))
   observed <- as.integer(colSums(is_kept))
   observed[observed < least_landmarks] <- 0L
   fragments <- which(observed > 0L & observed < nrow(x))
   patterns <- vapply(fragments, function(i) paste(which(!is_kept[, i]), collapse = " "), "")
-  whole <- if (length(fragments) > 0L) completed_landmarks(shapes, call)
+  whole <- if (length(fragments) > 0L) completed_landmarks(shapes)
   view_of <- function(members) {
     kept <- which(is_kept[, members[[1L]]])
-    part <- align_part(shapes, whole, kept, call)
-    pca <- principal_components(part, model$pca$form, model$reference$rows, call)
-    place_in_view(part, pca, x[kept, , , drop = FALSE], members, call)
+    part <- align_part(shapes, whole, kept)
+    pca <- principal_components(part, model$pca$form, model$reference$rows)
+    place_in_view(part, pca, x[kept, , , drop = FALSE], members)
   }
   views <- c(
-    list(place_in_view(shapes, model$pca, x, which(observed == nrow(x)), call)),
+    list(place_in_view(shapes, model$pca, x, which(observed == nrow(x)))),
     lapply(unname(split(fragments, patterns)), view_of)
   )
   new <- list(
@@ -46,12 +46,12 @@ read_specimens.dimorphia_shaped <- function(model, newdata, call) {
 #' The reference sample as digitised, with its own gaps filled
 #' @param shapes Shapes from `align_shapes()`.
 #' @noRd
-completed_landmarks <- function(shapes, call) {
+completed_landmarks <- function(shapes) {
   x <- shapes$landmarks
   if (any(shapes$estimated)) {
-    unslid <- shape_settings(x, NULL, NULL, "bending", NULL, NULL, call)
+    unslid <- shape_settings(x, NULL, NULL, "bending", NULL, NULL)
     unslid[c("pairs", "midline")] <- shapes$settings[c("pairs", "midline")]
-    filled <- fit_shapes(x, unslid, NULL, call)
+    filled <- fit_shapes(x, unslid, NULL)
     # This undoes the projection on the tangent plane.
     unit <- filled$coords - c(outer(filled$consensus, 1 - cos(filled$distance)))
     x[] <- unit * rep(filled$size, each = length(filled$consensus))
@@ -64,13 +64,13 @@ completed_landmarks <- function(shapes, call) {
 #' @param kept Integer vector of landmarks.
 #' @inheritParams completed_landmarks
 #' @noRd
-align_part <- function(shapes, whole, kept, call) {
+align_part <- function(shapes, whole, kept) {
   x <- whole[kept, , , drop = FALSE]
   curves <- renumber_rows(shapes$settings$curves, kept)
   surfaces <- which(kept %in% shapes$settings$surfaces)
   align <- function(curves, surfaces) {
-    settings <- shape_settings(x, curves, surfaces, shapes$settings$slide, NULL, NULL, call)
-    fit_shapes(x, settings, NULL, call)
+    settings <- shape_settings(x, curves, surfaces, shapes$settings$slide, NULL, NULL)
+    fit_shapes(x, settings, NULL)
   }
   # Semilandmarks slide only where enough fixed landmarks are left to hold them.
   is_held <- length(kept) - NROW(curves) - length(surfaces) > ncol(x)
@@ -91,11 +91,11 @@ align_part <- function(shapes, whole, kept, call) {
 #' @inheritParams completed_landmarks
 #' @return A list of the core's `view`, the `members`, their `suspects`, and their `size` over the reference's.
 #' @noRd
-place_in_view <- function(shapes, pca, x, members, call) {
+place_in_view <- function(shapes, pca, x, members) {
   if (length(members) == 0L) {
     return(list(view = core_view(pca, NULL, members)))
   }
-  placed <- place_shapes(shapes, x[,, members, drop = FALSE], NULL, call)
+  placed <- place_shapes(shapes, x[,, members, drop = FALSE], NULL)
   suspects <- placed$suspects
   suspects$index <- members[suspects$index]
   list(
@@ -117,7 +117,7 @@ landmark_flags <- function(model, new, views) {
   if (NROW(suspects) > 0L) {
     # A fragment's landmarks are numbered afresh, so its numbers would mislead.
     suspects$first[new$observed[suspects$index] < nrow(model$shapes$coords)] <- NA
-    warn(c("{suspects_note(suspects)}", i = "Their sex may be wrong."), "suspect")
+    warn("suspect", "{suspects_note(suspects)}", i = "Their sex may be wrong.")
     flag[suspects$index] <- suspects$problem
   }
   if (model$pca$form || !is.null(model$shapes$allometry)) {

@@ -5,7 +5,7 @@
 #' @param model A sex model.
 #' @param threads Whole number, or `NULL`.
 #' @noRd
-fit_sexes <- function(model, threads, call) {
+fit_sexes <- function(model, threads) {
   UseMethod("fit_sexes")
 }
 
@@ -25,7 +25,7 @@ core_study <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
 #' @return A list with the `specimens` that the core's rows belong to, each specimen's `labels` and count of
 #'   `observed` traits, and whatever `core_study()` needs. It may have a `flag` for each specimen.
 #' @noRd
-read_specimens <- function(model, newdata, call) {
+read_specimens <- function(model, newdata) {
   UseMethod("read_specimens")
 }
 

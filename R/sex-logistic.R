@@ -16,10 +16,10 @@ core_learner.dimorphia_logistic <- function(model) {
 }
 
 #' @export
-fit_sexes.dimorphia_logistic <- function(model, threads, call) {
+fit_sexes.dimorphia_logistic <- function(model, threads) {
   values <- model$reference$values
   study <- core_study(model)
-  tried <- run_core(core_regress_sex, study, explain = sex_errors, call = call)
+  tried <- run_core(core_regress_sex, study, explain = sex_errors)
   model <- keep_estimates(model, list(regressions = tried))
   gappy <- sum(
     rowSums(is.na(values[, colnames(values) %in% names(model$coefficients), drop = FALSE])) > 0L

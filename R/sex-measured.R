@@ -1,19 +1,16 @@
 # What the methods for measurements share: a normal model of each sex.
 
 #' @export
-fit_sexes.dimorphia_measured <- function(model, threads, call) {
+fit_sexes.dimorphia_measured <- function(model, threads) {
   values <- model$reference$values
   traits <- colnames(values)
   if (!inherits(model, "dimorphia_logistic")) {
-    check_no_copies(values, call)
+    check_no_copies(values)
   } else if (model$select == "none" && length(traits) >= nrow(values)) {
     abort(
-      c(
-        "Logistic regression can't fit {length(traits)} measurements to {nrow(values)} specimens.",
-        i = "Use {.code method = \"lda\"}, which shrinks them, or {.code select = \"bic\"}."
-      ),
       "too_few_rows",
-      call
+      "Logistic regression can't fit {length(traits)} measurements to {nrow(values)} specimens.",
+      i = "Use {.code method = \"lda\"}, which shrinks them, or {.code select = \"bic\"}."
     )
   }
   explain <- c(sex_errors, measurement_errors)
@@ -21,8 +18,7 @@ fit_sexes.dimorphia_measured <- function(model, threads, call) {
     core_estimate_sex,
     core_study(model),
     explain = explain,
-    about = list(traits = traits),
-    call = call
+    about = list(traits = traits)
   )
   model$means <- matrix(found$means, 2L, byrow = TRUE, dimnames = list(c("F", "M"), traits))
   model$within <- lapply(found$covariances, matrix, length(traits), dimnames = list(traits, traits))
@@ -76,7 +72,7 @@ core_study.dimorphia_measured <- function(model, new = NULL, is_refitted = TRUE,
 }
 
 #' @export
-read_specimens.dimorphia_measured <- function(model, newdata, call) {
+read_specimens.dimorphia_measured <- function(model, newdata) {
   new <- NextMethod()
   new$flag <- rep(NA_character_, length(new$labels))
   if (!is.null(newdata)) {
@@ -88,13 +84,13 @@ read_specimens.dimorphia_measured <- function(model, newdata, call) {
 #' Refuse a column that is a copy of another, which the core can't tell when specimens are few
 #' @param values Numeric matrix with column names.
 #' @noRd
-check_no_copies <- function(values, call) {
+check_no_copies <- function(values) {
   columns <- as.list(as.data.frame(values))
   copy <- anyDuplicated(columns)
   if (copy > 0L) {
     original <- names(columns)[Position(function(x) identical(x, columns[[copy]]), columns)]
     message <- "{.var {names(columns)[copy]}} is a duplicate of {.var {original}}."
-    abort(c(message, i = "Leave one of them out."), "aliased", call)
+    abort("aliased", message, i = "Leave one of them out.")
   }
 }
 

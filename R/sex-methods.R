@@ -168,8 +168,8 @@ vcov.dimorphia_sex_model <- function(object, ...) {
   check_no_dots(...)
   if (is.null(check_reference(object, "vcov")[["covariance"]])) {
     abort(
-      "This model's coefficients have no honest covariance. For its uncertainty, use {.fn cross_validate}.",
-      "argument"
+      "argument",
+      "This model's coefficients have no honest covariance. For its uncertainty, use {.fn cross_validate}."
     )
   }
   terms <- tidy(object)$term
@@ -231,7 +231,7 @@ simulate.dimorphia_sex_model <- function(
   check_no_dots(...)
   reference <- object$reference
   if (is.null(reference) && (is.null(females) || is.null(males))) {
-    abort("Say how many {.arg females} and {.arg males} to simulate.", "argument")
+    abort("argument", "Say how many {.arg females} and {.arg males} to simulate.")
   }
   counts <- c(
     check_count(females %||% sum(!reference$male), "females", 0, limits$rows),

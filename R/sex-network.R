@@ -2,15 +2,15 @@
 #' @inheritParams sex_model
 #' @param values Matrix: the reference sample.
 #' @noRd
-network_settings <- function(protocol, hidden, values, call) {
+network_settings <- function(protocol, hidden, values) {
   choices <- c("bayesian", "paper")
-  protocol <- check_choice(protocol %||% choices, "protocol", choices, call)
+  protocol <- check_choice(protocol %||% choices, "protocol", choices)
   inputs <- ncol(values)
   default <- if (protocol == "paper") 20L else max(3L, min(8L, 160L %/% (inputs + 2L)))
-  hidden <- check_count(hidden %||% default, "hidden", 1, limits$columns, call)
+  hidden <- check_count(hidden %||% default, "hidden", 1, limits$columns)
   weights <- (hidden + 1) * (inputs + 2)
-  check_limit(weights, "columns", "weights", call)
-  check_limit(weights * nrow(values), "matrix", "slopes of a specimen in a weight", call)
+  check_limit(weights, "columns", "weights")
+  check_limit(weights * nrow(values), "matrix", "slopes of a specimen in a weight")
   # The default's starting weights are fixed, so that the same data always give the same network.
   list(
     protocol = protocol,

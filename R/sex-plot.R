@@ -22,8 +22,8 @@ probabilities_plot <- function(model) {
 #' @inheritParams fit_sexes
 #' @noRd
 scores_plot <- function(model) {
-  new <- read_specimens(model, NULL, parent.frame())
-  score <- predict_specimens(model, new, NULL, NULL, parent.frame())$log_ratios
+  new <- read_specimens(model, NULL)
+  score <- predict_specimens(model, new, NULL, NULL)$log_ratios
   equation <- model$equation
   section <- equation$sectioning_point %||% 0
   if (!is.null(equation)) {

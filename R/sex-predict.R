@@ -56,18 +56,18 @@ predict.dimorphia_sex_model <- function(
   ...
 ) {
   check_no_dots(...)
-  new <- read_specimens(object, newdata, environment())
+  new <- read_specimens(object, newdata)
   if (check_share(threshold, "threshold") < 0.5) {
-    abort("{.arg threshold} must be from 0.5 to 1, not {threshold}.", "argument")
+    abort("argument", "{.arg threshold} must be from 0.5 to 1, not {threshold}.")
   }
   prior <- check_numbers(prior_female, "prior_female")
   if (any(prior < 0 | prior > 1) || !length(prior) %in% c(1L, length(new$labels))) {
-    abort("{.arg prior_female} must be a probability, or one for each specimen.", "argument")
+    abort("argument", "{.arg prior_female} must be a probability, or one for each specimen.")
   }
   share <- if (check_flag(recentre, "recentre")) {
     check_recentring(object, sum(new$observed > 0L), mean(prior))
   }
-  found <- predict_specimens(object, new, share, threads, environment())
+  found <- predict_specimens(object, new, share, threads)
   advice <- c(
     i = "Their probabilities of being female may be far out.",
     i = "If they are one population with roughly equal sexes, try {.code recentre = TRUE}."
@@ -79,24 +79,21 @@ predict.dimorphia_sex_model <- function(
 #' @inheritParams core_study
 #' @inheritParams fit_sexes
 #' @noRd
-predict_specimens <- function(model, new, recentre, threads, call) {
+predict_specimens <- function(model, new, recentre, threads) {
   study <- core_study(model, new, is_refitted = FALSE, recentre)
-  run_core(core_predict_sex, study, NULL, threads, "Predicting", sex_errors, call = call)
+  run_core(core_predict_sex, study, NULL, threads, "Predicting", sex_errors)
 }
 
 #' @inheritParams specimen_flags
 #' @param prior,threshold Numbers: see [predict.dimorphia_sex_model()].
 #' @noRd
-sex_table <- function(found, new, prior, threshold, is_unlike, call = parent.frame()) {
+sex_table <- function(found, new, prior, threshold, is_unlike) {
   if (anyNA(found$log_ratios)) {
     abort(
-      c(
-        "Some specimens lie too far from the reference sample for either sex to have a likelihood.",
-        x = "See row {first_few(new$labels[is.na(found$log_ratios)])}.",
-        i = "Look for other units, or a code for a missing value."
-      ),
       "data",
-      call
+      "Some specimens lie too far from the reference sample for either sex to have a likelihood.",
+      x = "See row {first_few(new$labels[is.na(found$log_ratios)])}.",
+      i = "Look for other units, or a code for a missing value."
     )
   }
   p_female <- stats::plogis(found$log_ratios + stats::qlogis(prior))

@@ -23,11 +23,11 @@ probit_settings <- function(plan, sample) {
 }
 
 #' @export
-fit_sexes.dimorphia_probit <- function(model, threads, call) {
+fit_sexes.dimorphia_probit <- function(model, threads) {
   sample <- probit_sample(model, model$reference)
   plan <- ordinal_plan(sample)
   settings <- probit_settings(plan, sample)
-  found <- estimate_ordinal(plan, sample, settings, threads, call, needs_errors = FALSE)
+  found <- estimate_ordinal(plan, sample, settings, threads, needs_errors = FALSE)
   traits <- names(model$levels)
   part <- function(name) unname(found$estimates[plan$parts == name])
   model$thresholds <- Map(
@@ -80,7 +80,7 @@ core_study.dimorphia_probit <- function(model, new = NULL, is_refitted = TRUE, r
 covariate_guesses <- 15L
 
 #' @export
-read_specimens.dimorphia_probit <- function(model, newdata, call) {
+read_specimens.dimorphia_probit <- function(model, newdata) {
   new <- NextMethod()
   if (anyNA(new$covariates)) {
     known <- model$reference$covariates
@@ -143,7 +143,7 @@ tidy_estimates.dimorphia_probit <- function(model, level) {
   traits <- names(model$levels)
   empty <- list(
     values = matrix(0, 0L, length(traits)),
-    covariates = model$reference$covariates[0L, , drop = FALSE],
+    covariates = model$coefficients[0L, -1L, drop = FALSE],
     male = logical()
   )
   plan <- ordinal_plan(probit_sample(model, empty))

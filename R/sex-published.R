@@ -33,7 +33,6 @@ published_sex_model <- function(
   levels = NULL,
   female_means = 0
 ) {
-  call <- environment()
   is_rising <- function(cuts) {
     is.numeric(cuts) &&
       length(cuts) > 0L &&
@@ -47,20 +46,20 @@ published_sex_model <- function(
       !all(vapply(thresholds, is_rising, TRUE))
   ) {
     abort(
-      "{.arg thresholds} must be a list, named by trait, of numbers in rising order.",
-      "argument"
+      "argument",
+      "{.arg thresholds} must be a list, named by trait, of numbers in rising order."
     )
   }
   traits <- names(thresholds)
   in_order <- function(labels) {
-    match_names(traits, list(labels), "the figures", call) %||% seq_along(traits)
+    match_names(traits, list(labels), "the figures") %||% seq_along(traits)
   }
   means <- function(values, name) {
     if (
-      !length(check_numbers(values, name, call)) %in% c(1L, length(traits)) ||
+      !length(check_numbers(values, name)) %in% c(1L, length(traits)) ||
         anyNA(match_labels(names(values), traits))
     ) {
-      abort("{.arg {name}} must have a mean for each of {.var {traits}}.", "argument", call)
+      abort("argument", "{.arg {name}} must have a mean for each of {.var {traits}}.")
     }
     rep_len(values, length(traits))[in_order(names(values))]
   }
@@ -73,17 +72,16 @@ published_sex_model <- function(
   }
   places <- in_order(rownames(check_correlation(correlation, length(traits))))
   scale <- function(cuts, given, name) {
-    scale <- score_scale(NA, name, given %||% seq_len(length(cuts) + 1L), "levels", call)
+    scale <- score_scale(NA, name, given %||% seq_len(length(cuts) + 1L), "levels")
     if (length(scale) != length(cuts) + 1L) {
       abort(
-        "{.var {name}} has {length(cuts)} threshold{?s}, so it needs {length(cuts) + 1} scores.",
         "argument",
-        call
+        "{.var {name}} has {length(cuts)} threshold{?s}, so it needs {length(cuts) + 1} scores."
       )
     }
     scale
   }
-  levels <- Map(scale, thresholds, scales_for(levels, traits, "levels", call), traits)
+  levels <- Map(scale, thresholds, scales_for(levels, traits, "levels"), traits)
   female <- means(female_means, "female_means")
   expressions <- lapply(stats::setNames(nm = traits), as.name)
   structure(

@@ -40,7 +40,7 @@ sex_ratio.dimorphia_sex_model <- function(
   ...
 ) {
   if ("recentre" %in% ...names()) {
-    abort("Recentring assumes a sex ratio, so it can't be used to estimate one.", "argument")
+    abort("argument", "Recentring assumes a sex ratio, so it can't be used to estimate one.")
   }
   check_no_dots(...)
   choices <- c("bootstrap", "normed_likelihood")
@@ -51,12 +51,12 @@ sex_ratio.dimorphia_sex_model <- function(
   )
   is_resampled <- interval == "bootstrap"
   if (is_resampled && is.null(model$reference)) {
-    abort("The bootstrap needs a reference sample, and a published model has none.", "argument")
+    abort("argument", "The bootstrap needs a reference sample, and a published model has none.")
   }
   if (missing(newdata) || is.null(newdata)) {
-    abort("{.arg newdata} must give the specimens of unknown sex.", "argument")
+    abort("argument", "{.arg newdata} must give the specimens of unknown sex.")
   }
-  new <- read_specimens(model, newdata, environment())
+  new <- read_specimens(model, newdata)
   request <- list(
     study = core_study(model, new, is_resampled),
     level = check_number(level, "level", 0, 1),
@@ -65,12 +65,12 @@ sex_ratio.dimorphia_sex_model <- function(
   seed <- if (is_resampled) draw_seed()
   found <- run_core(core_sex_ratio, request, seed, threads, "Resampling", sex_errors)
   if (all(abs(found$prediction$log_ratios) < 1e-12)) {
-    abort("No specimen has a trait that bears on its sex.", "data")
+    abort("data", "No specimen has a trait that bears on its sex.")
   }
   if (found$failed > 0L) {
     warn(
-      "{found$failed} of the {times} bootstrap samples could not be fitted, and are left out of the interval.",
-      "failed"
+      "failed",
+      "{found$failed} of the {times} bootstrap samples could not be fitted, and are left out of the interval."
     )
   }
   advice <- c(i = "A difference between populations can pass for a skewed sex ratio.")

@@ -3,18 +3,18 @@
 #' @return A sex model without its estimates. Its `traits` are expressions, with a `blueprint`, and its `levels` are
 #'   their scales, or `NULL` for a plain number. Its `reference` has the `values`, `covariates`, `male` and `rows`.
 #' @noRd
-sex_reference <- function(formula, data, method, covariates, levels, female, screen, call) {
+sex_reference <- function(formula, data, method, covariates, levels, female, screen) {
   env <- environment(formula)
-  sex <- read_sex(read_column(formula[[2L]], data, env, call = call), female, call)
-  traits <- formula_traits(formula, data[!names(data) %in% all.vars(covariates)], call)
+  sex <- read_sex(read_column(formula[[2L]], data, env), female)
+  traits <- formula_traits(formula, data[!names(data) %in% all.vars(covariates)])
   traits <- traits[!names(traits) %in% all.vars(covariates)]
-  columns <- read_columns(traits, data, env, call = call)$data
-  choice <- choose_method(columns, method, levels, !is.null(covariates), call)
+  columns <- read_columns(traits, data, env)$data
+  choice <- choose_method(columns, method, levels, !is.null(covariates))
   is_covariate <- choice$is_covariate
-  scales <- trait_scales(columns[!is_covariate], choice, levels, call)
+  scales <- trait_scales(columns[!is_covariate], choice, levels)
   is_number <- vapply(scales, is.null, TRUE)
   kinds <- ifelse(is_number, "measurement", "raw")
-  sample <- read_columns(traits[!is_covariate], data, env, kinds, screen, call = call)
+  sample <- read_columns(traits[!is_covariate], data, env, kinds, screen)
   model <- list(
     format_version = format_version,
     method = choice$method,
@@ -24,15 +24,10 @@ sex_reference <- function(formula, data, method, covariates, levels, female, scr
     levels = scales,
     data = data
   )
-  values <- trait_values(model, sample$data, call)
+  values <- trait_values(model, sample$data)
   given <- if (!choice$is_measured) {
     terms <- sum_of(c(covariates[[2L]] %||% 1, traits[is_covariate]))
-    read_frame(
-      rlang::new_formula(NULL, terms, joint_env(formula, covariates)),
-      data,
-      screen,
-      call = call
-    )
+    read_frame(rlang::new_formula(NULL, terms, joint_env(formula, covariates)), data, screen)
   }
   rows <- usable_rows(list(
     "no sex" = is.na(sex),
@@ -41,9 +36,9 @@ sex_reference <- function(formula, data, method, covariates, levels, female, scr
   ))
   values <- values[rows, , drop = FALSE]
   male <- sex[rows] == "M"
-  check_sexes(values, male, call)
+  check_sexes(values, male)
   if (screen) {
-    screen_slips(values[, is_number, drop = FALSE], call, rows)
+    screen_slips(values[, is_number, drop = FALSE], rows)
   }
   model$reference <- list(
     values = values,
@@ -52,11 +47,11 @@ sex_reference <- function(formula, data, method, covariates, levels, female, scr
     rows = rows
   )
   sample$data$.sex <- sex
-  model$data_notes <- c(character(), sample_repeats(keep_rows(sample, rows), data))
+  model$data_notes <- c(character(), if (screen) sample_repeats(keep_rows(sample, rows), data))
   if (!is.null(given)) {
-    model$covariates <- fit_covariates(keep_rows(given, rows), FALSE, NULL, call)
+    model$covariates <- fit_covariates(keep_rows(given, rows), FALSE, NULL)
     if (!is.null(model$covariates$offset)) {
-      abort("{.arg covariates} can't have an offset.", "unsupported", call)
+      abort("unsupported", "{.arg covariates} can't have an offset.")
     }
     model$reference$covariates <- `rownames<-`(model$covariates$x, NULL)
     model$covariates$x <- NULL
@@ -86,37 +81,37 @@ joint_env <- function(first, second) {
 #' @param choice List from `choose_method()`.
 #' @inheritParams sex_reference
 #' @noRd
-trait_scales <- function(columns, choice, levels, call) {
+trait_scales <- function(columns, choice, levels) {
   if (choice$is_measured) {
     return(lapply(columns, function(column) NULL))
   }
-  check_limit(length(columns), "traits", "traits", call)
+  check_limit(length(columns), "traits", "traits")
   scale <- function(name, given) {
     if (choice$method == "probit" || !is.null(given) || !choice$is_plain[[name]]) {
-      score_scale(columns[[name]], name, given, "levels", call)
+      score_scale(columns[[name]], name, given, "levels")
     }
   }
-  Map(scale, names(columns), scales_for(levels, names(columns), "levels", call))
+  Map(scale, names(columns), scales_for(levels, names(columns), "levels"))
 }
 
 #' The terms on the right of a formula, as a named list of expressions
 #' @inheritParams sex_reference
 #' @noRd
-formula_traits <- function(formula, data, call) {
-  check_limit(length(all.names(formula)), "columns", "names and operations", call)
+formula_traits <- function(formula, data) {
+  check_limit(length(all.names(formula)), "columns", "names and operations")
   if ("." %in% all.vars(formula)) {
-    check_limit(ncol(data) - length(all.vars(formula)), "measurements", "traits", call)
+    check_limit(ncol(data) - length(all.vars(formula)), "measurements", "traits")
   }
-  terms <- read_terms(formula, data = data, call = call)
+  terms <- read_terms(formula, data = if ("." %in% all.vars(formula)) data)
   if (
     length(attr(terms, "order")) == 0L ||
       any(attr(terms, "order") > 1L) ||
       !is.null(attr(terms, "offset"))
   ) {
-    abort("The right side of the formula must be a sum of one or more traits.", "formula", call)
+    abort("formula", "The right side of the formula must be a sum of one or more traits.")
   }
   traits <- term_variables(terms)[rowSums(attr(terms, "factors")) > 0L]
-  check_limit(length(traits), "measurements", "traits", call)
+  check_limit(length(traits), "measurements", "traits")
   traits
 }
 
@@ -124,7 +119,7 @@ formula_traits <- function(formula, data, call) {
 #' @param model A sex model.
 #' @param columns Data frame of the traits as they were read.
 #' @noRd
-trait_values <- function(model, columns, call) {
+trait_values <- function(model, columns) {
   one <- function(x, scale, name) {
     if (is.null(scale)) {
       return(x)
@@ -135,7 +130,7 @@ trait_values <- function(model, columns, call) {
       any(x %in% seq_along(scale)) &&
       !is.logical(x) &&
       anyNA(suppressWarnings(as.double(scale)))
-    codes <- score_codes(x, if (is_numbered) as.character(seq_along(scale)) else scale, name, call)
+    codes <- score_codes(x, if (is_numbered) as.character(seq_along(scale)) else scale, name)
     replace(codes, codes == 0L, NA)
   }
   values <- unlist(Map(one, columns, model$levels, names(columns)), use.names = FALSE)
@@ -153,16 +148,15 @@ count_recorded <- function(values) {
 #' @param values Matrix from `trait_values()`.
 #' @param male Logical vector.
 #' @noRd
-check_sexes <- function(values, male, call) {
+check_sexes <- function(values, male) {
   if (min(sum(male), sum(!male)) < 2L) {
     abort(
-      "A reference sample needs both sexes. This has {sum(!male)} female{?s} and {sum(male)} male{?s}.",
       "one_sex",
-      call
+      "A reference sample needs both sexes. This has {sum(!male)} female{?s} and {sum(male)} male{?s}."
     )
   }
   for (j in seq_len(ncol(values))) {
-    check_trait(values[, j], colnames(values)[[j]], male, call)
+    check_trait(values[, j], colnames(values)[[j]], male)
   }
 }
 
@@ -170,38 +164,38 @@ check_sexes <- function(values, male, call) {
 #' @param name String.
 #' @inheritParams check_sexes
 #' @noRd
-check_trait <- function(x, name, male, call) {
+check_trait <- function(x, name, male) {
   male <- male[!is.na(x)]
   x <- x[!is.na(x)]
   if (length(x) == 0L) {
-    abort(c("{.var {name}} has no values.", i = "Leave it out."), "data", call)
+    abort("data", "{.var {name}} has no values.", i = "Leave it out.")
   }
   if (min(x) == max(x)) {
-    abort(c("{.var {name}} does not vary.", i = "Leave it out."), "data", call)
+    abort("data", "{.var {name}} does not vary.", i = "Leave it out.")
   }
   if (all(male) || !any(male)) {
-    abort(c("{.var {name}} was recorded in one sex only.", i = "Leave it out."), "one_sex", call)
+    abort("one_sex", "{.var {name}} was recorded in one sex only.", i = "Leave it out.")
   }
 }
 
 #' @export
-read_specimens.dimorphia_sex_model <- function(model, newdata, call) {
+read_specimens.dimorphia_sex_model <- function(model, newdata) {
   if (is.null(newdata)) {
-    reference <- check_reference(model, "predict", call)$reference
+    reference <- check_reference(model, "predict")$reference
     new <- specimens_to_sex(reference$values, reference$covariates, reference$rows)
     return(c(new, is_reference = TRUE))
   }
   if (!is.data.frame(newdata) && rlang::is_named(newdata)) {
     newdata <- as.data.frame(as.list(newdata), optional = TRUE)
   }
-  check_data(newdata, "newdata", call)
+  check_data(newdata, "newdata")
   model <- migrate(model)
   columns_of <- function(blueprint) unlist(lapply(blueprint, `[[`, "columns"), use.names = FALSE)
   needed <- columns_of(model$blueprint)
-  filled <- fill_absent(c(needed, columns_of(model$covariates$blueprint)), newdata, call)
+  filled <- fill_absent(c(needed, columns_of(model$covariates$blueprint)), newdata)
   absent <- attr(filled, "absent")
   if (all(needed %in% absent)) {
-    abort_unknown_column(needed[[1L]], newdata, call)
+    abort_unknown_column(needed[[1L]], newdata)
   }
   if (length(absent) > 0L) {
     inform(
@@ -209,11 +203,11 @@ read_specimens.dimorphia_sex_model <- function(model, newdata, call) {
       "absent"
     )
   }
-  values <- trait_values(model, replay_columns(model$blueprint, filled, call = call), call)
+  values <- trait_values(model, replay_columns(model$blueprint, filled))
   covariates <- if (is.null(model$covariates)) {
     values[, 0L, drop = FALSE]
   } else {
-    replay_covariates(model$covariates, filled, call)$x
+    replay_covariates(model$covariates, filled)$x
   }
   specimens_to_sex(values, covariates, attr(newdata, "row.names"))
 }

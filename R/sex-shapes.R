@@ -55,37 +55,36 @@ sex_model.dimorphia_shapes <- function(
   ...
 ) {
   check_no_dots(...)
-  call <- environment()
   if (isTRUE(x$allometry$groups > 1L)) {
     abort(
-      c(
-        "These shapes were corrected for size within groups, which may have used their sex.",
-        i = "Give the shapes as they were aligned, or use {.fn correct_size} with no groups."
-      ),
-      "argument"
+      "argument",
+      "These shapes were corrected for size within groups, which may have used their sex.",
+      i = "Give the shapes as they were aligned, or use {.fn correct_size} with no groups."
     )
   }
-  known <- specimen_table(x, NULL, call)
+  known <- specimen_table(x, NULL)
   origin <- record_inputs(
     `[[<-`(match.call(), 1L, quote(sex_model)),
     list(sex = rlang::enquo(sex)),
     names(known)
   )
-  labels <- specimen_values(origin$inputs$sex, "sex", x, call)
-  sex <- read_sex(labels, female, call)
+  labels <- specimen_values(origin$inputs$sex, "sex", x)
+  sex <- read_sex(labels, female)
   rows <- usable_rows(list("no sex" = is.na(sex)))
   male <- sex[rows] == "M"
-  check_sexes(matrix(0, length(rows), 0L), male, call)
+  check_sexes(matrix(0, length(rows), 0L), male)
   form <- check_flag(form %||% is.null(x$allometry), "form")
-  repeats <- screen_specimens(x, rows, known, form, check_flag(screen, "screen"), call)
-  found <- principal_components(x, form, rows, call)
+  if (check_flag(screen, "screen")) {
+    screen_specimens(x, rows, known, form)
+  }
+  found <- principal_components(x, form, rows)
   model <- list(
     format_version = format_version,
     method = "lda",
     call = origin$call,
     inputs = origin$inputs[names(origin$inputs) != "x"],
     data = known,
-    data_notes = c(character(), attr(labels, "order"), repeats),
+    data_notes = c(character(), attr(labels, "order")),
     shapes = x,
     pca = found,
     reference = list(male = male, rows = rows),
@@ -97,23 +96,23 @@ sex_model.dimorphia_shapes <- function(
     )
   )
   kinds <- c("shaped", "measured", "lda", "discriminant", "sex_model")
-  report_sex_model(fit_sexes(`class<-`(model, paste0("dimorphia_", kinds)), threads, call), call)
+  report_sex_model(fit_sexes(`class<-`(model, paste0("dimorphia_", kinds)), threads))
 }
 
 #' @export
-refit_plan.dimorphia_shaped <- function(object, formula, changed, call) {
-  plan <- new_refit_plan(object, sex_model.dimorphia_shapes, formula, call)
+refit_plan.dimorphia_shaped <- function(object, formula, changed) {
+  plan <- new_refit_plan(object, sex_model.dimorphia_shapes, formula)
   plan$inputs$x <- object$shapes
   plan
 }
 
 #' @export
-fit_sexes.dimorphia_shaped <- function(model, threads, call) {
+fit_sexes.dimorphia_shaped <- function(model, threads) {
   model$components <- as.integer(run_core(core_count_components, core_study(model)))
   scores <- model$pca$scores[, seq_len(model$components), drop = FALSE]
   model$reference$values <- `rownames<-`(scores, NULL)
   model$traits <- rlang::syms(rlang::set_names(colnames(scores)))
-  fitted <- fit_sexes(`class<-`(model, class(model)[-1L]), threads, call)
+  fitted <- fit_sexes(`class<-`(model, class(model)[-1L]), threads)
   fitted$has_quick_leave_one_out <- FALSE
   `class<-`(fitted, class(model))
 }
@@ -123,12 +122,9 @@ core_study.dimorphia_shaped <- function(model, new = NULL, is_refitted = TRUE, r
   views <- new$views %||% list(core_view(model$pca, NULL, integer()))
   if (!is.null(recentre) && length(views) > 1L) {
     abort(
-      c(
-        "Recentring needs specimens with all their landmarks.",
-        i = "Leave out the fragments, or fit a model to the landmarks that all the specimens have."
-      ),
       "argument",
-      quote(predict())
+      "Recentring needs specimens with all their landmarks.",
+      i = "Leave out the fragments, or fit a model to the landmarks that all the specimens have."
     )
   }
   ordinated <- list(

@@ -54,7 +54,7 @@ cross_validate <- function(
 ) {
   reference <- check_reference(model, "cross_validate")$reference
   count <- length(reference$male)
-  groups <- if (!missing(groups)) reference_groups(rlang::enquo(groups), model, environment())
+  groups <- if (!missing(groups)) reference_groups(rlang::enquo(groups), model)
   default <- if (!is.null(groups)) {
     "group"
   } else if (count <= most_left_out(model) && missing(folds) && missing(repeats)) {
@@ -63,11 +63,11 @@ cross_validate <- function(
     "kfold"
   }
   scheme <- check_choice(scheme %||% default, "scheme", c("loo", "kfold", "group", "632plus"))
-  plan <- validation_plan(scheme, count, folds, repeats, groups, times, environment())
+  plan <- validation_plan(scheme, count, folds, repeats, groups, times)
   prior <- check_number(prior_female, "prior_female", 0, 1)
   share <- if (check_flag(recentre, "recentre")) {
     if (is.null(groups)) {
-      abort("{.arg recentre} needs {.arg groups}: it moves each as a whole.", "argument")
+      abort("argument", "{.arg recentre} needs {.arg groups}: it moves each as a whole.")
     }
     check_recentring(model, tabulate(groups), prior)
   }
@@ -78,7 +78,7 @@ cross_validate <- function(
   if (found$failed > 0L) {
     text <- "predictions are left out, since the rest of the sample could not be fitted. It may lack a sex."
     action <- if (length(found$specimens) == 0L) "stop" else "warning"
-    act(action, paste(found$failed, text), "failed", environment())
+    act(action, paste(found$failed, text), "failed")
   }
   description <- paste0(plan$description, if (recentre) " and recentring it")
   new_validation(found, model, scheme, description, groups)
@@ -94,13 +94,13 @@ most_left_out.dimorphia_sex_model <- function(model) {
 #' @param groups Factor from `reference_groups()`, or `NULL`.
 #' @inheritParams cross_validate
 #' @noRd
-validation_plan <- function(scheme, count, folds, repeats, groups, times, call) {
+validation_plan <- function(scheme, count, folds, repeats, groups, times) {
   if (is.null(groups) == (scheme == "group")) {
-    abort("{.code scheme = \"group\"} and {.arg groups} go together.", "argument", call)
+    abort("argument", "{.code scheme = \"group\"} and {.arg groups} go together.")
   }
   check_rounds <- function(rounds, name, least, most) {
-    rounds <- check_count(rounds, name, least, most, call)
-    check_limit(as.double(count) * rounds, "numbers", "predictions", call)
+    rounds <- check_count(rounds, name, least, most)
+    check_limit(as.double(count) * rounds, "numbers", "predictions")
     rounds
   }
   switch(
@@ -109,7 +109,7 @@ validation_plan <- function(scheme, count, folds, repeats, groups, times, call) 
     kfold = list(
       scheme = list(
         folds = list(
-          folds = check_count(folds, "folds", 2, count, call),
+          folds = check_count(folds, "folds", 2, count),
           repeats = check_rounds(repeats, "repeats", 1, 1000)
         )
       ),
@@ -188,19 +188,16 @@ accuracy_by_group <- function(predictions) {
 #' @param groups Quosure.
 #' @inheritParams cross_validate
 #' @noRd
-reference_groups <- function(groups, model, call) {
+reference_groups <- function(groups, model) {
   groups <- settle_argument(groups, names(model$data))
   if (rlang::quo_is_null(groups)) {
     return(NULL)
   }
-  values <- read_column(groups, model$data, NULL, "label", name = "groups", call = call)[
-    model$reference$rows
-  ]
+  values <- read_column(groups, model$data, NULL, "label", name = "groups")[model$reference$rows]
   if (anyNA(values) || length(unique(values)) < 2L) {
     abort(
-      "{.arg groups} must give a group for each row of the model's data, and two or more in all.",
       "argument",
-      call
+      "{.arg groups} must give a group for each row of the model's data, and two or more in all."
     )
   }
   factor(values, unique(values))
@@ -277,9 +274,6 @@ autoplot.dimorphia_validation <- function(object, ...) {
     ggplot2::geom_point(ggplot2::aes(size = .data$count), colour = plot_colours[[2L]]) +
     ggplot2::scale_size("Specimens", range = c(1.5, 5)) +
     ggplot2::coord_equal(xlim = 0:1, ylim = 0:1) +
-    ggplot2::labs(
-      x = "Held-out probability of being female",
-      y = "Share female (95% interval)"
-    ) +
+    ggplot2::labs(x = "Held-out probability of being female", y = "Share female (95% interval)") +
     plot_theme(doubts_of(object))
 }

@@ -73,45 +73,38 @@ align_shapes <- function(
   threads = NULL,
   screen = TRUE
 ) {
-  call <- environment()
-  x <- as_landmarks(x, call = call)
+  x <- as_landmarks(x)
   if (dim(x)[[3L]] < 2L || nrow(x) < 3L) {
     abort(
-      c(
-        "An alignment needs two or more specimens of three or more landmarks, not {dim(x)[[3]]} of {nrow(x)}.",
-        i = "To place a specimen among others, use {.fn predict}."
-      ),
-      "data"
+      "data",
+      "An alignment needs two or more specimens of three or more landmarks, not {dim(x)[[3]]} of {nrow(x)}.",
+      i = "To place a specimen among others, use {.fn predict}."
     )
   }
   if (check_flag(screen, "screen")) {
-    screen_landmarks(x, call)
+    screen_landmarks(x)
   }
-  settings <- shape_settings(x, curves, surfaces, slide, pairs, midline, call)
-  shapes <- fit_shapes(x, settings, threads, call)
+  settings <- shape_settings(x, curves, surfaces, slide, pairs, midline)
+  shapes <- fit_shapes(x, settings, threads)
   origin <- record_inputs(match.call())
   shapes[c("call", "inputs")] <- list(origin$call, origin$inputs[names(origin$inputs) != "x"])
   report_shapes(shapes)
 }
 
 #' @export
-refit_plan.dimorphia_shapes <- function(object, formula, changed, call) {
+refit_plan.dimorphia_shapes <- function(object, formula, changed) {
   if (is.null(object$call)) {
-    abort(
-      "These shapes were placed among others, and have no alignment of their own.",
-      "argument",
-      call
-    )
+    abort("argument", "These shapes were placed among others, and have no alignment of their own.")
   }
-  plan <- new_refit_plan(object, align_shapes, formula, call)
+  plan <- new_refit_plan(object, align_shapes, formula)
   plan$inputs$x <- object$landmarks
   plan
 }
 
 #' @inheritParams superimpose
 #' @noRd
-fit_shapes <- function(x, settings, threads, call) {
-  found <- superimpose(core_align_shapes, core_settings(settings, x), x, settings, threads, call)
+fit_shapes <- function(x, settings, threads) {
+  found <- superimpose(core_align_shapes, core_settings(settings, x), x, settings, threads)
   new_shapes(found, x, settings)
 }
 
@@ -122,20 +115,20 @@ predict.dimorphia_shapes <- function(object, newdata = NULL, threads = NULL, ...
   if (is.null(newdata)) {
     return(object)
   }
-  x <- like_landmarks(newdata, object$landmarks, environment())
-  report_shapes(place_shapes(object, x, threads, environment()))
+  x <- like_landmarks(newdata, object$landmarks)
+  report_shapes(place_shapes(object, x, threads))
 }
 
 #' @param shapes Shapes from `align_shapes()`.
 #' @param x Landmarks, from `like_landmarks()`.
 #' @inheritParams align_shapes
 #' @noRd
-place_shapes <- function(shapes, x, threads, call) {
+place_shapes <- function(shapes, x, threads) {
   if (!isFALSE(shapes$inputs$screen)) {
-    screen_landmarks(x, call)
+    screen_landmarks(x)
   }
   request <- list(settings = core_settings(shapes$settings, x), frame = shapes$frame)
-  found <- superimpose(core_place_shapes, request, x, shapes$settings, threads, call)
+  found <- superimpose(core_place_shapes, request, x, shapes$settings, threads)
   placed <- new_shapes(found, x, shapes$settings)
   if (is.null(shapes$allometry)) placed else remove_allometry(placed, shapes$allometry)
 }
@@ -143,21 +136,18 @@ place_shapes <- function(shapes, x, threads, call) {
 #' Read new specimens, which must have the landmarks of some others
 #' @param known Landmarks.
 #' @noRd
-like_landmarks <- function(newdata, known, call) {
+like_landmarks <- function(newdata, known) {
   # Shapes that were aligned apart have another orientation, so they start again as digitised.
   digitised <- if (inherits(newdata, "dimorphia_shapes")) newdata$landmarks else newdata
-  x <- as_landmarks(digitised, call = call)
+  x <- as_landmarks(digitised)
   if (!identical(dim(x)[1:2], dim(known)[1:2])) {
     abort(
-      c(
-        "{.arg newdata} must have {nrow(known)} landmarks in {ncol(known)}D, not {nrow(x)} in {ncol(x)}D.",
-        i = "Give a missing landmark a row of {.code NA}."
-      ),
       "data",
-      call
+      "{.arg newdata} must have {nrow(known)} landmarks in {ncol(known)}D, not {nrow(x)} in {ncol(x)}D.",
+      i = "Give a missing landmark a row of {.code NA}."
     )
   }
-  order <- match_names(rownames(known), list(rownames(x)), "the new landmarks", call)
+  order <- match_names(rownames(known), list(rownames(x)), "the new landmarks")
   if (is.unsorted(order)) x[order, , , drop = FALSE] else x
 }
 
@@ -167,10 +157,10 @@ like_landmarks <- function(newdata, known, call) {
 #' @param settings List from `shape_settings()`.
 #' @inheritParams place_shapes
 #' @noRd
-superimpose <- function(entry, request, x, settings, threads, call) {
+superimpose <- function(entry, request, x, settings, threads) {
   slides <- nrow(settings$curves) + length(settings$surfaces) > 0L
   if (nrow(x) > limits$spline && ((slides && settings$slide == "bending") || anyNA(x))) {
-    check_limit(nrow(x), "spline", "landmarks in a thin-plate spline", call)
+    check_limit(nrow(x), "spline", "landmarks in a thin-plate spline")
   }
   about <- list(specimens = dimnames(x)[[3L]])
   run_core(
@@ -180,8 +170,7 @@ superimpose <- function(entry, request, x, settings, threads, call) {
     threads,
     "Sliding",
     shape_errors,
-    about,
-    call
+    about
   )
 }
 
@@ -247,7 +236,7 @@ new_shapes <- function(found, x, settings) {
 #' @noRd
 report_shapes <- function(shapes) {
   # An observer study digitises each specimen several times, so only a later test can refuse repeats.
-  report_notes(shapes, c(repeats = "message"), call = parent.frame())
+  report_notes(shapes, c(repeats = "message"))
 }
 
 #' @export
@@ -267,7 +256,7 @@ notes_of.dimorphia_shapes <- function(x) {
         "Space them alike in each specimen, or fix more landmarks. See `$sliding$off_curve`."
       )
     },
-    repeated_specimens(x, seq_along(x$size), specimen_table(x, NULL, NULL))
+    repeated_specimens(x, seq_along(x$size), specimen_table(x, NULL))
   )
 }
 
@@ -301,8 +290,8 @@ suspects_note <- function(suspects) {
   paste(unlist(Map(one, by_problem, names(by_problem))), collapse = " ")
 }
 
-check_shapes <- function(shapes, call = parent.frame()) {
+check_shapes <- function(shapes) {
   if (missing(shapes) || !inherits(shapes, "dimorphia_shapes")) {
-    abort("{.arg shapes} must come from {.fn align_shapes}.", "argument", call)
+    abort("argument", "{.arg shapes} must come from {.fn align_shapes}.")
   }
 }

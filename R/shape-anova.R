@@ -36,14 +36,13 @@ shape_anova <- function(
   threads = NULL,
   screen = TRUE
 ) {
-  call <- environment()
   check_shapes(shapes)
   check_formula(formula, "~ log(size) + sex")
-  design <- shape_design(shapes, formula, data, check_flag(screen, "screen"), call)
+  design <- shape_design(shapes, formula, data, check_flag(screen, "screen"))
   values <- shapes$coords[,, design$rows, drop = FALSE]
   flips <- !check_flag(equal_scatter, "equal_scatter")
   terms <- design$terms
-  found <- permutation_anova(values, design$x, terms, permutations, flips, threads, call)
+  found <- permutation_anova(values, design$x, terms, permutations, flips, threads)
   tested <- function(values) c(values, NA, NA)
   ss <- found$ss[seq_along(terms)]
   table <- list2DF(list(
@@ -70,59 +69,54 @@ shape_anova <- function(
     rows_sentence(length(design$rows), length(shapes$size) - length(design$rows))
   )
   class <- c("dimorphia_shape_anova", "data.frame")
-  report_notes(structure(
-    table,
-    permutations = scheme,
-    notes = design$notes,
-    methods = methods,
-    class = class
-  ))
+  notes <- c(design$notes, shape_doubts(shapes))
+  structure(table, permutations = scheme, notes = notes, methods = methods, class = class)
 }
 
 #' The model matrix `x` of the usable `rows`, its `terms`, and `notes` on the data
 #' @inheritParams shape_anova
 #' @noRd
-shape_design <- function(shapes, formula, data, screen, call) {
-  check_limit(length(all.names(formula)), "formula", "names and operations", call)
-  data <- specimen_table(shapes, data, call)
+shape_design <- function(shapes, formula, data, screen) {
+  check_limit(length(all.names(formula)), "formula", "names and operations")
+  data <- specimen_table(shapes, data)
   notes <- attr(data, "order")
   for (name in setdiff(free_names(formula), names(data))) {
     values <- get0(name, environment(formula))
     if (is.atomic(values) && is.null(dim(values)) && length(values) >= nrow(data)) {
-      data[[name]] <- by_specimen(values, list(names(values)), name, shapes, call)
+      data[[name]] <- by_specimen(values, list(names(values)), name, shapes)
       notes <- c(notes, attr(data[[name]], "order"))
     }
   }
   if ("size" %in% all.vars(formula) && !isTRUE(all.equal(unname(data$size), shapes$size))) {
     inform("`size` is the data's own column, not the centroid size.", "own_size")
   }
-  sample <- read_frame(formula, data, screen, call = call)
+  sample <- read_frame(formula, data, screen)
   terms <- attr(sample$data, "terms")
   if (length(attr(terms, "term.labels")) == 0L || !is.null(attr(terms, "offset"))) {
-    abort("{.arg formula} needs one or more terms, and no offset.", "formula", call)
+    abort("formula", "{.arg formula} needs one or more terms, and no offset.")
   }
   for (name in names(Filter(function(x) is.character(x) || is.factor(x), sample$data))) {
-    check_not_misread(sample$data[[name]], name, call)
-    sample$data[[name]] <- read_groups(sample$data[[name]], TRUE, call)
+    check_not_misread(sample$data[[name]], name)
+    sample$data[[name]] <- read_groups(sample$data[[name]], TRUE)
   }
   sample <- keep_rows(sample)
   rows <- sample$rows
   if (length(rows) < 3L) {
     abort(
-      "A test needs three or more specimens, and there {?is/are} {length(rows)}.",
       "too_few_rows",
-      call
+      "A test needs three or more specimens, and there {?is/are} {length(rows)}."
     )
   }
-  x <- design_matrix(`attr<-`(terms, "intercept", 1L), sample$data, NULL, call)
-  for (name in names(Filter(
-    is.vector,
-    Filter(is.numeric, data[screen & names(data) %in% all.vars(terms)])
-  ))) {
-    screen_slips(as.matrix(data[rows, name, drop = FALSE]), call, rows)
+  x <- design_matrix(`attr<-`(terms, "intercept", 1L), sample$data, NULL)
+  if (screen) {
+    for (name in names(Filter(
+      is.vector,
+      Filter(is.numeric, data[names(data) %in% all.vars(terms)])
+    ))) {
+      screen_slips(as.matrix(data[rows, name, drop = FALSE]), rows)
+    }
+    screen_specimens(shapes, rows, c(data, attr(shapes$landmarks, "specimens")), FALSE, sample$data)
   }
-  ids <- c(data, attr(shapes$landmarks, "specimens"))
-  notes <- c(notes, screen_specimens(shapes, rows, ids, FALSE, screen, call, sample$data))
   list(
     x = x,
     rows = rows,
@@ -137,11 +131,11 @@ shape_design <- function(shapes, formula, data, screen, call) {
 #' @param flips Flag: change signs, in place of permuting?
 #' @inheritParams shape_design
 #' @noRd
-permutation_anova <- function(values, x, terms, permutations, flips, threads, call) {
+permutation_anova <- function(values, x, terms, permutations, flips, threads) {
   request <- list(
     design = x,
     terms = attr(x, "assign"),
-    permutations = check_count(permutations, "permutations", 1, limits$draws, call),
+    permutations = check_count(permutations, "permutations", 1, limits$draws),
     flips = flips
   )
   explain <- list(
@@ -150,16 +144,7 @@ permutation_anova <- function(values, x, terms, permutations, flips, threads, ca
     exact_fit = "The specimens do not vary, beyond what the terms explain."
   )
   job <- list(values = values, request = request)
-  run_core(
-    core_shape_anova,
-    job,
-    draw_seed(),
-    threads,
-    "Permuting",
-    explain,
-    list(terms = terms),
-    call
-  )
+  run_core(core_shape_anova, job, draw_seed(), threads, "Permuting", explain, list(terms = terms))
 }
 
 #' @export

@@ -35,21 +35,15 @@ shape_change <- function(x, ...) {
 #' @export
 shape_change.dimorphia_shapes <- function(x, groups, ...) {
   check_no_dots(...)
-  call <- environment()
-  groups <- specimen_groups(rlang::enquo(groups), "groups", x, call)
+  groups <- specimen_groups(rlang::enquo(groups), "groups", x)
   if (nlevels(groups) != 2L) {
     abort(
-      "{.arg groups} must have two values, not {nlevels(groups)}. Make any others {.code NA}.",
-      "argument"
+      "argument",
+      "{.arg groups} must have two values, not {nlevels(groups)}. Make any others {.code NA}."
     )
   }
-  rows <- grouped_specimens(groups, 1L, x, call)
-  change <- new_shape_change(
-    group_means(shape_columns(x)[, rows], groups[rows]),
-    levels(groups),
-    x,
-    call
-  )
+  rows <- grouped_specimens(groups, 1L, x)
+  change <- new_shape_change(group_means(shape_columns(x)[, rows], groups[rows]), levels(groups), x)
   change$notes <- c(attr(groups, "order"), change$notes)
   change
 }
@@ -64,11 +58,11 @@ shape_change.dimorphia_shape_pca <- function(x, component = 1, scores = c(-2, 2)
       scores[[1L]] == scores[[2L]] ||
       any(abs(scores) > 100)
   ) {
-    abort("{.arg scores} must be two different numbers of standard deviations.", "argument")
+    abort("argument", "{.arg scores} must be two different numbers of standard deviations.")
   }
   ends <- x$centre + outer(x$loadings[, component], scores * sqrt(x$variance[[component]]))
   labels <- sprintf("PC%d at %+g sd", component, scores)
-  new_shape_change(ends[seq_along(x$shapes$consensus), ], labels, x$shapes, environment())
+  new_shape_change(ends[seq_along(x$shapes$consensus), ], labels, x$shapes)
 }
 
 #' @rdname shape_change
@@ -77,20 +71,20 @@ shape_change.default <- function(x, to, ...) {
   check_no_dots(...)
   if (!is.matrix(x) || missing(to) || !identical(dim(x), dim(to))) {
     abort(
-      "{.arg x} must be shapes, their components, or a matrix of landmarks of the same size as {.arg to}.",
-      "argument"
+      "argument",
+      "{.arg x} must be shapes, their components, or a matrix of landmarks of the same size as {.arg to}."
     )
   }
   both <- suppressMessages(align_shapes(list(from = x, to = to)), "dimorphia_message_repeats")
-  new_shape_change(shape_columns(both), c("the first shape", "the second"), both, environment())
+  new_shape_change(shape_columns(both), c("the first shape", "the second"), both)
 }
 
 #' @param ends Matrix of two columns of coordinates.
 #' @param labels Two strings.
 #' @param shapes Shapes from `align_shapes()`.
 #' @noRd
-new_shape_change <- function(ends, labels, shapes, call) {
-  check_limit(nrow(shapes$coords), "spline", "landmarks in a thin-plate spline", call)
+new_shape_change <- function(ends, labels, shapes) {
+  check_limit(nrow(shapes$coords), "spline", "landmarks in a thin-plate spline")
   from <- replace(shapes$consensus, TRUE, ends[, 1L])
   to <- replace(shapes$consensus, TRUE, ends[, 2L])
   structure(
@@ -99,7 +93,7 @@ new_shape_change <- function(ends, labels, shapes, call) {
       to = to,
       labels = labels,
       distance = sqrt(sum((to - from)^2)),
-      bending_energy = warp_points(from, to, NULL, call)$bending_energy,
+      bending_energy = warp_points(from, to, NULL)$bending_energy,
       links = known_links(shapes$landmarks, shapes$settings$curves),
       view = usual_view(shapes),
       notes = c(character(), doubts_of(shapes)),
@@ -114,9 +108,9 @@ new_shape_change <- function(ends, labels, shapes, call) {
 #' @param from,to Matrices of landmarks.
 #' @param points Matrix, or `NULL`.
 #' @noRd
-warp_points <- function(from, to, points, call) {
+warp_points <- function(from, to, points) {
   request <- list(dimensions = ncol(from), from = rbind(from, points), to = to)
-  run_core(core_warp, request, explain = shape_errors, call = call)
+  run_core(core_warp, request, explain = shape_errors)
 }
 
 #' @export
@@ -179,7 +173,6 @@ autoplot.dimorphia_shape_change <- function(
   ...
 ) {
   check_no_dots(...)
-  call <- environment()
   type <- check_choice(type, "type", c("grid", "wireframe", "displacement"))
   steps <- c(1, 2, 3, 5, 10, 20, 50)
   magnify <- check_number(
@@ -190,11 +183,10 @@ autoplot.dimorphia_shape_change <- function(
   )
   from <- object$from %*% object$view
   to <- from + magnify * (object$to - object$from) %*% object$view
-  links <- index_rows(links, "links", nrow(from), call) %||%
-    if (type == "wireframe") spanning_links(from)
+  links <- index_rows(links, "links", nrow(from)) %||% if (type == "wireframe") spanning_links(from)
   layers <- switch(
     type,
-    grid = c(grid_layer(from, to, call), outline_layers(to, links, plot_colours[[2L]])),
+    grid = c(grid_layer(from, to), outline_layers(to, links, plot_colours[[2L]])),
     wireframe = wireframe_layers(list(from, to), links, object$labels),
     displacement = c(outline_layers(from, links, "grey55"), arrow_layer(from, to))
   )

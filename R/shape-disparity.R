@@ -21,20 +21,14 @@ shape_disparity <- function(
   threads = NULL,
   screen = TRUE
 ) {
-  call <- environment()
   check_shapes(shapes)
-  groups <- specimen_groups(rlang::enquo(groups), "groups", shapes, call) %||%
+  groups <- specimen_groups(rlang::enquo(groups), "groups", shapes) %||%
     factor(rep("all", length(shapes$size)))
-  rows <- grouped_specimens(groups, 3L, shapes, call)
-  repeats <- screen_specimens(
-    shapes,
-    rows,
-    specimen_table(shapes, NULL, call),
-    FALSE,
-    check_flag(screen, "screen"),
-    call
-  )
-  notes <- c(attr(groups, "order"), repeats)
+  rows <- grouped_specimens(groups, 3L, shapes)
+  if (check_flag(screen, "screen")) {
+    screen_specimens(shapes, rows, specimen_table(shapes, NULL), FALSE)
+  }
+  notes <- attr(groups, "order")
   groups <- groups[rows]
   columns <- shape_columns(shapes)[, rows]
   squares <- colSums((columns - group_means(columns, groups)[, groups])^2)
@@ -42,8 +36,8 @@ shape_disparity <- function(
   disparity <- c(rowsum(squares, groups)) / (counts - 1)
   if (any(disparity < 1e-24)) {
     abort(
-      "The specimens of {.val {levels(groups)[disparity < 1e-24]}} do not vary in shape.",
-      "data"
+      "data",
+      "The specimens of {.val {levels(groups)[disparity < 1e-24]}} do not vary in shape."
     )
   }
   error <- c(tapply(squares, groups, stats::sd)) * sqrt(counts) / (counts - 2)
@@ -59,15 +53,7 @@ shape_disparity <- function(
     n <- counts[groups]
     scores <- ((n - 1.5) * n * squares / (n - 1) - disparity[groups] / 2) / (n - 2)
     x <- stats::model.matrix(~groups)
-    table$p_value <- permutation_anova(
-      scores,
-      x,
-      "groups",
-      permutations,
-      FALSE,
-      threads,
-      call
-    )$p_value
+    table$p_value <- permutation_anova(scores, x, "groups", permutations, FALSE, threads)$p_value
   }
   methods <- c(
     method_sentences(shapes),
@@ -82,12 +68,8 @@ shape_disparity <- function(
       )
     }
   )
-  report_notes(structure(
-    table,
-    notes = notes,
-    methods = methods,
-    class = c("dimorphia_disparity", "dimorphia_noted", "data.frame")
-  ))
+  class <- c("dimorphia_disparity", "dimorphia_noted", "data.frame")
+  structure(table, notes = c(notes, shape_doubts(shapes)), methods = methods, class = class)
 }
 
 #' @export

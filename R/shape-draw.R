@@ -139,7 +139,7 @@ arrow_layer <- function(from, to) {
 #' A square grid over `from` in each view, as the spline to `to` bends it
 #' @inheritParams arrow_layer
 #' @noRd
-grid_layer <- function(from, to, call) {
+grid_layer <- function(from, to) {
   ranges <- apply(from, 2L, range)
   cell <- max(diff(ranges)) / 20
   one <- function(axes, name) {
@@ -151,7 +151,7 @@ grid_layer <- function(from, to, call) {
     places <- expand.grid(lapply(ticks, seq_along))
     nodes <- matrix(0, nrow(places), ncol(from))
     nodes[, axes] <- as.matrix(expand.grid(ticks))
-    bent <- matrix(warp_points(from, to, nodes, call)$points, nrow(nodes))
+    bent <- matrix(warp_points(from, to, nodes)$points, nrow(nodes))
     lines <- cbind(
       in_views(rbind(bent, bent), views = shape_views[name]),
       line = c(places[[1L]], -places[[2L]])

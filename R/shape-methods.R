@@ -78,8 +78,8 @@ method_sentences.dimorphia_shapes <- function(fit) {
   is_array <- nargs() - (!missing(drop)) > 2L
   if (is_array && !(missing(i) && missing(j))) {
     abort(
-      "Only specimens can be chosen from an alignment. For fewer landmarks, align those.",
-      "argument"
+      "argument",
+      "Only specimens can be chosen from an alignment. For fewer landmarks, align those."
     )
   }
   chosen <- if (is_array && !missing(k)) {
@@ -96,8 +96,8 @@ method_sentences.dimorphia_shapes <- function(fit) {
   ))
   if (length(rows) == 0L || anyNA(rows)) {
     abort(
-      "Choose one or more of the {length(places)} specimens, by number, name or flag.",
-      "argument"
+      "argument",
+      "Choose one or more of the {length(places)} specimens, by number, name or flag."
     )
   }
   x$coords <- x$coords[,, rows, drop = FALSE]
@@ -117,9 +117,9 @@ method_sentences.dimorphia_shapes <- function(fit) {
 #' @export
 subset.dimorphia_shapes <- function(x, subset, ...) {
   check_no_dots(...)
-  keep <- specimen_values(rlang::enquo(subset), "subset", x, environment())
+  keep <- specimen_values(rlang::enquo(subset), "subset", x)
   if (!is.logical(keep)) {
-    abort("{.arg subset} must be {.code TRUE} or {.code FALSE} for each specimen.", "argument")
+    abort("argument", "{.arg subset} must be {.code TRUE} or {.code FALSE} for each specimen.")
   }
   x[which(keep)]
 }
@@ -200,7 +200,7 @@ as.matrix.dimorphia_shapes <- function(x, ...) {
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_shapes <- function(object, groups = NULL, ...) {
   check_no_dots(...)
-  groups <- specimen_groups(rlang::enquo(groups), "groups", object, environment())
+  groups <- specimen_groups(rlang::enquo(groups), "groups", object)
   view <- usual_view(object)
   cloud <- in_views(matrix(aperm(object$coords, c(1L, 3L, 2L)), ncol = ncol(view)) %*% view)
   size <- point_size(nrow(cloud))
@@ -227,8 +227,8 @@ autoplot.dimorphia_landmarks <- function(object, specimen = 1, ...) {
   place <- match(specimen, if (is.numeric(specimen)) seq_along(names) else names)
   if (length(place) != 1L || is.na(place)) {
     abort(
-      "{.arg specimen} must be one specimen's number or name, not {describe(specimen)}.",
-      "argument"
+      "argument",
+      "{.arg specimen} must be one specimen's number or name, not {describe(specimen)}."
     )
   }
   points <- matrix(unclass(object)[,, place], nrow(object))

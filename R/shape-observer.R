@@ -34,11 +34,10 @@
 #' observer_error(align_shapes(twice), rep(1:30, 2), rep(1:2, each = 30))
 #' @export
 intraclass_correlation <- function(ratings, level = 0.95, screen = TRUE) {
-  call <- environment()
   if (missing(ratings) || (!is.matrix(ratings) && !is.data.frame(ratings))) {
     abort(
-      "{.arg ratings} must be a matrix or a data frame, with a column for each rater.",
-      "argument"
+      "argument",
+      "{.arg ratings} must be a matrix or a data frame, with a column for each rater."
     )
   }
   ratings <- as.data.frame(ratings)
@@ -52,9 +51,9 @@ intraclass_correlation <- function(ratings, level = 0.95, screen = TRUE) {
     check_flag(screen, "screen")
   ))
   values <- as.matrix(sample$data)
-  table <- shrout_fleiss(values, level, call)
+  table <- shrout_fleiss(values, level)
   if (screen) {
-    screen_slips(values, call, sample$rows)
+    screen_slips(values, sample$rows)
   }
   new_agreement(table, NULL, sample)
 }
@@ -62,28 +61,17 @@ intraclass_correlation <- function(ratings, level = 0.95, screen = TRUE) {
 #' @rdname intraclass_correlation
 #' @export
 observer_error <- function(shapes, specimen, observer, components = 2, level = 0.95) {
-  call <- environment()
   check_shapes(shapes)
-  specimen <- read_groups(
-    specimen_values(rlang::enquo(specimen), "specimen", shapes, call),
-    FALSE,
-    call
-  )
-  observer <- read_groups(
-    specimen_values(rlang::enquo(observer), "observer", shapes, call),
-    FALSE,
-    call
-  )
+  specimen <- read_groups(specimen_values(rlang::enquo(specimen), "specimen", shapes), FALSE)
+  observer <- read_groups(specimen_values(rlang::enquo(observer), "observer", shapes), FALSE)
   cells <- cbind(specimen, observer)
   bad <- is.na(rowSums(cells)) | duplicated(cells)
   if (any(bad)) {
     abort(
-      c(
-        "Each configuration needs a specimen and an observer, and no two can share both.",
-        x = "See {first_few(dimnames(shapes$coords)[[3]][bad], quote = TRUE)}.",
-        i = "Give one observer's sessions labels of their own."
-      ),
-      "data"
+      "data",
+      "Each configuration needs a specimen and an observer, and no two can share both.",
+      x = "See {first_few(dimnames(shapes$coords)[[3]][bad], quote = TRUE)}.",
+      i = "Give one observer's sessions labels of their own."
     )
   }
   pca <- shape_pca(shapes)
@@ -96,7 +84,7 @@ observer_error <- function(shapes, specimen, observer, components = 2, level = 0
   )
   one <- function(component) {
     ratings <- matrix(scores[c(places[rows, ]), component], length(rows))
-    cbind(component = colnames(scores)[[component]], shrout_fleiss(ratings, level, call))
+    cbind(component = colnames(scores)[[component]], shrout_fleiss(ratings, level))
   }
   table <- do.call(
     rbind,
@@ -133,15 +121,14 @@ autoplot.dimorphia_agreement <- function(object, ...) {
 #' @param ratings Numeric matrix.
 #' @inheritParams intraclass_correlation
 #' @noRd
-shrout_fleiss <- function(ratings, level, call) {
-  upper_tail <- interval_tails(level, call)[[2L]]
+shrout_fleiss <- function(ratings, level) {
+  upper_tail <- interval_tails(level)[[2L]]
   n <- NROW(ratings)
   k <- NCOL(ratings)
   if (n < 2L || k < 2L) {
     abort(
-      "Agreement needs two or more specimens, each rated by the same two or more raters.",
       "data",
-      call
+      "Agreement needs two or more specimens, each rated by the same two or more raters."
     )
   }
   ratings <- ratings - mean(ratings)
@@ -149,11 +136,7 @@ shrout_fleiss <- function(ratings, level, call) {
   between <- k * stats::var(rowMeans(ratings))
   raters <- n * stats::var(colMeans(within))
   if (between <= 1e-24 * sum(ratings^2)) {
-    abort(
-      "The specimens' mean ratings do not differ, so there is nothing to agree on.",
-      "data",
-      call
-    )
+    abort("data", "The specimens' mean ratings do not differ, so there is nothing to agree on.")
   }
   df2 <- c(n, n - 1, n - 1) * (k - 1)
   errors <- c(sum(within^2), rep(sum(sweep(within, 2L, colMeans(within))^2), 2L)) / df2

@@ -26,7 +26,7 @@
 #' @export
 shape_pca <- function(shapes, form = FALSE) {
   check_shapes(shapes)
-  pca <- principal_components(shapes, check_flag(form, "form"), NULL, environment())
+  pca <- principal_components(shapes, check_flag(form, "form"), NULL)
   structure(
     c(pca, list(shapes = shapes, format_version = format_version)),
     class = "dimorphia_shape_pca"
@@ -36,17 +36,17 @@ shape_pca <- function(shapes, form = FALSE) {
 #' @inheritParams shape_pca
 #' @param rows Integer vector of the specimens to use, or `NULL` for all.
 #' @noRd
-principal_components <- function(shapes, form, rows, call) {
+principal_components <- function(shapes, form, rows) {
   coords <- if (is.null(rows)) shapes$coords else shapes$coords[,, rows, drop = FALSE]
   count <- dim(coords)[[3L]]
-  check_limit(min(count, length(shapes$consensus)), "components", "principal components", call)
+  check_limit(min(count, length(shapes$consensus)), "components", "principal components")
   request <- list(
     specimens = count,
     log_sizes = if (form) log(shapes$size[rows %||% TRUE]) else double()
   )
-  found <- run_core(core_shape_pca, list(values = coords, request = request), call = call)
+  found <- run_core(core_shape_pca, list(values = coords, request = request))
   if (length(found$variance) == 0L) {
-    abort("The specimens do not vary in {if (form) 'form' else 'shape'}.", "data", call)
+    abort("data", "The specimens do not vary in {if (form) 'form' else 'shape'}.")
   }
   components <- paste0("PC", seq_along(found$variance))
   variables <- c(coordinate_names(shapes), if (form) "log_size")
@@ -73,8 +73,8 @@ predict.dimorphia_shape_pca <- function(object, newdata = NULL, threads = NULL, 
   if (is.null(newdata)) {
     return(object$scores)
   }
-  x <- like_landmarks(newdata, object$shapes$landmarks, environment())
-  component_scores(object, report_shapes(place_shapes(object$shapes, x, threads, environment())))
+  x <- like_landmarks(newdata, object$shapes$landmarks)
+  component_scores(object, report_shapes(place_shapes(object$shapes, x, threads)))
 }
 
 #' @param pca List from `principal_components()`.
@@ -164,12 +164,12 @@ autoplot.dimorphia_shape_pca <- function(
   ...
 ) {
   check_no_dots(...)
-  groups <- specimen_groups(rlang::enquo(groups), "groups", object$shapes, environment())
+  groups <- specimen_groups(rlang::enquo(groups), "groups", object$shapes)
   if (length(components) != 2L) {
-    abort("{.arg components} must be two numbers.", "argument")
+    abort("argument", "{.arg components} must be two numbers.")
   }
   most <- length(object$variance)
-  components <- vapply(components, check_count, 1L, "components", 1, most, environment())
+  components <- vapply(components, check_count, 1L, "components", 1, most)
   titles <- paste0("PC", components, " (", format_percent(object$proportion[components]), ")")
   ordination_plot(object$scores[, components], groups, check_number(level, "level", 0, 1)) +
     plot_theme(doubts_of(object)) +
@@ -209,9 +209,7 @@ ordination_plot <- function(scores, groups, level) {
       group_scale(nlevels(groups))
     )
   }
-  ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y)) +
-    layers +
-    ggplot2::coord_equal()
+  ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y)) + layers + ggplot2::coord_equal()
 }
 
 #' @param points Data frame of one `group`'s `x` and `y`.

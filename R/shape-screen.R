@@ -1,7 +1,7 @@
 #' Refuse a landmark whose coordinates are all one code for missing, far from the specimen's others
 #' @param x Landmarks.
 #' @noRd
-screen_landmarks <- function(x, call) {
+screen_landmarks <- function(x) {
   x <- unclass(x)
   is_code <- matrix(x[, 1L, ] == x[, 2L, ] & x[, 1L, ] == x[, ncol(x), ], nrow(x))
   is_code[which(is_code)] <- x[, 1L, ][which(is_code)] %in% missing_codes
@@ -11,14 +11,11 @@ screen_landmarks <- function(x, call) {
     far <- which(is_code[, j] & distances > 3 * max(distances[!is_code[, j]], 0, na.rm = TRUE))
     if (nrow(rest) > 2L && length(far) > 0L) {
       abort(
-        c(
-          "Specimen {.val {dimnames(x)[[3]][j]}} seems to have a code for a missing landmark.",
-          x = "Landmark {first_few(far)} is at {x[far[1], 1, j]} on every axis, far from the others.",
-          i = "Record it as {.code NA}, or read the file with {.code missing = {x[far[1], 1, j]}}.",
-          screen_remedy
-        ),
         c("missing_code", "data"),
-        call
+        "Specimen {.val {dimnames(x)[[3]][j]}} seems to have a code for a missing landmark.",
+        x = "Landmark {first_few(far)} is at {x[far[1], 1, j]} on every axis, far from the others.",
+        i = "Record it as {.code NA}, or read the file with {.code missing = {x[far[1], 1, j]}}.",
+        screen_remedy
       )
     }
   }
@@ -63,25 +60,28 @@ repeated_specimens <- function(shapes, rows, table, modelled = list()) {
 
 #' Refuse repeated specimens and slips of size, in an analysis that takes the specimens as independent
 #' @param uses_size Flag: does the analysis?
-#' @param screen Flag: refuse them? If not, the note on any repeats is given back.
 #' @inheritParams repeated_specimens
 #' @noRd
-screen_specimens <- function(shapes, rows, table, uses_size, screen, call, modelled = list()) {
+screen_specimens <- function(shapes, rows, table, uses_size, modelled = list()) {
   note <- repeated_specimens(shapes, rows, table, modelled)
-  if (screen && !is.null(note)) {
+  if (!is.null(note)) {
     abort(
-      c(
-        "{note}",
-        x = "Counted as different specimens, they would show differences that are not there.",
-        i = "Keep one of each, as in {.code shapes[!duplicated(id)]}.",
-        i = "If they are different specimens, use {.code screen = FALSE}."
-      ),
       c("repeats", "data"),
-      call
+      "{note}",
+      x = "Counted as different specimens, they would show differences that are not there.",
+      i = "Keep one of each, as in {.code shapes[!duplicated(id)]}.",
+      i = "If they are different specimens, use {.code screen = FALSE}."
     )
   }
-  if (screen && uses_size) {
-    screen_slips(cbind(size = shapes$size[rows]), call, rows)
+  if (uses_size) {
+    screen_slips(cbind(size = shapes$size[rows]), rows)
   }
-  note
+}
+
+#' The doubts about an alignment, for an analysis that has screened its own specimens for repeats
+#' @inheritParams specimen_table
+#' @noRd
+shape_doubts <- function(shapes) {
+  doubts <- doubts_of(shapes)
+  doubts[names(doubts) != "repeats"]
 }

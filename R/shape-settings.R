@@ -2,32 +2,31 @@
 #' @param x Landmarks.
 #' @return A list of the same, as integers.
 #' @noRd
-shape_settings <- function(x, curves, surfaces, slide, pairs, midline, call) {
+shape_settings <- function(x, curves, surfaces, slide, pairs, midline) {
   count <- nrow(x)
-  curves <- curve_rows(curves, count, call)
-  surfaces <- unique(landmark_numbers(surfaces, "surfaces", count, call))
+  curves <- curve_rows(curves, count)
+  surfaces <- unique(landmark_numbers(surfaces, "surfaces", count))
   if (length(surfaces) > 0L && ncol(x) == 2L) {
-    abort("{.arg surfaces} needs landmarks in 3D. In 2D, use {.arg curves}.", "argument", call)
+    abort("argument", "{.arg surfaces} needs landmarks in 3D. In 2D, use {.arg curves}.")
   }
   refuse_repeats(
     c(curves[, "slide"], surfaces),
-    "A semilandmark can slide on only one curve or surface.",
-    call
+    "A semilandmark can slide on only one curve or surface."
   )
 
   if (is.null(pairs) && !is.null(midline)) {
-    abort("{.arg midline} is used only with {.arg pairs}.", "argument", call)
+    abort("argument", "{.arg midline} is used only with {.arg pairs}.")
   }
   if (!is.null(pairs) && NCOL(pairs) != 2L) {
-    abort("{.arg pairs} must have two columns: the left landmarks and the right.", "argument", call)
+    abort("argument", "{.arg pairs} must have two columns: the left landmarks and the right.")
   }
-  pairs <- matrix(landmark_numbers(pairs, "pairs", count, call), ncol = 2L)
-  midline <- landmark_numbers(midline %||% setdiff(seq_len(count), pairs), "midline", count, call)
-  refuse_repeats(c(pairs, midline), "A landmark can be in only one pair, or on the midline.", call)
+  pairs <- matrix(landmark_numbers(pairs, "pairs", count), ncol = 2L)
+  midline <- landmark_numbers(midline %||% setdiff(seq_len(count), pairs), "midline", count)
+  refuse_repeats(c(pairs, midline), "A landmark can be in only one pair, or on the midline.")
   list(
     curves = curves,
     surfaces = surfaces,
-    slide = check_choice(slide, "slide", c("bending", "distance"), call),
+    slide = check_choice(slide, "slide", c("bending", "distance")),
     pairs = pairs,
     midline = midline
   )
@@ -37,14 +36,13 @@ shape_settings <- function(x, curves, surfaces, slide, pairs, midline, call) {
 #' @param name String: the argument's name.
 #' @param count Whole number of landmarks.
 #' @noRd
-landmark_numbers <- function(numbers, name, count, call) {
+landmark_numbers <- function(numbers, name, count) {
   numbers <- unlist(numbers, use.names = FALSE)
   bad <- if (is.numeric(numbers)) numbers[!numbers %in% seq_len(count)] else numbers
   if (length(bad) > 0L) {
     abort(
-      "{.arg {name}} must hold the numbers of landmarks, from 1 to {count}, not {describe(bad[1])}.",
       "argument",
-      call
+      "{.arg {name}} must hold the numbers of landmarks, from 1 to {count}, not {describe(bad[1])}."
     )
   }
   as.integer(numbers)
@@ -53,13 +51,9 @@ landmark_numbers <- function(numbers, name, count, call) {
 #' @param numbers Integer vector of landmarks.
 #' @param rule String.
 #' @noRd
-refuse_repeats <- function(numbers, rule, call) {
+refuse_repeats <- function(numbers, rule) {
   if (anyDuplicated(numbers) > 0L) {
-    abort(
-      c(rule, x = "See landmark {first_few(unique(numbers[duplicated(numbers)]))}."),
-      "argument",
-      call
-    )
+    abort("argument", rule, x = "See landmark {first_few(unique(numbers[duplicated(numbers)]))}.")
   }
 }
 
@@ -67,14 +61,14 @@ refuse_repeats <- function(numbers, rule, call) {
 #' @inheritParams landmark_numbers
 #' @inheritParams shape_settings
 #' @noRd
-curve_rows <- function(curves, count, call) {
+curve_rows <- function(curves, count) {
   columns <- c("before", "slide", "after")
   if (is.list(curves) && !is.data.frame(curves)) {
     if (any(lengths(curves) < 3L)) {
-      abort("Each of the {.arg curves} needs three or more points.", "argument", call)
+      abort("argument", "Each of the {.arg curves} needs three or more points.")
     }
     triples <- function(points) {
-      stats::embed(landmark_numbers(points, "curves", count, call), 3L)[, 3:1]
+      stats::embed(landmark_numbers(points, "curves", count), 3L)[, 3:1]
     }
     curves <- do.call(rbind, lapply(curves, triples))
   }
@@ -84,18 +78,15 @@ curve_rows <- function(curves, count, call) {
   }
   if (!is.null(curves) && NCOL(curves) != 3L) {
     abort(
-      c(
-        "{.arg curves} must have three columns, {.var {columns}}, or be a list of each curve's points.",
-        i = if (is.data.frame(curves) && ncol(curves) == 1L) {
-          "The file may use another separator: try {.fn read.csv2}."
-        }
-      ),
       "argument",
-      call
+      "{.arg curves} must have three columns, {.var {columns}}, or be a list of each curve's points.",
+      i = if (is.data.frame(curves) && ncol(curves) == 1L) {
+        "The file may use another separator: try {.fn read.csv2}."
+      }
     )
   }
   rows <- matrix(
-    landmark_numbers(curves, "curves", count, call),
+    landmark_numbers(curves, "curves", count),
     ncol = 3L,
     dimnames = list(NULL, columns)
   )
@@ -105,9 +96,8 @@ curve_rows <- function(curves, count, call) {
   pointless <- rows[rows[, "before"] == rows[, "after"], "slide"]
   if (length(pointless) > 0L) {
     abort(
-      "Landmark {first_few(pointless)} has no tangent: the points before and after are the same.",
       "argument",
-      call
+      "Landmark {first_few(pointless)} has no tangent: the points before and after are the same."
     )
   }
   rows

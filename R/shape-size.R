@@ -16,22 +16,19 @@
 #' shape_change(corrected, sex)
 #' @export
 correct_size <- function(shapes, groups = NULL) {
-  call <- environment()
   check_shapes(shapes)
   if (!is.null(shapes$allometry)) {
-    abort("These shapes are already corrected for size.", "argument")
+    abort("argument", "These shapes are already corrected for size.")
   }
-  groups <- specimen_groups(rlang::enquo(groups), "groups", shapes, call) %||%
+  groups <- specimen_groups(rlang::enquo(groups), "groups", shapes) %||%
     factor(character(length(shapes$size)))
   log_sizes <- log(shapes$size)
   spread <- ifelse(is.na(groups), 0, log_sizes - stats::ave(log_sizes, groups))
   if (all(abs(spread) < 1e-6)) {
     abort(
-      c(
-        "The specimens do not vary in size{if (nlevels(groups) > 1) ' within the groups' else ''}.",
-        i = "They may have been scaled already."
-      ),
-      "data"
+      "data",
+      "The specimens do not vary in size{if (nlevels(groups) > 1) ' within the groups' else ''}.",
+      i = "They may have been scaled already."
     )
   }
   slope <- array(shape_columns(shapes) %*% spread / sum(spread^2), dim(shapes$consensus))

@@ -3,13 +3,13 @@
 #' @param data Data frame with a row for each specimen, or `NULL` for what came with the landmarks.
 #' @return A data frame, with a note in the attribute `"order"` if its rows were taken in order.
 #' @noRd
-specimen_table <- function(shapes, data, call) {
+specimen_table <- function(shapes, data) {
   if (is.null(data)) {
     table <- attr(shapes$landmarks, "specimens") %||% list2DF(nrow = length(shapes$size))
   } else {
-    check_data(data, call = call)
+    check_data(data)
     labels <- if (.row_names_info(data) > 0L) list(attr(data, "row.names"))
-    table <- by_specimen(as.data.frame(data), c(data, labels), "data", shapes, call)
+    table <- by_specimen(as.data.frame(data), c(data, labels), "data", shapes)
   }
   rownames(table) <- NULL
   table$size <- table[["size"]] %||% shapes$size
@@ -22,9 +22,9 @@ specimen_table <- function(shapes, data, call) {
 #' @param name String: what the user calls the values.
 #' @inheritParams specimen_table
 #' @noRd
-by_specimen <- function(values, labels, name, shapes, call) {
+by_specimen <- function(values, labels, name, shapes) {
   count <- length(shapes$size)
-  rows <- match_names(dimnames(shapes$coords)[[3L]], labels, first_names(name), call)
+  rows <- match_names(dimnames(shapes$coords)[[3L]], labels, first_names(name))
   if (!is.null(rows)) {
     if (is.unsorted(rows)) {
       inform(
@@ -36,10 +36,9 @@ by_specimen <- function(values, labels, name, shapes, call) {
   }
   if (NROW(values) != count) {
     abort(
-      "{.arg {name}} must have a {if (is.data.frame(values)) 'row' else 'value'} for each of the {count} specimens,
-       not {NROW(values)}.",
       c("data", "argument"),
-      call
+      "{.arg {name}} must have a {if (is.data.frame(values)) 'row' else 'value'} for each of the {count} specimens,
+       not {NROW(values)}."
     )
   }
   structure(
@@ -53,27 +52,27 @@ by_specimen <- function(values, labels, name, shapes, call) {
 #' @param name String: the argument's name.
 #' @inheritParams specimen_table
 #' @noRd
-specimen_values <- function(given, name, shapes, call) {
+specimen_values <- function(given, name, shapes) {
   if (is.null(given) || rlang::quo_is_missing(given)) {
-    abort("{.arg {name}} is missing: give a value for each specimen.", "argument", call)
+    abort("argument", "{.arg {name}} is missing: give a value for each specimen.")
   }
-  table <- specimen_table(shapes, NULL, call)
+  table <- specimen_table(shapes, NULL)
   given <- settle_argument(given, names(table))
   is_own <- any(free_names(rlang::quo_get_expr(given)) %in% names(table))
-  values <- read_column(given, if (is_own) table else c(table), NULL, name = name, call = call)
+  values <- read_column(given, if (is_own) table else c(table), NULL, name = name)
   if (NCOL(values) != 1L) {
-    abort("{.arg {name}} must have one value for each specimen.", "argument", call)
+    abort("argument", "{.arg {name}} must have one value for each specimen.")
   }
-  if (is_own) values else unname(by_specimen(values, list(names(values)), name, shapes, call))
+  if (is_own) values else unname(by_specimen(values, list(names(values)), name, shapes))
 }
 
 #' The same as a factor, or `NULL` where none is given
 #' @inheritParams specimen_values
 #' @noRd
-specimen_groups <- function(given, name, shapes, call) {
+specimen_groups <- function(given, name, shapes) {
   if (!rlang::quo_is_null(given)) {
-    values <- specimen_values(given, name, shapes, call)
-    structure(read_groups(values, TRUE, call), order = attr(values, "order"))
+    values <- specimen_values(given, name, shapes)
+    structure(read_groups(values, TRUE), order = attr(values, "order"))
   }
 }
 
@@ -82,17 +81,14 @@ specimen_groups <- function(given, name, shapes, call) {
 #' @param least Whole number of specimens that each group must have.
 #' @inheritParams specimen_table
 #' @noRd
-grouped_specimens <- function(groups, least, shapes, call) {
+grouped_specimens <- function(groups, least, shapes) {
   rows <- usable_rows(list("no group" = is.na(groups)), dimnames(shapes$coords)[[3L]])
   small <- levels(groups)[tabulate(groups, nlevels(groups)) < least]
   if (nlevels(groups) == 0L || length(small) > 0L) {
     abort(
-      c(
-        "Each group needs {least} or more specimens.",
-        x = if (length(small) > 0L) "See {first_few(small, quote = TRUE)}."
-      ),
       "data",
-      call
+      "Each group needs {least} or more specimens.",
+      x = if (length(small) > 0L) "See {first_few(small, quote = TRUE)}."
     )
   }
   rows

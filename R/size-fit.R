@@ -109,18 +109,17 @@ size_dimorphism <- function(
   call <- match.call()
   if (missing(x)) {
     abort(
-      "{.arg x} must be a vector of sizes, or a formula such as {.code size ~ sex}.",
-      "argument"
+      "argument",
+      "{.arg x} must be a vector of sizes, or a formula such as {.code size ~ sex}."
     )
   }
   sex <- rlang::enquo(sex)
   if (inherits(x, "formula") && is.null(data) && !rlang::quo_is_null(sex)) {
-    frame <- environment()
     data <- tryCatch(rlang::eval_tidy(sex), error = function(error) {
       abort(
-        c("A formula needs a data frame in {.arg data}.", x = "{conditionMessage(error)}"),
         "argument",
-        frame
+        "A formula needs a data frame in {.arg data}.",
+        x = "{conditionMessage(error)}"
       )
     })
     sex <- rlang::quo(NULL)
@@ -158,8 +157,8 @@ size_dimorphism <- function(
 }
 
 #' @export
-refit_plan.dimorphia_size <- function(object, formula, changed, call) {
-  new_refit_plan(object, size_dimorphism, formula, call, "x")
+refit_plan.dimorphia_size <- function(object, formula, changed) {
+  new_refit_plan(object, size_dimorphism, formula, "x")
 }
 
 #' @export
@@ -183,47 +182,36 @@ model_segments.dimorphia_size <- function(fit, data) {
 #' @param data Data frame with `.response` and `sex`.
 #' @inheritParams size_dimorphism
 #' @noRd
-size_method <- function(method, data, priors, precision, call = parent.frame()) {
+size_method <- function(method, data, priors, precision) {
   counts <- count_sexes(data$sex)
   is_known <- !anyNA(data$sex) && min(counts) >= 2L
   method <- method %||% if (is_known && length(priors) == 0L) "known" else "mixture"
-  method <- check_choice(method, "method", c("mixture", "known", names(classic_methods)), call)
+  method <- check_choice(method, "method", c("mixture", "known", names(classic_methods)))
   if (method != "mixture" && (length(priors) > 0L || !is.null(precision))) {
-    abort(
-      "{.arg priors} and {.arg precision} are for {.code method = \"mixture\"}.",
-      "argument",
-      call
-    )
+    abort("argument", "{.arg priors} and {.arg precision} are for {.code method = \"mixture\"}.")
   }
   if (method %in% names(classic_methods)) {
     return(method)
   }
   if (max(counts) == nrow(data)) {
     abort(
-      c(
-        "Every specimen is {names(which.max(counts))}, so there is only one sex to measure.",
-        i = "Leave out {.arg sex} to see whether the sizes alone suggest two groups."
-      ),
       "data",
-      call
+      "Every specimen is {names(which.max(counts))}, so there is only one sex to measure.",
+      i = "Leave out {.arg sex} to see whether the sizes alone suggest two groups."
     )
   }
   if (method == "known" && !is_known) {
     abort(
-      c(
-        "{.code method = \"known\"} needs every specimen's sex, and at least two of each.",
-        x = "The sample has {counts[[1]]} F, {counts[[2]]} M and {sum(is.na(data$sex))} unsexed.",
-        i = "The default method uses whatever sexes are known."
-      ),
       "data",
-      call
+      "{.code method = \"known\"} needs every specimen's sex, and at least two of each.",
+      x = "The sample has {counts[[1]]} F, {counts[[2]]} M and {sum(is.na(data$sex))} unsexed.",
+      i = "The default method uses whatever sexes are known."
     )
   }
   if (is_known && !varies_within_sexes(data)) {
     abort(
-      "The specimens of each sex all have one size, so there is no scatter to judge by.",
       "data",
-      call
+      "The specimens of each sex all have one size, so there is no scatter to judge by."
     )
   }
   method
@@ -236,14 +224,14 @@ flat_curve <- list(expression = quote(.centre), parameters = ".centre", bounds =
 #' @inheritParams size_method
 #' @inheritParams fit_split
 #' @noRd
-fit_flat_mixture <- function(data, priors, precision, sampling, threads, call = parent.frame()) {
+fit_flat_mixture <- function(data, priors, precision, sampling, threads) {
   precision <- if (is.null(precision)) {
     rounding_step(data$.response)
   } else {
-    check_number(precision, "precision", 0, max(data$.response), call)
+    check_number(precision, "precision", 0, max(data$.response))
   }
   data$.response <- spread_ties(data$.response, precision, data$sex)
-  result <- fit_mixture(data, flat_curve, priors, list(), sampling, threads, call)
+  result <- fit_mixture(data, flat_curve, priors, list(), sampling, threads)
   draws <- result$posterior$draws
   first <- c("ratio", "difference")
   result$posterior$draws <- cbind(
@@ -264,17 +252,10 @@ fit_flat_mixture <- function(data, priors, precision, sampling, threads, call = 
 #' @param sizes Numeric vector.
 #' @inheritParams size_dimorphism
 #' @noRd
-fit_classic <- function(sizes, method, resamples, threads, call = parent.frame()) {
-  resamples <- check_count(resamples, "resamples", 100, limits$samples, call)
+fit_classic <- function(sizes, method, resamples, threads) {
+  resamples <- check_count(resamples, "resamples", 100, limits$samples)
   request <- list(estimator = method, sizes = sizes, resamples = resamples)
-  values <- run_core(
-    core_estimate_classic,
-    request,
-    draw_seed(),
-    threads,
-    "Resampling",
-    call = call
-  )
+  values <- run_core(core_estimate_classic, request, draw_seed(), threads, "Resampling")
   values <- matrix(values, ncol = 2L, byrow = TRUE, dimnames = list(NULL, c("ratio", "difference")))
   list(
     estimates = values[1L, ],

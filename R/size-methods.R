@@ -49,10 +49,10 @@ NULL
 #' @param fit List of class `dimorphia_size`.
 #' @param level Number: the probability in the interval.
 #' @noRd
-size_estimates <- function(fit, level = 0.95, call = parent.frame()) {
-  tails <- interval_tails(level, call)
+size_estimates <- function(fit, level = 0.95) {
+  tails <- interval_tails(level)
   if (fit$method == "mixture") {
-    return(allow_for_two_sexes(parameter_table(fit, level, call = call), fit$draws, tails))
+    return(allow_for_two_sexes(parameter_table(fit, level), fit$draws, tails))
   }
   values <- if (fit$method == "known") {
     known_estimates(fit$sexes, tails)
@@ -87,15 +87,12 @@ allow_for_two_sexes <- function(table, draws, tails) {
 
 #' @inheritParams size_estimates
 #' @noRd
-check_models_sexes <- function(fit, call = parent.frame()) {
+check_models_sexes <- function(fit) {
   if (fit$method %in% names(classic_methods)) {
     abort(
-      c(
-        "The {classic_methods[[fit$method]]} gives a ratio, and no model of the sexes.",
-        i = "Fit with the default {.arg method}."
-      ),
       "argument",
-      call
+      "The {classic_methods[[fit$method]]} gives a ratio, and no model of the sexes.",
+      i = "Fit with the default {.arg method}."
     )
   }
 }
@@ -217,8 +214,7 @@ predict.dimorphia_size <- function(object, newdata = NULL, ...) {
   if (!is.data.frame(newdata) || is.null(object$formula)) {
     newdata <- size_table(
       if (is.data.frame(newdata) && ncol(newdata) == 1L) newdata[[1L]] else newdata,
-      "newdata",
-      environment()
+      "newdata"
     )
     own <- read_columns(list(.response = quote(x)), newdata, baseenv(), "size")$blueprint
     blueprint <- if (is.null(object$formula)) blueprint %||% own else own

@@ -3,34 +3,24 @@
 #' @param sex Quosure, or `NULL`.
 #' @return A list from `keep_rows()`, whose `data` has `.response`, `sex` and an `.age` of zero, with its `notes`.
 #' @noRd
-size_sample <- function(x, sex, data, female, screen, call = parent.frame()) {
+size_sample <- function(x, sex, data, female, screen) {
   if (inherits(x, "formula")) {
-    check_data(data, call = call)
-    sex <- formula_sex(x, sex, call)
+    check_data(data)
+    sex <- formula_sex(x, sex)
   } else if (is.null(data)) {
-    data <- size_table(x, "x", call)
+    data <- size_table(x, "x")
     x <- rlang::new_formula(NULL, quote(x), baseenv())
   } else {
-    abort(
-      "With {.arg data}, {.arg x} must be a formula, such as {.code size ~ sex}.",
-      "argument",
-      call
-    )
+    abort("argument", "With {.arg data}, {.arg x} must be a formula, such as {.code size ~ sex}.")
   }
-  sample <- read_columns(
-    list(.response = x[[2L]]),
-    data,
-    environment(x),
-    "size",
-    screen,
-    call = call
-  )
+  sample <- read_columns(list(.response = x[[2L]]), data, environment(x), "size", screen)
   sample$data$.age <- numeric(nrow(data))
-  sample <- with_sexes(sample, data, sex, female, call)
+  sample <- with_sexes(sample, data, sex, female, screen)
+
   sizes <- sample$data$.response
-  check_adult_sizes(sizes, call)
+  check_adult_sizes(sizes)
   if (screen) {
-    refuse_slips(sizes, find_slips(log10(sizes)), deparse1(x[[2L]]), call, sample$rows)
+    refuse_slips(sizes, find_slips(log10(sizes)), deparse1(x[[2L]]), sample$rows)
   }
   sample
 }
@@ -46,11 +36,11 @@ size_label <- function(fit) {
 #' @param x Numeric vector.
 #' @param name String: the argument's name.
 #' @noRd
-size_table <- function(x, name, call) {
+size_table <- function(x, name) {
   if (is.null(x) || !is.atomic(x) || NCOL(x) != 1L) {
-    abort("{.arg {name}} must be one vector of sizes, not {describe(x)}.", "argument", call)
+    abort("argument", "{.arg {name}} must be one vector of sizes, not {describe(x)}.")
   }
-  check_limit(length(x), "rows", "rows", call)
+  check_limit(length(x), "rows", "rows")
   list2DF(list(x = x))
 }
 
@@ -58,48 +48,41 @@ size_table <- function(x, name, call) {
 #' @param formula Formula.
 #' @inheritParams size_sample
 #' @noRd
-formula_sex <- function(formula, sex, call) {
+formula_sex <- function(formula, sex) {
   if (length(formula) == 2L || identical(formula[[3L]], 1)) {
     return(sex)
   }
   right <- formula[[3L]]
   if (has_several_terms(right)) {
     abort(
-      "The right of the formula must be the sex or 1, not {.code {deparse1(right)}}.",
       "formula",
-      call
+      "The right of the formula must be the sex or 1, not {.code {deparse1(right)}}."
     )
   }
   if (!is.null(sex) && !rlang::quo_is_null(sex)) {
-    abort("Give the sexes in the formula or in {.arg sex}, not in both.", "argument", call)
+    abort("argument", "Give the sexes in the formula or in {.arg sex}, not in both.")
   }
   rlang::new_quosure(right, environment(formula))
 }
 
 #' @param sizes Numeric vector without missing values.
 #' @noRd
-check_adult_sizes <- function(sizes, call) {
+check_adult_sizes <- function(sizes) {
   if (length(sizes) < 3L) {
     abort(
-      c(
-        "There are too few specimens to measure dimorphism.",
-        x = "{length(sizes)} {?has/have} a size, and it takes at least 3."
-      ),
       "data",
-      call
+      "There are too few specimens to measure dimorphism.",
+      x = "{length(sizes)} {?has/have} a size, and it takes at least 3."
     )
   }
   if (!varies(sizes)) {
-    abort("Every specimen has size {sizes[1]}, so there is no scatter to measure.", "data", call)
+    abort("data", "Every specimen has size {sizes[1]}, so there is no scatter to measure.")
   }
   if (max(sizes) > min(sizes) * 1e6) {
     abort(
-      c(
-        "The sizes run from {min(sizes)} to {max(sizes)}, which is more than adults of one species span.",
-        i = "Look for mixed units, or a code for a missing value."
-      ),
       "data",
-      call
+      "The sizes run from {min(sizes)} to {max(sizes)}, which is more than adults of one species span.",
+      i = "Look for mixed units, or a code for a missing value."
     )
   }
 }

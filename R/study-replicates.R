@@ -53,7 +53,6 @@
 #' @name studies
 #' @export
 run_replicates <- function(times, FUN, ..., seed = NULL, threads = NULL) {
-  call <- environment()
   times <- check_count(times, "times", 1, limits$samples)
   FUN <- check_function(FUN, "FUN", parent.frame())
   work <- replicate_work(FUN, ...)
@@ -61,7 +60,7 @@ run_replicates <- function(times, FUN, ..., seed = NULL, threads = NULL) {
   most <- if (planned_workers() == 0) ceiling(times / 100) else times
   outcomes <- with_seed(
     seed,
-    run_study(times, work, threads, "Running replicates", list(FUN, ...), most, call)
+    run_study(times, work, threads, "Running replicates", list(FUN, ...), most)
   )
   failed <- are_failures(outcomes)
   reasons <- warn_of_failures(outcomes, "replicates failed", "failed")

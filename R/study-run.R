@@ -9,17 +9,9 @@
 #' @param most Number: the most replicates in a batch.
 #' @return A list of the outcomes, in order. A replicate that failed has a `new_failure()`.
 #' @noRd
-run_study <- function(
-  count,
-  work,
-  threads,
-  label,
-  uses = list(),
-  most = count,
-  call = parent.frame()
-) {
+run_study <- function(count, work, threads, label, uses = list(), most = count) {
   force(work)
-  count_threads(threads, call)
+  count_threads(threads)
   streams <- replicate_streams(count)
   workers <- planned_workers()
   # Dealing the replicates out in turn gives each batch its share of the slow ones.
@@ -160,11 +152,9 @@ warn_of_failures <- function(outcomes, what, cause) {
   reasons <- vapply(outcomes[are_failures(outcomes)], `[[`, "", "reason")
   if (length(reasons) > 0L) {
     warn(
-      c(
-        "{length(reasons)} of {length(outcomes)} {what}.",
-        x = "{first_few(unique(reasons), quote = TRUE)}"
-      ),
-      cause
+      cause,
+      "{length(reasons)} of {length(outcomes)} {what}.",
+      x = "{first_few(unique(reasons), quote = TRUE)}"
     )
   }
   reasons

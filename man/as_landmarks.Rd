@@ -4,13 +4,7 @@
 \alias{as_landmarks}
 \title{Landmarks from an array, a list or a data frame}
 \usage{
-as_landmarks(
-  x,
-  id = NULL,
-  landmark = NULL,
-  dimensions = NULL,
-  call = environment()
-)
+as_landmarks(x, id = NULL, landmark = NULL, dimensions = NULL, call = NULL)
 }
 \arguments{
 \item{x}{Numeric array of landmarks by dimensions by specimens, as geomorph uses; a matrix of

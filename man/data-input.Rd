@@ -55,7 +55,7 @@ specimen's other measurements or its age suggest, and over five standard deviati
 
 A specimen that is counted twice makes a result look surer than it is. A fit warns if a column called \code{id},
 \code{specimen} or the like repeats a name, or if more rows are exact copies than rounding could explain. Tests and
-sex models of shape refuse copies, and names that repeat, unless \code{screen = FALSE}.
+sex models of shape refuse copies, and names that repeat. \code{screen = FALSE} says that they are meant.
 }
 
 \examples{

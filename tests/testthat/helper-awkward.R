@@ -164,6 +164,7 @@ other_calls <- alist(
   cross_validate(probit, "kfold", repeats = 1),
   cross_validate(linear, groups = site, recentre = TRUE),
   cross_validate(shaped, "632plus", times = 3),
+  describe_methods(lmer),
   dimorphism(mixture),
   dimorphism(known_adults),
   run_replicates(2, sqrt),

@@ -187,7 +187,7 @@ test_that("the bootstrap resamples cases, whatever the threads", {
   expect_identical(resamples$draws, seeded(resample(fit, 4000, threads = 1))$draws)
   by_hand <- seeded(replicate(300, {
     rows <- skulls[sample(26, replace = TRUE), ]
-    tidy(allometry(snout ~ skull, rows, crushed))$estimate[c(2, 4, 6)]
+    tidy(allometry(snout ~ skull, rows, crushed, screen = FALSE))$estimate[c(2, 4, 6)]
   }))
   for (j in 1:3) {
     expect_gt(suppressWarnings(ks.test(resamples$draws[, "slope", j], by_hand[j, ]))$p.value, 0.01)

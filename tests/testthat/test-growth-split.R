@@ -32,7 +32,7 @@ test_that("the split's posterior is Stan's for the alligators, from a built-in c
 
 test_that("the split's posterior is Stan's for the dinosaurs", {
   for (name in c("Maiasaura", "Psittacosaurus", "Tyrannosaurus")) {
-    expect_matches_stan(name, real_data(tolower(name)), "logistic")
+    expect_matches_stan(name, real_data(tolower(name))[c("age", "mass")], "logistic")
   }
   expect_matches_stan(
     "Maiasaura",
@@ -46,7 +46,7 @@ test_that("least squares gives Saitta's ratios", {
   ratio <- function(name) {
     ratio_of(growth_dimorphism(
       mass ~ age,
-      real_data(name),
+      real_data(name)[c("age", "mass")],
       "logistic",
       method = "least_squares"
     ))$estimate

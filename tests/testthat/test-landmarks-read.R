@@ -282,7 +282,7 @@ test_that("every fault has its wording", {
       found = 4
     )
     expect_error(
-      abort_landmark_fault(fault, "{c}", "UTF-8", NULL),
+      abort_landmark_fault(fault, "{c}", "UTF-8"),
       "{c}",
       fixed = TRUE,
       class = "dimorphia_error"

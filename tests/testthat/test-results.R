@@ -3,7 +3,7 @@ delayedAssign("every_result", {
   more <- alist(allometry(cbind(width, age) ~ size, data, screen = FALSE), profile(lmer))
   more <- lapply(more, function(call) quietly(eval(call, family_fits)))
   results <- c(mget(names(family_calls), family_fits), made, more)
-  settings <- c("dimorphia_prior", "dimorphia_errors", "dimorphia_components", "dimorphia_noted")
+  settings <- c("dimorphia_prior", "dimorphia_errors")
   Filter(
     function(x) startsWith(class(x)[[1]], "dimorphia_") && !class(x)[[1]] %in% settings,
     results
@@ -13,7 +13,7 @@ delayedAssign("every_result", {
 test_that("every class of result is tried", {
   methods <- getNamespaceInfo("dimorphia", "S3methods")
   printed <- methods[methods[, 1] %in% c("print", "tidy", "autoplot"), 2]
-  not_results <- "_(summary|prior|errors|components|noted)$"
+  not_results <- "_(summary|prior|errors)$"
   tried <- unlist(lapply(every_result, class))
   expect_equal(grep(not_results, setdiff(printed, tried), value = TRUE, invert = TRUE), character())
 })
@@ -80,14 +80,20 @@ test_that("an allometry's covariance is that of least squares, or of its mixed m
 test_that("every fit describes its methods", {
   parts <- paste0(
     "dimorphia_",
-    c("landmarks", "ranef", "varcorr", "profile", "power", "allometry_study")
+    c("landmarks", "ranef", "varcorr", "components", "profile", "power", "allometry_study")
   )
-  for (result in Filter(function(x) !inherits(x, parts), every_result)) {
+  for (result in Filter(
+    function(x) !class(x)[[1]] %in% c(parts, "dimorphia_noted"),
+    every_result
+  )) {
     text <- describe_methods(result)
     expect_true(rlang::is_string(text))
     expect_match(text, paste("dimorphia", packageVersion("dimorphia")), fixed = TRUE)
     expect_no_match(text, "NULL|\\bNA\\b|character\\(|%s")
-    cited <- regmatches(text, gregexpr("[A-Z][a-z]+( et al.)? \\(?(19|20)[0-9]{2}", text))[[1]]
+    cited <- regmatches(
+      text,
+      gregexpr("(?!Paleo)[A-Z][a-z]+( et al.)? \\(?(19|20)[0-9]{2}", text, perl = TRUE)
+    )[[1]]
     expect_true(all(table(sub("(", "", cited, fixed = TRUE)) >= 2), label = class(result)[[1]])
   }
   gappy <- transform(two_sexes, size = replace(size, 1:3, NA))

@@ -102,7 +102,7 @@ test_that("real measurements pass the screen", {
       "measurement",
       TRUE
     )
-    expect_no_error(screen_slips(as.matrix(sample$data), NULL))
+    expect_no_error(screen_slips(as.matrix(sample$data)))
     expect_length(copied_rows(sample$data), 0)
   }
 })
@@ -130,7 +130,10 @@ test_that("copied rows and repeated names are noticed in every family", {
       suppressWarnings()
     expect_match(glance(fit)$doubt, "counted twice")
   }
-  expect_warning(allometry(size ~ age, partly, screen = FALSE), "5 rows: 151, 152")
+  expect_warning(
+    growth_dimorphism(size ~ age, partly, method = "least_squares"),
+    "5 rows: 151, 152"
+  )
   expect_warning(sex_model(sex ~ FL + RW, named), "`Specimen` repeats \"C7\"")
   expect_message(lmer(RW ~ CL + (1 | sex), twice), class = "dimorphia_message_repeats")
   scores <- simulate(terry_model(), females = 100, males = 100, seed = 1)
@@ -162,7 +165,7 @@ test_that("tests of shape refuse specimens that are there twice", {
     expect_refusal(shape_anova(shapes, ~sex), "repeats", "more than once")
     expect_refusal(shape_disparity(shapes, sex), "repeats", "more than once")
     expect_refusal(sex_model(shapes, sex), "repeats", "more than once")
-    expect_warning(shape_anova(shapes, ~sex, permutations = 9, screen = FALSE), "more than once")
+    expect_no_condition(shape_anova(shapes, ~sex, permutations = 9, screen = FALSE))
     expect_no_condition(shape_anova(shapes[1:20], ~sex, permutations = 9))
   }
   expect_no_error(shape_anova(quietly(align_shapes(suffixed)), ~ factor(id), permutations = 9))

@@ -161,7 +161,7 @@ test_that("bad measurements get an error or a flag that names the cause", {
   expect_refusal(fit(X4 = X1 + 2 * X2), "aliased", "`X4` duplicates")
   expect_refusal(fit(X2 = sub(".", ",", round(X2, 1), fixed = TRUE)), "data", "X2")
   expect_refusal(fit(X2 = replace(X2, 7, "c. 40")), "data", "c. 40")
-  expect_warning(fit(X2 = replace(X2, 7, 5.1)), "row 7", class = "dimorphia_warning_units")
+  expect_refusal(fit(X2 = replace(X2, 7, 5.1)), "slip", "Row 7")
 
   expect_message(found <- predict(linear, others[-2]), "no column for `X1`")
   expect_equal(found$observed, rep(4, 40))
