@@ -39,8 +39,9 @@ allometry_samples <- function(formula, data, distorted, group, log, screen) {
 
   one <- function(response, label, flags) {
     sample <- shared
-    sample$data[c("y", "distorted")] <- list(read(list(y = response), kind)$data$y, flags)
-    is_measured <- !has_gaps(sample$data[c("x", "y")])
+    sample$data$y <- read(list(y = response), kind)$data$y
+    sample$data$distorted <- flags
+    is_measured <- !is.na(sample$data$x + sample$data$y)
     if (anyNA(flags[is_measured]) && all(flags[is_measured], na.rm = TRUE)) {
       abort(
         "data",
@@ -54,7 +55,8 @@ allometry_samples <- function(formula, data, distorted, group, log, screen) {
     sample$labels <- c(x = name_of(size), y = label)
     sample$notes <- c(character(), if (screen) sample_repeats(sample, data))
     if (log) {
-      sample$data[c("x", "y")] <- log10(sample$data[c("x", "y")])
+      sample$data$x <- log10(sample$data$x)
+      sample$data$y <- log10(sample$data$y)
     }
     if (screen) {
       screen_line(sample, log)
@@ -74,21 +76,23 @@ allometry_samples <- function(formula, data, distorted, group, log, screen) {
 #' @noRd
 screen_line <- function(sample, log) {
   data <- sample$data
-  centre <- function(x) x - stats::ave(x, data$group %||% double(nrow(data)), FUN = stats::median)
+  centre <- function(x) {
+    if (is.null(data$group)) x - mean(x) else x - stats::ave(x, data$group, FUN = stats::median)
+  }
   x <- centre(data$x)
   y <- centre(data$y)
-  sound <- ifelse(data$distorted & !all(data$distorted), NA, 1)
+  sound <- if (all(data$distorted)) 1 else c(1, NA)[1L + data$distorted]
   excess <- cbind(x = find_slips(x * sound, y, TRUE), y = find_slips(y * sound, x, TRUE))
-  alone <- find_slips(x, NULL, TRUE)
-  is_odd <- alone != 0 & abs(y) < abs(x) / 2 & find_slips(x, y, TRUE) != 0
-  excess[is_odd, "x"] <- alone[is_odd]
-  excess[excess[, "x"] * excess[, "y"] > 0, ] <- 0
-  for (axis in c("x", "y")[order(
-    -c(max(abs(x * excess[, "x"]), 0), max(abs(y * excess[, "y"]), 0))
-  )]) {
-    values <- if (log) signif(10^data[[axis]], 10L) else data[[axis]]
-    refuse_slips(values, excess[, axis], sample$labels[[axis]], sample$rows)
+  if (anyNA(sound)) {
+    alone <- find_slips(x, NULL, TRUE)
+    is_odd <- alone != 0 & abs(y) < abs(x) / 2 & find_slips(x, y, TRUE) != 0
+    excess[is_odd, "x"] <- alone[is_odd]
   }
+  excess[excess[, "x"] * excess[, "y"] > 0, ] <- 0
+  # Where both are out of line, the one that is further from its own centre has slipped.
+  axis <- if (sum(abs(x * excess[, "x"])) > sum(abs(y * excess[, "y"]))) "x" else "y"
+  values <- function() if (log) signif(10^data[[axis]], 10L) else data[[axis]]
+  refuse_slips(values(), excess[, axis], sample$labels[[axis]], sample$rows)
 }
 
 #' The arguments of `cbind()`, or else the one expression

@@ -66,7 +66,8 @@ portable <- function(x, known = NULL) {
     fresh <- setdiff(names(needed), names(copy))
     list2env(needed[fresh], copy)
     list2env(lapply(needed[fresh], shrink), copy)
-    `environment<-`(x, if (length(needed) > 0L) copy else topenv(env))
+    environment(x) <- if (length(needed) > 0L) copy else topenv(env)
+    x
   }
   shrink(x, known)
 }

@@ -30,7 +30,7 @@ sex_labels <- list(
 sex_meanings <- function(x) {
   distinct <- unique(x)
   keys <- label_key(distinct)
-  plain <- gsub("^(\\?|probabl[ey]|prob[.]?) ?| ?\\?$", "", keys)
+  plain <- gsub("^(\\?|probabl[ey]|prob[.]?) ?| ?\\?$", "", keys, perl = TRUE)
   meanings <- ifelse(plain %in% sex_labels$female, "F", ifelse(plain %in% sex_labels$male, "M", ""))
   meanings[is.na(distinct) | keys %in% sex_labels$unknown] <- NA
   places <- match(x, distinct)

@@ -4,7 +4,7 @@ id_pattern <- "^(id|(specimen|individual|skeleton|catalog(ue)?|cat)([._ ]?(id|na
 #' @param names Character vector of columns' names.
 #' @noRd
 is_id_column <- function(names) {
-  grepl(id_pattern, label_key(names))
+  grepl(id_pattern, names, ignore.case = TRUE, perl = TRUE, useBytes = TRUE)
 }
 
 #' A key as text, where 100000 is not "1e+05"

@@ -110,7 +110,7 @@ keep_rows <- function(sample, rows = usable_rows(list("missing values" = has_gap
       sample$blueprint[[j]]$levels <- levels_of(x)
     }
   }
-  c(sample, list(rows = rows, dropped = all[!all %in% rows]))
+  c(sample, list(rows = rows, dropped = which(tabulate(rows, length(all)) == 0L)))
 }
 
 #' The levels that a model matrix gives a column, or `NULL` for numbers

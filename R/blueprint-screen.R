@@ -58,35 +58,43 @@ missing_codes <- c(0, -9, -99, -999, -9999, 99, 999, 9999)
 #' @return For each column of a measurement, the codes to refuse in new specimens.
 #' @noRd
 screen_codes <- function(values, inputs, kind) {
-  if (!is.numeric(values)) {
-    return(NULL)
-  }
   is_measured <- kind %in% c("measurement", "size")
-  screen <- function(x, name) {
+  foreseen <- list()
+  for (name in names(inputs)[is.numeric(values) & vapply(inputs, is_plain_number, TRUE)]) {
     # A term may have dealt with the code itself, as `replace(x, x == 999, NA)` does.
+    x <- inputs[[name]]
     x[!stats::complete.cases(values)] <- NA
-    if (kind %in% c("number", "predictor")) {
+    if (!is_measured) {
       check_not_sex_codes(x, name)
     }
-    refuse_codes(x, x %in% far_codes(intersect(missing_codes, x), x, is_measured), name)
-    # Another population may be a good deal larger or smaller.
-    ends <- range(x, 0[all(is.na(x))], na.rm = TRUE) * c(1 / 1.5, 1.5)
-    far_codes(
-      missing_codes[missing_codes < ends[[1L]] | missing_codes > ends[[2L]]],
-      x[is_measured],
-      TRUE
-    )
+    is_code <- x %in% missing_codes
+    if (any(is_code)) {
+      refuse_codes(x, x %in% far_codes(unique(x[is_code]), x[!is_code], is_measured), name)
+    }
+    if (is_measured) {
+      # Another population may be a good deal larger or smaller.
+      ends <- c(min(x, Inf, na.rm = TRUE), max(x, -Inf, na.rm = TRUE))
+      ends <- ends + c(-1, 1) * pmax(abs(ends) * c(1 / 3, 1 / 2), stats::sd(x, na.rm = TRUE))
+      foreseen[[name]] <- missing_codes[which(
+        missing_codes < ends[[1L]] | missing_codes > ends[[2L]]
+      )]
+    }
   }
-  numbers <- Filter(function(x) is.numeric(x) && is.null(dim(x)), inputs)
-  Filter(length, Map(screen, numbers, names(numbers)))
+  foreseen
+}
+
+#' @param x A column.
+#' @noRd
+is_plain_number <- function(x) {
+  is.numeric(x) && is.null(dim(x))
 }
 
 #' Those of some codes that lie far outside a column's other values
-#' @param codes,x Numeric vectors.
+#' @param codes,rest Numeric vectors.
 #' @param is_measured Flag: is the column a measurement, which can't be nothing?
 #' @noRd
-far_codes <- function(codes, x, is_measured) {
-  rest <- if (length(codes) > 0L) x[is.finite(x) & !x %in% missing_codes]
+far_codes <- function(codes, rest, is_measured) {
+  rest <- rest[is.finite(rest)]
   steps <- diff(sort(unique(rest)))
   if (length(steps) < 2L) {
     return(NULL)
@@ -130,43 +138,16 @@ check_not_sex_codes <- function(x, name) {
   }
 }
 
-#' Mark the values that are some five times too large or too small
-#'
-#' A resistant line finds the suspects, and each is then judged by least squares on the others.
-#'
+#' The log of each slip over the value expected, and zero for the other values
 #' @param y Numeric vector of base-10 logarithms, which may have gaps.
 #' @param x Numeric vector that predicts them, or `NULL`.
-#' @param is_logged Flag: will the model see the logarithms? If not, a slip must be far on the raw scale too, since
-#'   additive scatter can take a small size close to zero, and must add a fiftieth to the variance.
-#' @return A vector of the log of each slip over the value expected, and zero for the rest.
+#' @param is_logged Flag: will the model see the logarithms?
 #' @noRd
 find_slips <- function(y, x = NULL, is_logged = FALSE) {
-  excess <- double(length(y))
-  rows <- which(is.finite(y + (x %||% 0)))
-  y <- y[rows]
-  if (length(y) < 4L || diff(range(y)) < log10(5)) {
-    return(excess)
+  if (max(y, -Inf, na.rm = TRUE) - min(y, Inf, na.rm = TRUE) < log10(5)) {
+    return(double(length(y)))
   }
-  x <- if (length(y) > 5L) x[rows]
-  slope <- if (length(unique(x)) > 2L) stats::line(x, y)$coefficients[[2L]]
-  design <- cbind(rep(1, length(y)), if (isTRUE(is.finite(slope))) x)
-  rough <- y - drop(design %*% c(0, slope)[seq_len(ncol(design))])
-  is_usual <- abs(rough - stats::median(rough)) < log10(5)
-  usual <- qr(design[is_usual, , drop = FALSE])
-  degrees <- sum(is_usual) - ncol(design)
-  if (all(is_usual) || degrees < 2L || usual$rank < ncol(design)) {
-    return(excess)
-  }
-  expected <- drop(design %*% qr.coef(usual, y[is_usual]))
-  leverage <- colSums(backsolve(qr.R(usual), t(design), transpose = TRUE)^2)
-  in_sds <- function(errors) {
-    abs(errors) /
-      max(stats::mad(errors), sqrt(sum(errors[is_usual]^2) / degrees)) /
-      sqrt(1 + leverage)
-  }
-  is_slip <- abs(y - expected) > log10(5) & in_sds(y - expected) > 5
-  is_slip <- is_slip & (is_logged | in_sds(10^y - 10^expected) > max(4, sqrt(length(y) / 50)))
-  replace(excess, rows[which(is_slip)], (y - expected)[which(is_slip)])
+  run_core(core_find_slips, list(y = core_gaps(y), x = core_gaps(x), is_logged = is_logged))
 }
 
 #' @param excess Numeric vector from `find_slips()`.
@@ -197,9 +178,9 @@ log_sizes <- function(x) {
 #' @noRd
 screen_slips <- function(values, labels = seq_len(nrow(values))) {
   logs <- log_sizes(values)
-  centred <- sweep(logs, 2L, colMeans(logs, na.rm = TRUE))
+  centred <- logs - rep(colMeans(logs, na.rm = TRUE), each = nrow(logs))
   # The column with the wildest value goes first, so that its slip is not blamed on another.
-  reach <- apply(abs(centred), 2L, max, 0, na.rm = TRUE)
+  reach <- vapply(seq_len(ncol(logs)), function(j) max(abs(centred[, j]), 0, na.rm = TRUE), 1)
   totals <- rowSums(centred, na.rm = TRUE)
   counts <- rowSums(!is.na(centred))
   for (j in order(-reach)[seq_len(sum(reach > log10(5) / 2))]) {

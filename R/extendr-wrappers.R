@@ -35,3 +35,6 @@ core_shape_pca <- function(request, context) .Call(wrap__core_shape_pca, request
 core_warp <- function(request, context) .Call(wrap__core_warp, request, context)
 
 core_mixing_limits <- function() .Call(wrap__core_mixing_limits)
+
+core_find_slips <- function(request, context) .Call(wrap__core_find_slips, request, context)
+core_copied_rows <- function(request, context) .Call(wrap__core_copied_rows, request, context)

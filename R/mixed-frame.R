@@ -46,7 +46,7 @@ mixed_frame <- function(parts, inputs) {
   omitted <- if (anyNA(sample$data, recursive = TRUE)) {
     omitted_rows(sample$data, inputs$na.action)
   }
-  sample <- keep_rows(sample, setdiff(seq_len(nrow(sample$data)), omitted))
+  sample <- keep_rows(sample, which(tabulate(as.integer(omitted), nrow(sample$data)) == 0L))
   if (nrow(sample$data) == 0L) {
     abort("data", "No rows are left to fit.")
   }

@@ -69,10 +69,8 @@ update_result <- function(object, formula., ..., evaluate = TRUE) {
     # What the old formula used keeps its meaning, and what is new belongs to the caller.
     kept <- environment(changed[[name]])
     kept <- if (!identical(kept, topenv(kept))) as.list(kept, all.names = TRUE)
-    inputs[[name]] <- `environment<-`(
-      changed[[name]],
-      list2env(as.list(kept), parent = environment(formula))
-    )
+    inputs[[name]] <- changed[[name]]
+    environment(inputs[[name]]) <- list2env(as.list(kept), parent = environment(formula))
     inputs$data <- with_new_columns(inputs[["data"]], formula, call$data, caller)
   }
   if (is.language(call$data) && !"data" %in% c(names(inputs), names(changes))) {

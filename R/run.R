@@ -126,3 +126,10 @@ with_seed <- function(seed, code) {
   }
   code
 }
+
+#' Numbers as the core reads them, which has no `NA`: a gap is infinite
+#' @param x Numeric vector or matrix.
+#' @noRd
+core_gaps <- function(x) {
+  as.double(if (anyNA(x)) replace(x, is.na(x), Inf) else x)
+}

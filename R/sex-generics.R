@@ -92,8 +92,5 @@ new_study <- function(method, reference, new) {
 #' @param values Numeric matrix, with a row for each specimen.
 #' @noRd
 core_table <- function(values) {
-  if (anyNA(values)) {
-    values[is.na(values)] <- Inf
-  }
-  list(values = t(values), columns = ncol(values))
+  list(values = core_gaps(t(values)), columns = ncol(values))
 }

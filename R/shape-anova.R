@@ -109,10 +109,7 @@ shape_design <- function(shapes, formula, data, screen) {
   }
   x <- design_matrix(`attr<-`(terms, "intercept", 1L), sample$data, NULL)
   if (screen) {
-    for (name in names(Filter(
-      is.vector,
-      Filter(is.numeric, data[names(data) %in% all.vars(terms)])
-    ))) {
+    for (name in names(Filter(is_plain_number, data[names(data) %in% all.vars(terms)]))) {
       screen_slips(as.matrix(data[rows, name, drop = FALSE]), rows)
     }
     screen_specimens(shapes, rows, c(data, attr(shapes$landmarks, "specimens")), FALSE, sample$data)

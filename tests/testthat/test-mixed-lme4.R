@@ -255,7 +255,7 @@ test_that("a binary model's standard errors hold when a variance is large", {
   formula <- outcome ~ treatment * time + (time | patientID)
   toenail <- peer_data("toenail")
   # glmmTMB and lme4 agree on 1.03.
-  expect_near(sqrt(vcov(glmer(formula, toenail, binomial))[1, 1]), 1.03, 0.01)
+  expect_near(sqrt(vcov(glmer(formula, toenail, binomial))[2, 2]), 1.03, 0.01)
   for (seed in 1:3) {
     data <- seeded(
       seed = seed,

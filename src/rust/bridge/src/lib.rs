@@ -11,6 +11,7 @@ mod mixed;
 mod ordinal;
 mod regression;
 mod run;
+mod screen;
 mod shape;
 
 extendr_module! {
@@ -22,5 +23,6 @@ extendr_module! {
     use mixed;
     use ordinal;
     use regression;
+    use screen;
     use shape;
 }

@@ -17,6 +17,7 @@ pub mod mixed;
 pub mod numerics;
 pub mod ordinal;
 pub mod regression;
+pub mod screen;
 pub mod shape;
 
 pub use error::{Error, Result};
