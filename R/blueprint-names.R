@@ -57,7 +57,7 @@ match_names <- function(names, candidates, what) {
   repeated <- intersect(exact, labels[[best]][duplicated(labels[[best]])])
   if (length(lacking) + length(repeated) > 0L) {
     abort(
-      "names",
+      c("names", "data"),
       "The names in {what} must match, one for one.",
       x = if (length(lacking) > 0L) "It has no match for {first_few(lacking, quote = TRUE)}.",
       x = if (length(repeated) > 0L) "It repeats {first_few(repeated, quote = TRUE)}.",

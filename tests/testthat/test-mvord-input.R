@@ -77,7 +77,7 @@ test_that("long and wide data, weights and copies, and any order of rows give on
 
 test_that("rows with no score are dropped and counted", {
   padded <- rbind(scores, transform(scores[1:30, ], A = NA, B = NA, C = NA))
-  expect_message(again <- update(fit, data = padded), "Dropped 30 of 280")
+  expect_message(again <- update(fit, data = padded), "Dropped 30 subjects with no score")
   expect_equal(c(nobs(again), BIC(again), vcov(again)), c(250, BIC(fit), vcov(fit)))
   expect_match(printed(summary(again)), "Subjects left out: 30")
 })

@@ -68,7 +68,12 @@ test_that("specimens' data are matched by name, and their sexes read as sexes", 
   expect_equal(found$df, c(1, 122, 123))
   expect_message(shape_anova(skull_shapes, ~size, data.frame(size = 1:125)), "own column")
 
-  expect_refusal(shape_anova(skull_shapes, ~sex, data[-1, ]), "data", "125 specimens, not 124")
+  expect_refusal(shape_anova(skull_shapes, ~sex, data[-1, ]), "names", "no match for \"skull001\"")
+  expect_refusal(
+    shape_anova(skull_shapes, ~sex, data.frame(sex = skull_sex[-1])),
+    "data",
+    "125 specimens, not 124"
+  )
   expect_refusal(shape_anova(skull_shapes, ~Sex), "formula", "Upper and lower case")
   expect_refusal(shape_anova(skull_shapes, ~id, data), "too_few_rows", "none is left over")
   expect_refusal(shape_anova(skull_shapes, ~ size + I(2 * size)), "empty_term", "I\\(2 \\* size\\)")

@@ -81,7 +81,7 @@ test_that("the intraclass correlations are Shrout and Fleiss's", {
     gappy <- intraclass_correlation(rbind(expected$table, c(1, NA, 2, 3))),
     "Dropped 1 row"
   )
-  expect_equal(gappy, found)
+  expect_equal(tidy(gappy), tidy(found))
   expect_refusal(intraclass_correlation(cbind(1:5)), "data", "two or more raters")
   expect_refusal(
     intraclass_correlation(data.frame(a = 1:2, b = c("1,5", "2"))),
