@@ -77,6 +77,12 @@ reference:
       - mvord-methods
       - polycor
       - rectangle_probability
+  - title: Data in, and results out
+    contents:
+      - data-input
+      - describe_methods
+      - update-methods
+      - result-tables
   - title: Simulated data
     contents:
       - alligators

@@ -105,6 +105,7 @@ allometry <- function(
   if (!rlang::is_call(formula[[2L]], "cbind")) {
     return(report_notes(replace(fits[[1L]], "inputs", list(inputs))))
   }
+  fits <- lapply(fits, with_own_inputs, inputs)
   class <- "dimorphia_allometries"
   report_notes(structure(
     fits,
@@ -113,6 +114,20 @@ allometry <- function(
     format_version = format_version,
     class = class
   ))
+}
+
+#' Give one of many measurements the arguments that would fit it alone, with only the columns that it uses
+#' @param inputs List from `record_inputs()`, for them all.
+#' @inheritParams allometry_lines
+#' @noRd
+with_own_inputs <- function(fit, inputs) {
+  inputs$data <- inputs$data[
+    names(inputs$data) %in% c(all.vars(fit$formula), all.vars(inputs$group))
+  ]
+  flags <- pad_rows(fit$data["distorted"], fit$rows, nrow(inputs$data))[[1L]]
+  inputs[c("formula", "distorted", "isometry")] <- list(fit$formula, flags, fit$isometry)
+  fit$call$formula <- fit$formula
+  replace(fit, "inputs", list(inputs))
 }
 
 #' @export

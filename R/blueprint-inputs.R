@@ -8,8 +8,8 @@
 #' @param frame Environment that holds the other arguments.
 #' @noRd
 record_inputs <- function(call, quoted = list(), known = NULL, frame = parent.frame()) {
-  given <- intersect(names(call), c(names(quoted), ls(frame)))
-  given <- Filter(function(name) !rlang::is_missing(call[[name]]), given)
+  given <- names(call)[nzchar(names(call)) & names(call) %in% names(frame)]
+  given <- given[!vapply(as.list(call)[given], rlang::is_missing, TRUE)]
   inputs <- lapply(mget(setdiff(given, names(quoted)), frame), portable, known)
   for (name in intersect(given, names(quoted))) {
     inputs[[name]] <- settle_argument(quoted[[name]], known)

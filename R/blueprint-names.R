@@ -23,48 +23,56 @@ name_key <- function(x) {
 }
 
 #' The row of a table that belongs to each of some named things, or `NULL` if the table does not name them
-#'
-#' Names that only count upwards are places, and any column of numbers may hold a few by chance. So numbers are
-#' matched to those only in a column that is called an id.
-#'
 #' @param names Character vector, or `NULL`.
 #' @param candidates List of vectors that might hold the names, with the columns' names where they have any.
 #' @param what String: the table, as an error calls it.
 #' @noRd
 match_names <- function(names, candidates, what) {
-  is_id <- is_id_column(rlang::names2(candidates))
-  are_places <- list(name_key(names)) %in%
-    lapply(0:1, function(first) key_text(seq_along(names) - first))
-  is_open <- vapply(candidates, function(x) is.atomic(x) && is.null(dim(x)) && length(x) > 0L, TRUE)
-  ranked <- order(!is_id)[(is_open & (is_id | !are_places))[order(!is_id)]]
-  labels <- lapply(candidates[ranked], function(x) key_text(plain_column(x)))
-  found <- lapply(labels, match_labels, x = names, key = name_key)
-  shares <- vapply(found, function(places) mean(!is.na(places)), 1)
-  is_chance <- vapply(candidates[ranked], is.numeric, TRUE) & !is_id[ranked] & shares < 0.9
-  best <- which.max(replace(shares, is_chance | shares %in% c(0, NaN), NA))
-  if (length(best) == 0L) {
+  labels <- best_labels(names, candidates)
+  if (is.null(labels) || identical(name_key(labels), name_key(names))) {
+    return(if (!is.null(labels)) seq_along(names))
+  }
+  places <- match_labels(names, labels, name_key)
+  # A few that agree, each in its own row, speak for the order and not for the names.
+  if (mean(!is.na(places)) <= 0.5 && all(places == seq_along(places), na.rm = TRUE)) {
     return(NULL)
   }
-  places <- found[[best]]
-  keys <- name_key(labels[[best]])
-  is_in_order <- identical(keys, name_key(names))
-  if (is_in_order || (shares[[best]] <= 0.5 && all(places == seq_along(places), na.rm = TRUE))) {
-    return(if (is_in_order) seq_along(names))
-  }
   lacking <- unique(names[is.na(places)])
-  spare <- labels[[best]][!keys %in% name_key(names)]
-  exact <- labels[[best]][places]
-  repeated <- intersect(exact, labels[[best]][duplicated(labels[[best]])])
+  repeated <- intersect(labels[places[!is.na(places)]], labels[duplicated(labels)])
+  spare <- labels[!seq_along(labels) %in% places]
   if (length(lacking) + length(repeated) > 0L) {
     abort(
       c("names", "data"),
       "The names in {what} must match, one for one.",
       x = if (length(lacking) > 0L) "It has no match for {first_few(lacking, quote = TRUE)}.",
       x = if (length(repeated) > 0L) "It repeats {first_few(repeated, quote = TRUE)}.",
-      i = if (length(spare) > 0L) {
-        "It has {first_few(spare, quote = TRUE)}, which nothing matches."
-      }
+      i = if (length(spare) > 0L) "It has {first_few(spare, quote = TRUE)}, which nothing matches."
     )
   }
   places
+}
+
+#' The candidate that holds the most of some names, as text, or `NULL` if none holds any
+#'
+#' Any column of numbers may hold a few by chance. Names that only count upwards are places, which nothing but an id
+#' can match, and an id that counts from another start does not.
+#'
+#' @inheritParams match_names
+#' @noRd
+best_labels <- function(names, candidates) {
+  keys <- name_key(names)
+  counts_up <- function(from) identical(keys, as.character(seq_along(keys) + from - 1L))
+  are_places <- counts_up(0L) || counts_up(1L)
+  share_of <- function(x, is_id) {
+    if (!is.atomic(x) || !is.null(dim(x)) || (are_places && !is_id)) {
+      return(0)
+    }
+    share <- mean(keys %in% name_key(key_text(x)))
+    is_chance <- is.numeric(x) && !is_id && share < 0.9
+    is_offset <- are_places && share < 1 && (share <= 0.5 || isFALSE(is.unsorted(x)))
+    if (is_chance || is_offset) 0 else share
+  }
+  is_id <- is_id_column(rlang::names2(candidates))
+  shares <- if (length(keys) > 0L) as.double(Map(share_of, candidates, is_id))
+  if (any(shares > 0)) as_text(key_text(candidates[[order(-shares, !is_id)[[1L]]]]))
 }

@@ -13,6 +13,8 @@
 #' | `simulate()` and `bootMer()` of a weighted `lmer()` | The weights are ignored | They are used |
 #' | `predict(se.fit = TRUE)` with crossed terms | The standard errors can be wrong by a quarter or more | They follow from the mixed-model equations |
 #' | Predictors on large or distant scales | The optimum can be missed, with warnings | The fit does not depend on units or origins, and nor does [isSingular()] |
+#' | `I(x - mean(x))` and its like in `predict()` | The mean is the new data's | It is the fitted data's |
+#' | `update()` | It uses whatever the workspace now holds under the data's name | It uses the fit's own data, unless given `data` |
 #' | Convergence warnings | Given at some true optima | Given only when the search has not converged |
 #' | A new level of a fixed factor in `predict()` | "non-conformable arguments" | The error names the variable and the level |
 #' | One random effect for each row, as in `(0 + crushed | specimen)` | Refused unless checks are switched off | Fitted whenever it is identified |
@@ -25,11 +27,13 @@
 #' @section Additions:
 #' * `summary()` and `anova()` of a linear model have Satterthwaite's p-values, without lmerTest.
 #'   `anova()` keeps lme4's sequential tests. For lmerTest's default table, use `type = 3`.
-#' * Rows that are dropped for missing values are reported, unless `na.action` is given.
+#' * Rows that are dropped for missing values are reported, unless `na.action` is given. So are rows that are
+#'   exact copies: see `?"data-input"`.
 #'
 #' @section Different objects:
 #' * A fit is a plain list, not a `merMod`. Packages that look for that class do not know it. emmeans,
 #'   `car::Anova()`, `boot::boot.ci()` and the broom generics do.
+#' * The formula's environment holds only what the formula uses. The data are in `fit$inputs$data`.
 #' * `vcov()` is an ordinary matrix, and the plots are ggplots.
 #' * The example data stay in lme4: use `data(sleepstudy, package = "lme4")`.
 #'

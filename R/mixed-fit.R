@@ -24,7 +24,8 @@
 #'
 #' Laplace's approximation uses the expected curvature for binomial and count families, as lme4 does,
 #' and the observed curvature for the others. The standard errors of a generalised model allow for
-#' the uncertainty of all its other parameters, unless `nAGQ = 0`.
+#' the uncertainty of all its other parameters, unless `nAGQ = 0`. If the likelihood's curvature is flat or
+#' undefined they take the variances as known, with a warning.
 #'
 #' @section When the data cannot tell:
 #' * A fixed-effect column that repeats earlier ones, such as a constant, is dropped with a message.

@@ -4,7 +4,7 @@
 #' @noRd
 row_arguments <- function(quoted, formula, data) {
   env <- environment(formula)
-  lapply(quoted, function(quosure) {
+  lapply(Filter(Negate(rlang::quo_is_missing), quoted), function(quosure) {
     outside <- setdiff(all.vars(quosure), names(data))
     is_at_formula <- !identical(env, globalenv()) && any(vapply(outside, exists, TRUE, env))
     if (is_at_formula) rlang::quo_set_env(quosure, env) else quosure

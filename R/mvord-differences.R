@@ -24,7 +24,8 @@
 #' * Joint probabilities are deterministic.
 #'
 #' @section Additions:
-#' `anova()`, `update()`, `simulate()`, `confint()` for every parameter, `tidy()`, `glance()` and `plot()`.
+#' `anova()`, `update()`, `simulate()`, `confint()` for every parameter, `tidy()`, `glance()`, `augment()`
+#' and `plot()`.
 #'
 #' @section Different objects:
 #' `summary()` returns its tables, and prints like any other summary. Of `fit$rho`, only `n`, `ndim`,

@@ -269,6 +269,11 @@ mvord_sample <- function(inputs) {
     ids = rownames(rows)
   )
   covariates$x <- error_part$x <- NULL
+  both <- list(
+    data = c(left$data, given$data),
+    blueprint = c(left$blueprint, given$blueprint),
+    rows = seq_len(nrow(data))
+  )
   list(
     sample = sample_rows(sample, kept),
     layout = layout,
@@ -277,7 +282,7 @@ mvord_sample <- function(inputs) {
     error_part = error_part,
     groups = groups,
     dropped = rownames(rows)[-kept],
-    data_notes = c(character(), repeats_note(cbind(left$data, given$data), seq_len(nrow(data))))
+    data_notes = c(character(), sample_repeats(both, data))
   )
 }
 

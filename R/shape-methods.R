@@ -113,6 +113,16 @@ method_sentences.dimorphia_shapes <- function(fit) {
   x
 }
 
+#' @exportS3Method utils::tail
+tail.dimorphia_shapes <- function(x, n = 6L, ...) {
+  x[utils::tail(seq_along(x$size), n)]
+}
+
+#' @exportS3Method utils::head
+head.dimorphia_shapes <- function(x, n = 6L, ...) {
+  x[utils::head(seq_along(x$size), n)]
+}
+
 #' @rdname shape-methods
 #' @export
 subset.dimorphia_shapes <- function(x, subset, ...) {

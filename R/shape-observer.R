@@ -54,8 +54,9 @@ intraclass_correlation <- function(ratings, level = 0.95, screen = TRUE) {
   table <- shrout_fleiss(values, level)
   if (screen) {
     screen_slips(values, sample$rows)
+    attr(table, "notes") <- sample_repeats(sample, ratings)
   }
-  new_agreement(table, NULL, sample)
+  report_notes(new_agreement(table, NULL, sample))
 }
 
 #' @rdname intraclass_correlation
@@ -103,7 +104,11 @@ new_agreement <- function(table, methods, sample) {
     "Agreement was measured by intraclass correlations (Shrout and Fleiss 1979).",
     rows_sentence(length(sample$rows), length(sample$dropped))
   )
-  structure(table, methods = methods, class = c("dimorphia_agreement", "data.frame"))
+  structure(
+    table,
+    methods = methods,
+    class = c("dimorphia_agreement", "dimorphia_noted", "data.frame")
+  )
 }
 
 #' @export

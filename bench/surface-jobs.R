@@ -31,7 +31,7 @@ not_computing <- c(
     "names_constraints",
     "negative.binomial"
   ),
-  c("ngrps", "published_sex_model", "terry_model", "thresholds")
+  c("describe_methods", "ngrps", "published_sex_model", "terry_model", "thresholds")
 )
 
 simulate_panel <- function(n) {

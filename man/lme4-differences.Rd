@@ -16,6 +16,8 @@ listed here. The comparisons are with lme4 2.0.6.
    \code{simulate()} and \code{bootMer()} of a weighted \code{lmer()} \tab The weights are ignored \tab They are used \cr
    \code{predict(se.fit = TRUE)} with crossed terms \tab The standard errors can be wrong by a quarter or more \tab They follow from the mixed-model equations \cr
    Predictors on large or distant scales \tab The optimum can be missed, with warnings \tab The fit does not depend on units or origins, and nor does \code{\link[=isSingular]{isSingular()}} \cr
+   \code{I(x - mean(x))} and its like in \code{predict()} \tab The mean is the new data's \tab It is the fitted data's \cr
+   \code{update()} \tab It uses whatever the workspace now holds under the data's name \tab It uses the fit's own data, unless given \code{data} \cr
    Convergence warnings \tab Given at some true optima \tab Given only when the search has not converged \cr
    A new level of a fixed factor in \code{predict()} \tab "non-conformable arguments" \tab The error names the variable and the level \cr
    One random effect for each row, as in `(0 + crushed \tab specimen)` \tab Refused unless checks are switched off \cr
@@ -31,7 +33,8 @@ listed here. The comparisons are with lme4 2.0.6.
 \itemize{
 \item \code{summary()} and \code{anova()} of a linear model have Satterthwaite's p-values, without lmerTest.
 \code{anova()} keeps lme4's sequential tests. For lmerTest's default table, use \code{type = 3}.
-\item Rows that are dropped for missing values are reported, unless \code{na.action} is given.
+\item Rows that are dropped for missing values are reported, unless \code{na.action} is given. So are rows that are
+exact copies: see \code{?"data-input"}.
 }
 }
 
@@ -40,6 +43,7 @@ listed here. The comparisons are with lme4 2.0.6.
 \itemize{
 \item A fit is a plain list, not a \code{merMod}. Packages that look for that class do not know it. emmeans,
 \code{car::Anova()}, \code{boot::boot.ci()} and the broom generics do.
+\item The formula's environment holds only what the formula uses. The data are in \code{fit$inputs$data}.
 \item \code{vcov()} is an ordinary matrix, and the plots are ggplots.
 \item The example data stay in lme4: use \code{data(sleepstudy, package = "lme4")}.
 }

@@ -120,7 +120,8 @@ search runs on orthogonal columns, which makes the fit independent of units and 
 
 Laplace's approximation uses the expected curvature for binomial and count families, as lme4 does,
 and the observed curvature for the others. The standard errors of a generalised model allow for
-the uncertainty of all its other parameters, unless \code{nAGQ = 0}.
+the uncertainty of all its other parameters, unless \code{nAGQ = 0}. If the likelihood's curvature is flat or
+undefined they take the variances as known, with a warning.
 }
 
 \section{When the data cannot tell}{

@@ -33,7 +33,8 @@ to a tenth in our trials.
 
 \section{Additions}{
 
-\code{anova()}, \code{update()}, \code{simulate()}, \code{confint()} for every parameter, \code{tidy()}, \code{glance()} and \code{plot()}.
+\code{anova()}, \code{update()}, \code{simulate()}, \code{confint()} for every parameter, \code{tidy()}, \code{glance()}, \code{augment()}
+and \code{plot()}.
 }
 
 \section{Different objects}{
