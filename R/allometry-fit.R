@@ -121,11 +121,15 @@ allometry <- function(
 #' @inheritParams allometry_lines
 #' @noRd
 with_own_inputs <- function(fit, inputs) {
-  inputs$data <- inputs$data[
-    names(inputs$data) %in% c(all.vars(fit$formula), all.vars(inputs$group))
-  ]
-  flags <- pad_rows(fit$data["distorted"], fit$rows, nrow(inputs$data))[[1L]]
-  inputs[c("formula", "distorted", "isometry")] <- list(fit$formula, flags, fit$isometry)
+  if (!is.null(inputs$distorted) && !rlang::quo_is_symbol(inputs$distorted)) {
+    inputs$distorted <- pad_rows(fit$data["distorted"], fit$rows, nrow(inputs$data))[[1L]]
+  }
+  used <- unlist(lapply(
+    Filter(is.call, list(fit$formula, inputs$group, inputs$distorted)),
+    all.vars
+  ))
+  inputs$data <- inputs$data[names(inputs$data) %in% used]
+  inputs[c("formula", "isometry")] <- fit[c("formula", "isometry")]
   fit$call$formula <- fit$formula
   replace(fit, "inputs", list(inputs))
 }

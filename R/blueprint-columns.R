@@ -78,14 +78,12 @@ plain_column <- function(x) {
 #' @noRd
 gather_inputs <- function(variable, data, outside) {
   gather <- function(name) {
-    find_column(name, data) %||%
-      {
-        found <- get0(name, variable$env)
-        if (!outside && (is.name(variable$expression) || !is_number(found))) {
-          abort_unknown_column(name, data)
-        }
-        if (outside && !is.function(found)) plain_column(found)
-      }
+    column <- find_column(name, data)
+    found <- if (is.null(column)) get0(name, variable$env)
+    if (is.null(column) && !outside && (is.name(variable$expression) || !is_number(found))) {
+      abort_unknown_column(name, data)
+    }
+    if (outside && !is.function(found)) column %||% plain_column(found) else column
   }
   Filter(Negate(is.null), lapply(stats::setNames(nm = free_names(variable$expression)), gather))
 }

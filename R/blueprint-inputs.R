@@ -48,13 +48,9 @@ portable <- function(x, known = NULL) {
   copies <- utils::hashtab("address")
   shrink <- function(x, known = NULL) {
     if (is.list(x) && !is.data.frame(x) && !inherits(x, "family")) {
-      is_code <- vapply(
-        unclass(x),
-        function(part) is.function(part) || inherits(part, "formula"),
-        TRUE
-      )
+      code <- which(vapply(unclass(x), inherits, TRUE, c("function", "formula")))
       return(
-        if (any(is_code)) replace(x, is_code, lapply(unclass(x)[is_code], shrink, known)) else x
+        if (length(code) > 0L) replace(x, code, lapply(unclass(x)[code], shrink, known)) else x
       )
     }
     env <- if (inherits(x, "formula") || typeof(x) == "closure") environment(x)

@@ -78,11 +78,8 @@ update_result <- function(object, formula., ..., evaluate = TRUE) {
     inform(sprintf(text, deparse1(call$data)), "workspace")
   }
   fit <- call_with_inputs(plan$fitter, call, inputs, caller)
-  if (is.null(fit[["call"]])) {
-    `attr<-`(fit, "call", strip_formulas(call))
-  } else {
-    `[[<-`(fit, "call", strip_formulas(call))
-  }
+  call <- strip_formulas(call)
+  if (is.null(fit[["call"]])) `attr<-`(fit, "call", call) else replace(fit, "call", list(call))
 }
 
 #' @param formula Formula or string.

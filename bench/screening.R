@@ -4,7 +4,9 @@ source("bench/study.R")
 set.seed(2027)
 
 adults <- function(n) data.frame(sex = rep_len(c("F", "M"), n), y = rnorm(n, c(41, 50), 3))
-fossils <- function(n, ...) with(simulate_allometry(n, ...), data.frame(x = skull, y = snout, crushed))
+fossils <- function(n, ...) {
+  with(simulate_allometry(n, ...), data.frame(x = skull, y = snout, crushed))
+}
 growing <- function(n, ...) with(simulate_growth(n, ...), data.frame(x = age, y = size))
 line <- quote(allometry(y ~ x, data, crushed))
 curve <- quote(growth_dimorphism(y ~ x, data, method = "least_squares"))
@@ -25,17 +27,15 @@ rates <- function(design, n) {
   refused <- run_replicates(300, function(i) {
     data <- designs[[design]][[1]](n)
     call <- designs[[design]][[2]]
-    sound <- which(!data$crushed %in% TRUE | logical(n))
+    sound <- setdiff(seq_len(n), which(as.logical(data$crushed)))
     row <- if (length(sound) > 0) sound[sample.int(length(sound), 1)] else sample.int(n, 1)
-    with_value <- function(value) is_refused(call, `[<-`(data, row, "y", value))
-    c(
-      sound = is_refused(call, data),
-      code = with_value(9999),
-      tenfold = with_value(10 * data$y[row]),
-      tenth = with_value(data$y[row] / 10)
-    )
+    # An error takes longer than a fit, so each sample gets one of the faults.
+    faults <- c(code = 9999, tenfold = 10 * data$y[row], tenth = data$y[row] / 10)
+    fault <- i %% 3 + 1
+    caught <- is_refused(call, `[<-`(data, row, "y", faults[[fault]]))
+    c(sound = is_refused(call, data), replace(faults * NA, fault, caught))
   })
-  average(refused)
+  average(refused, na.rm = TRUE)
 }
 cells <- expand.grid(n = c(12, 50, 300), design = names(designs), stringsAsFactors = FALSE)
 cells <- cbind(cells, round(t(mapply(rates, cells$design, cells$n, USE.NAMES = FALSE)), 3))

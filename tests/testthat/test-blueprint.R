@@ -236,6 +236,11 @@ test_that("update() takes what is new from its caller", {
   few$double <- 2 * few$head
   expect_equal(coef(update(fit, . ~ double))[["slope"]], coef(fit)[["slope"]])
   expect_equal(update(fit, method = "sma", evaluate = FALSE)$data, quote(few))
+  several <- allometry(cbind(shaft, size) ~ head, heads, cbind(age > 20, age > 10), screen = FALSE)
+  expect_equal(
+    coef(update(several$size, shift = TRUE)),
+    coef(allometry(size ~ head, heads, age > 10, shift = TRUE, screen = FALSE))
+  )
   curved <- seeded(quietly(update(enzyme_fit, . ~ . + 1, draws = 50)))
   expect_equal(curved$formula[[3]], quote(top[state] * conc / (half + conc) + 1))
 })
