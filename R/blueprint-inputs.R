@@ -57,7 +57,8 @@ portable <- function(x, known = NULL) {
     if (is.null(env) || isNamespace(env) || identical(env, emptyenv())) {
       return(x)
     }
-    copy <- copies[[env]] <- copies[[env]] %||% new.env(parent = topenv(env))
+    copy <- utils::gethash(copies, env, new.env(parent = topenv(env)))
+    utils::sethash(copies, env, copy)
     needed <- needed_values(x, env, known)
     fresh <- setdiff(names(needed), names(copy))
     list2env(needed[fresh], copy)

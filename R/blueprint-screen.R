@@ -124,11 +124,9 @@ refuse_codes <- function(x, bad, name) {
 #' @noRd
 check_not_sex_codes <- function(x, name) {
   values <- unique(x[!is.na(x)])
-  is_coded <- length(values) %in%
-    3:6 &&
-    (grepl("^(sex|gender)", label_key(name)) ||
-      all(values %in% c(0:2, 9, missing_codes)) && any(!values %in% 0:2))
-  if (is_coded) {
+  is_sex <- grepl("^(sex|gender)", label_key(name))
+  has_code <- all(values %in% c(0:2, 9, missing_codes)) && any(!values %in% 0:2)
+  if (length(values) %in% 3:6 && (is_sex || has_code)) {
     abort(
       c("missing_code", "data"),
       "{.var {name}} has the codes {sort(values)}, which would be fitted as a slope.",

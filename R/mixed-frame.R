@@ -68,10 +68,9 @@ omitted_rows <- function(frame, action) {
     error = function(error) frame
   )
   if (!is.data.frame(kept) || anyNA(kept, recursive = TRUE)) {
-    gappy <- names(Filter(anyNA, frame))
     abort(
       "data",
-      "{.var {gappy}} {?has/have} missing values, which {.arg na.action} does not drop."
+      "{.var {names(Filter(anyNA, frame))}} {?has/have} missing values, which {.arg na.action} does not drop."
     )
   }
   is_dropped <- !rownames(frame) %in% rownames(kept)

@@ -21,7 +21,8 @@
 #' @param ... For `anova()`, more fits. Otherwise must be empty.
 #' @return `simulate()` gives a list of data frames, each with a row for each subject and a column for each
 #'   trait. A score that was missing stays so. `pseudo_R_squared()` gives McFadden's, against independent
-#'   traits with no covariates. `augment()` gives each subject's scores and their probability. `plot()` draws the coefficients with their 95% intervals.
+#'   traits with no covariates. `augment()` gives each subject's scores and their probability.
+#'   `plot()` draws the coefficients with their 95% intervals.
 #' @examples
 #' pubes <- simulate(terry_model(), females = 347, males = 427, seed = 1)
 #' fit <- mvord(MMO2(VA, SPC) ~ 0 + sex, pubes)

@@ -2,19 +2,20 @@
 #' @param x Landmarks.
 #' @noRd
 screen_landmarks <- function(x) {
-  x <- unclass(x)
-  is_code <- matrix(x[, 1L, ] == x[, 2L, ] & x[, 1L, ] == x[, ncol(x), ], nrow(x))
-  is_code[which(is_code)] <- x[, 1L, ][which(is_code)] %in% missing_codes
-  for (j in which(colSums(is_code, na.rm = TRUE) > 0L)) {
-    rest <- matrix(x[which(!is_code[, j]), , j], ncol = ncol(x))
-    distances <- sqrt(colSums((t(x[,, j]) - colMeans(rest))^2))
-    far <- which(is_code[, j] & distances > 3 * max(distances[!is_code[, j]], 0, na.rm = TRUE))
+  flat <- matrix(x, ncol = dim(x)[3L])
+  tied <- which(flat[seq_len(nrow(x)), ] == flat[nrow(x) + seq_len(nrow(x)), ])
+  for (j in unique((tied - 1L) %/% nrow(x) + 1L)) {
+    points <- matrix(flat[, j], nrow(x))
+    is_code <- points[, 1L] %in% missing_codes & rowSums(points != points[, 1L]) == 0L
+    rest <- stats::na.omit(points[!is_code, , drop = FALSE])
+    distances <- sqrt(colSums((t(points) - colMeans(rest))^2))
+    far <- which(is_code & distances > 3 * max(distances[!is_code], 0, na.rm = TRUE))
     if (nrow(rest) > 2L && length(far) > 0L) {
       abort(
         c("missing_code", "data"),
         "Specimen {.val {dimnames(x)[[3]][j]}} seems to have a code for a missing landmark.",
-        x = "Landmark {first_few(far)} is at {x[far[1], 1, j]} on every axis, far from the others.",
-        i = "Record it as {.code NA}, or read the file with {.code missing = {x[far[1], 1, j]}}.",
+        x = "Landmark {first_few(far)} is at {points[far[1], 1]} on every axis, far from the others.",
+        i = "Record it as {.code NA}, or read the file with {.code missing = {points[far[1], 1]}}.",
         screen_remedy
       )
     }

@@ -24,7 +24,7 @@ is_refused <- function(call, data) {
   inherits(outcome, c("dimorphia_error_slip", "dimorphia_error_missing_code"))
 }
 rates <- function(design, n) {
-  refused <- run_replicates(300, function(i) {
+  refused <- run_replicates(180, function(i) {
     data <- designs[[design]][[1]](n)
     call <- designs[[design]][[2]]
     sound <- setdiff(seq_len(n), which(as.logical(data$crushed)))

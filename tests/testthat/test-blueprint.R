@@ -183,9 +183,9 @@ test_that("accented names are found in the C locale", {
 
 made_inside <- function(call, data = heads) {
   ballast <- runif(1e6)
-  bundle <- list(ballast = ballast, sex = data$sex)
   power <- 0.5
-  root <- function(x) x^power
+  made <- list(bundle = list(ballast = ballast, sex = data$sex), root = function(x) x^power)
+  list2env(made, environment())
   seeded(quietly(eval(call)))
 }
 inside_calls <- alist(
