@@ -16,7 +16,7 @@
 #' @param ... Arguments of `simulate_allometry()`. For the methods, must be empty.
 #' @param level Number: the confidence level.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
-#' @param x,object The result of `allometry_study()`.
+#' @param object The result of `allometry_study()`.
 #' @return `simulate_allometry()` gives a data frame of `skull`, `snout`, `crushed`, and `true_snout`, the
 #'   measurement before distortion.
 #'

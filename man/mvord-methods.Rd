@@ -77,7 +77,8 @@ coefficients. The limits of a correlation or an sd stay within its range.}
 \value{
 \code{simulate()} gives a list of data frames, each with a row for each subject and a column for each
 trait. A score that was missing stays so. \code{pseudo_R_squared()} gives McFadden's, against independent
-traits with no covariates. \code{augment()} gives each subject's scores and their probability. \code{plot()} draws the coefficients with their 95\% intervals.
+traits with no covariates. \code{augment()} gives each subject's scores and their probability.
+\code{plot()} draws the coefficients with their 95\% intervals.
 }
 \description{
 These have mvord's names and shapes. \code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} give the composite criteria, CLAIC and CLBIC,

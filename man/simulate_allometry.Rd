@@ -55,7 +55,7 @@ distorted one, in log10 units.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
-\item{x, object}{The result of \code{allometry_study()}.}
+\item{object}{The result of \code{allometry_study()}.}
 }
 \value{
 \code{simulate_allometry()} gives a data frame of \code{skull}, \code{snout}, \code{crushed}, and \code{true_snout}, the
