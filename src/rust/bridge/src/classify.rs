@@ -1,8 +1,8 @@
 //! Entry points for sex estimation.
 
 use dimorphia_core::classify::{
-    Count, Estimates, Prediction, Record, Regression, Trained, Validation, count_components,
-    estimate, predict, regress, sex_ratio, validate,
+    Count, Estimates, Fitted, Populations, Prediction, Record, Regression, Trained, Validation,
+    count_components, estimate, fit_latent, predict, regress, sex_ratio, validate,
 };
 use dimorphia_core::numerics::dense::flatten;
 use extendr_api::prelude::*;
@@ -13,6 +13,11 @@ use crate::run::run;
 #[extendr]
 fn core_predict_sex(request: Robj, context: List) -> List {
     run(&request, &context, predict)
+}
+
+#[extendr]
+fn core_fit_latent(request: Robj, context: List) -> List {
+    run(&request, &context, fit_latent)
 }
 
 #[extendr]
@@ -43,6 +48,7 @@ fn core_sex_ratio(request: Robj, context: List) -> List {
 extendr_module! {
     mod classify;
     fn core_predict_sex;
+    fn core_fit_latent;
     fn core_regress_sex;
     fn core_estimate_sex;
     fn core_count_components;
@@ -65,18 +71,53 @@ impl ToR for Regression {
 
 impl ToR for Prediction {
     fn to_r(self) -> Robj {
+        let [centres, errors] =
+            [0, 1].map(|at| column(&self.posteriors, |own| own.map(|own| own[at])));
         let Some(appraisal) = self.appraisal else {
-            return list!(log_ratios = self.log_ratios).into();
+            return list!(log_ratios = self.log_ratios, centres = centres, errors = errors).into();
         };
         let resemblance = appraisal
             .resemblance
             .map(|found| list!(distance = found.distance, p_value = found.p_value));
         list!(
             log_ratios = self.log_ratios,
+            centres = centres,
+            errors = errors,
+            share = or_null(appraisal.share.map(Vec::from)),
             typicality =
                 column(&appraisal.typicality, |&value| Some(value).filter(|value| !value.is_nan())),
             expected_accuracy = appraisal.expected_accuracy,
             resemblance = or_null(resemblance)
+        )
+        .into()
+    }
+}
+
+impl ToR for Fitted {
+    fn to_r(self) -> Robj {
+        let populations =
+            self.populations.map(|Populations { between, degrees, shifts, uncertainties }| {
+                list!(
+                    between = between,
+                    degrees = degrees,
+                    shifts = List::from_values(shifts),
+                    uncertainties = List::from_values(uncertainties)
+                )
+            });
+        list!(
+            cuts = List::from_values(self.cuts),
+            is_usable = self.is_usable,
+            coefficients = self.coefficients,
+            uncertainty = self.uncertainty,
+            within = List::from_values(self.within),
+            degrees = self.degrees,
+            own_degrees = self.own_degrees,
+            covariate_means = self.covariate_means,
+            covariate_covariance = self.covariate_covariance,
+            populations = or_null(populations),
+            shrinkage = self.shrinkage,
+            tail = self.tail,
+            converged = self.converged
         )
         .into()
     }
@@ -88,12 +129,7 @@ fn or_null(value: Option<impl Into<Robj>>) -> Robj {
 
 impl ToR for Count {
     fn to_r(self) -> Robj {
-        list!(
-            interval = self.interval.to_vec(),
-            failed = self.failed as i32,
-            prediction = self.prediction.to_r()
-        )
-        .into()
+        list!(interval = self.interval.to_vec(), failed = self.failed as i32).into()
     }
 }
 
@@ -141,7 +177,7 @@ impl ToR for Estimates {
 
 impl ToR for Trained {
     fn to_r(self) -> Robj {
-        let Self { centres, scales, layout, weights, corrections } = self;
+        let Self { centres, scales, layout, weights, corrections, root, tail } = self;
         let layout = list!(
             inputs = layout.inputs as i32,
             hidden = layout.hidden as i32,
@@ -152,7 +188,9 @@ impl ToR for Trained {
             scales = scales,
             layout = layout,
             weights = weights,
-            corrections = corrections
+            corrections = corrections,
+            root = root,
+            tail = tail
         )
         .into()
     }

@@ -15,7 +15,7 @@ pub struct Deviance<'a> {
     /// A row's product with the coefficients is the log odds against its own sex.
     x: &'a Mat<f64>,
     weights: &'a [f64],
-    sd: f64,
+    pub sd: f64,
     tolerance: f64,
     /// At the point last valued: each row's slope in its log odds, and the root of its curvature.
     pulls: Vec<f64>,

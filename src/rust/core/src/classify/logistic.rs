@@ -10,10 +10,13 @@ use faer::{ColRef, Mat};
 use serde::Deserialize;
 
 use super::deviance::Deviance;
+use super::moments::Moments;
+use super::ridge::Ridge;
 use super::table::Table;
+use super::tail::learn_tail;
 use super::{Classifier, Evidence};
 use crate::numerics::cone::Cone;
-use crate::numerics::dense::{Basis, flatten};
+use crate::numerics::dense::{Basis, dot, flatten};
 use crate::numerics::distinct::Distinct;
 use crate::numerics::optimise::definite_factor;
 use crate::numerics::rectangle::Accuracy;
@@ -30,11 +33,19 @@ const EXHAUSTIVE: usize = 8;
 #[derive(Deserialize)]
 pub struct Logistic {
     table: Table,
+    rule: Rule,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Rule {
     /// The first this many columns may be left out by BIC.
     selectable: usize,
+    /// Is the equation that of maximum likelihood, and taken as exact?
+    is_classic: bool,
 }
 
 /// An equation for the log odds of being female.
+#[derive(Default)]
 pub struct Regression {
     pub columns: Vec<usize>,
     /// The intercept, and then one for each column.
@@ -44,6 +55,7 @@ pub struct Regression {
     pub is_separated: bool,
     /// Those of the rows that it was fitted to.
     log_odds: f64,
+    tail: f64,
 }
 
 /// The equation of each subset of the columns that was tried.
@@ -54,11 +66,12 @@ type Solved = (Design, Vec<f64>);
 
 pub struct Prepared<'a> {
     table: &'a Table,
-    selectable: usize,
+    rule: Rule,
     male: &'a [bool],
     alike: Distinct,
     /// Kept only if many samples will be fitted.
     shared: Option<OnceLock<Option<Solved>>>,
+    whole: OnceLock<Option<Ridge>>,
 }
 
 /// Some kinds of row, in uncorrelated columns. Females' rows are negated, so that a row's product with
@@ -75,7 +88,7 @@ impl Logistic {
             None => u64::from(male.get(row) == Some(&true)),
         };
         let alike = Distinct::new(male.len() + new_rows, self.table.columns + 1, key);
-        Prepared::new(&self.table, self.selectable, male, alike).warmed()
+        Prepared::new(&self.table, self.rule, male, alike).warmed()
     }
 }
 
@@ -85,8 +98,8 @@ pub fn regress(study: &super::Study, job: Job) -> Result<Vec<Result<Regression>>
 }
 
 impl<'a> Prepared<'a> {
-    pub fn new(table: &'a Table, selectable: usize, male: &'a [bool], alike: Distinct) -> Self {
-        Self { table, selectable, male, alike, shared: None }
+    pub fn new(table: &'a Table, rule: Rule, male: &'a [bool], alike: Distinct) -> Self {
+        Self { table, rule, male, alike, shared: None, whole: OnceLock::new() }
     }
 
     /// Lets resamples start from the whole sample's fit, which saves time and changes nothing.
@@ -98,7 +111,7 @@ impl<'a> Prepared<'a> {
     pub fn regress(&self, job: Job) -> Result<Vec<Regression>> {
         let weights = self.reference_weights();
         let (columns, tried) = self.select(&weights, job)?;
-        let last = self.fit(&self.complete(&weights, &columns), &weights, &columns, job)?;
+        let last = self.equation(&weights, &columns, false, job)?;
         Ok(tried.into_values().chain([last]).collect())
     }
 
@@ -165,6 +178,7 @@ impl<'a> Prepared<'a> {
             bic,
             is_separated,
             log_odds,
+            tail: 0.0,
         })
     }
 
@@ -189,9 +203,76 @@ impl<'a> Prepared<'a> {
         Some((design.coefficients(&solve(design, &weights, start)?), log_odds))
     }
 
+    /// The posterior under the learnt prior. `near` is one for the same columns, which only saves time.
+    fn ridge(
+        &self,
+        weights: &[f64],
+        columns: &[usize],
+        near: Option<&Ridge>,
+        job: Job,
+    ) -> Result<(Regression, Ridge)> {
+        let kinds = self.complete(weights, columns);
+        let ((weights, log_odds), size) = (self.weigh(&kinds, weights)?, columns.len() + 1);
+        let (total, mut back) = (weights.iter().sum::<f64>(), Mat::identity(size, size));
+        let mut x = Mat::from_fn(kinds.len(), size, |i, j| match j {
+            0 => [-1.0, 1.0][usize::from(self.is_male(kinds[i]))],
+            _ => self.row(kinds[i])[columns[j - 1]],
+        });
+        let signs = x.col_as_slice(0).to_vec();
+        for j in 1..size {
+            let column = x.col_as_slice_mut(j);
+            let mean = dot(column, &weights) / total;
+            let squares: f64 =
+                column.iter().zip(&weights).map(|(x, w)| w * (x - mean).powi(2)).sum();
+            let scale = if Moments::varies(squares / total, [mean; 2]) {
+                (total / squares).sqrt()
+            } else {
+                0.0
+            };
+            column.iter_mut().zip(&signs).for_each(|(x, sign)| *x = sign * scale * (*x - mean));
+            (back[(j, j)], back[(0, j)]) = (scale, -scale * mean);
+        }
+        let found = Ridge::new(&x, &weights, near, job)?;
+        let mean = found.mean(&x, &weights);
+        let against = &x * &mean;
+        let ratios = (0..kinds.len())
+            .map(|i| (signs[i] * against[i] - log_odds, signs[i] > 0.0, weights[i]));
+        let regression = Regression {
+            tail: learn_tail(ratios),
+            columns: columns.to_vec(),
+            coefficients: flatten((&back * mean).as_mat()),
+            covariance: flatten((&back * &found.covariance * back.transpose()).as_ref()),
+            log_odds,
+            ..Regression::default()
+        };
+        Ok((regression, found))
+    }
+
+    /// The equation for some columns. A resample starts from the whole sample's, if that is kept.
+    fn equation(
+        &self,
+        weights: &[f64],
+        columns: &[usize],
+        is_resample: bool,
+        job: Job,
+    ) -> Result<Regression> {
+        let is_shared = is_resample && self.shared.is_some() && columns.len() == self.table.columns;
+        if !self.rule.is_classic {
+            let whole = || Some(self.ridge(&self.reference_weights(), columns, None, job).ok()?.1);
+            let near = is_shared.then(|| self.whole.get_or_init(whole).as_ref()).flatten();
+            return Ok(self.ridge(weights, columns, near, job)?.0);
+        }
+        match is_shared.then(|| self.refit(weights, job)).flatten() {
+            Some((coefficients, log_odds)) => {
+                Ok(Regression { coefficients, log_odds, ..Regression::default() })
+            }
+            None => self.fit(&self.complete(weights, columns), weights, columns, job),
+        }
+    }
+
     /// The columns with the least BIC on the rows that have every column, and each subset tried.
     fn select(&self, weights: &[f64], job: Job) -> Result<(Vec<usize>, Tried)> {
-        let (all, count) = (0..self.table.columns, self.selectable);
+        let (all, count) = (0..self.table.columns, self.rule.selectable);
         let mut tried = BTreeMap::new();
         if count == 0 {
             return Ok((all.collect(), tried));
@@ -257,23 +338,23 @@ impl Classifier for Prepared<'_> {
                 return Ok(Vec::new());
             }
             if !equations.contains_key(&columns) {
-                let is_shared = is_resample && columns.len() == self.table.columns;
-                let equation = match is_shared.then(|| self.refit(&weights, job)).flatten() {
-                    Some(equation) => equation,
-                    None => {
-                        let found =
-                            self.fit(&self.complete(&weights, &columns), &weights, &columns, job)?;
-                        (found.coefficients, found.log_odds)
-                    }
-                };
-                equations.insert(columns.clone(), equation);
+                equations
+                    .insert(columns.clone(), self.equation(&weights, &columns, is_resample, job)?);
             }
-            let (coefficients, log_odds) = &equations[&columns];
+            let (Regression { coefficients, covariance, log_odds, tail, .. }, mut x) =
+                (&equations[&columns], vec![1.0]);
             let of_row = |&row: &usize| {
-                let row = self.table.row(row);
-                let terms =
-                    columns.iter().zip(&coefficients[1..]).map(|(&j, slope)| slope * row[j]);
-                [coefficients[0] + terms.sum::<f64>() - log_odds, 0.0]
+                x.truncate(1);
+                x.extend(columns.iter().map(|&j| self.table.row(row)[j]));
+                let ratio = dot(coefficients, &x) - log_odds;
+                if self.rule.is_classic {
+                    return Evidence::exact(ratio);
+                }
+                let terms = covariance
+                    .chunks_exact(x.len())
+                    .zip(&x)
+                    .map(|(column, own)| own * dot(column, &x));
+                Evidence::averaged(ratio, terms.sum(), f64::INFINITY, *tail)
             };
             Ok(pattern.rows.iter().map(of_row).collect())
         })

@@ -1,7 +1,7 @@
-//! Sex from measurements.
+//! The classic discriminants, and the methods that need every measurement.
 //!
-//! Every method stands on a normal model of the two sexes, which copes with gaps, judges typicality
-//! and recentres a sample. The discriminants are that model itself.
+//! They stand on a normal model of the two sexes that is fitted by maximum likelihood, which fills
+//! gaps and judges typicality. The classic discriminants are that model itself.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -11,12 +11,13 @@ use serde::Deserialize;
 
 use super::discriminant::{Discriminant, Rule};
 use super::filling::Filler;
+use super::latent::{Latent, Recentring};
 use super::logistic::{self, Regression};
 use super::moments::{Moments, Sample};
 use super::network::{Network, Record, Trained};
-use super::spread::first_aliased;
 use super::table::{Pattern, Table};
 use super::{Appraisal, Classifier, Evidence, Method, Study, those};
+use crate::numerics::dense::add_scaled;
 use crate::numerics::distinct::Distinct;
 use crate::numerics::rectangle::Accuracy;
 use crate::{Error, Job, Result};
@@ -31,7 +32,7 @@ const LEAST_TRIED: f64 = 5.0;
 pub enum Learner {
     Lda,
     Qda,
-    Logistic { selectable: usize },
+    Logistic(logistic::Rule),
     Network(Box<Network>),
 }
 
@@ -40,8 +41,10 @@ pub struct Measured {
     table: Table,
     learner: Learner,
     shrinkage: Option<f64>,
-    /// If the rows to classify are to be recentred as one sample, the share of females assumed in it.
-    recentre: Option<f64>,
+    /// Are the rows to classify one assemblage? Its shift is then that of the latent normal model.
+    recentre: Option<Recentring>,
+    /// As for that model.
+    populations: Vec<usize>,
     /// Are the new rows the reference sample again?
     is_reference: bool,
 }
@@ -72,14 +75,9 @@ pub fn estimate(study: &Study, job: Job) -> Result<Estimates> {
     let (table, ones) = (&measured.table, &prepared.ones);
     let all: Vec<usize> = (0..table.columns).collect();
     // Logistic regression leaves out a column that repeats others, as it does for scores.
-    let is_checked = !matches!(measured.learner, Learner::Logistic { .. });
-    if let Ok(complete) = Moments::new(prepared.sample.complete(ones))
-        && is_checked
-        && !complete.is_usable.contains(&false)
-        && complete.sexes[0].total + complete.sexes[1].total >= table.columns as f64 + 5.0
-        && let Some(column) = first_aliased(&complete.pooled())
-    {
-        return Err(Error::Aliased(column));
+    let is_checked = !matches!(measured.learner, Learner::Logistic(_));
+    if is_checked {
+        prepared.sample.check_not_aliased(ones)?;
     }
     let normal = prepared.whole(job)?;
     if let Some(column) = normal.moments.is_usable.iter().position(|is_usable| !is_usable)
@@ -93,8 +91,8 @@ pub fn estimate(study: &Study, job: Job) -> Result<Estimates> {
     let (mut regressions, mut network) = (Vec::new(), None);
     match &measured.learner {
         Learner::Lda | Learner::Qda => {}
-        Learner::Logistic { selectable } => {
-            regressions = prepared.logistic_on(&*filled()?, *selectable).regress(job)?;
+        Learner::Logistic(rule) => {
+            regressions = prepared.logistic_on(&*filled()?, *rule).regress(job)?;
         }
         Learner::Network(learner) => {
             network = Some(learner.train(&*filled()?, &rows, &study.male, ones, job)?)
@@ -111,8 +109,13 @@ pub fn estimate(study: &Study, job: Job) -> Result<Estimates> {
 }
 
 impl Measured {
-    pub fn linear(table: Table, recentre: Option<f64>, is_reference: bool) -> Self {
-        Self { table, learner: Learner::Lda, shrinkage: None, recentre, is_reference }
+    pub fn linear(
+        table: Table,
+        populations: Vec<usize>,
+        recentre: Option<Recentring>,
+        is_reference: bool,
+    ) -> Self {
+        Self { table, learner: Learner::Lda, shrinkage: None, recentre, populations, is_reference }
     }
 
     pub fn prepare<'a>(&'a self, male: &'a [bool], new_rows: usize) -> Prepared<'a> {
@@ -148,21 +151,27 @@ impl<'a> Prepared<'a> {
         self.fit(weights, start, job)
     }
 
-    fn logistic_on<'b>(&'b self, table: &'b Table, selectable: usize) -> logistic::Prepared<'b> {
-        logistic::Prepared::new(
-            table,
-            selectable,
-            self.male,
-            super::all_distinct(self.alike.kinds.len()),
-        )
+    fn logistic_on<'b>(&'b self, table: &'b Table, rule: logistic::Rule) -> logistic::Prepared<'b> {
+        logistic::Prepared::new(table, rule, self.male, super::all_distinct(self.alike.kinds.len()))
     }
 
-    fn recentred(&self, normal: &Discriminant, rows: &[usize], job: Job) -> Result<Cow<'a, Table>> {
-        let mut table = Cow::Borrowed(&self.measured.table);
-        if let Some(share) = self.measured.recentre {
-            normal.recentre(table.to_mut(), rows, share, job)?;
-        }
-        Ok(table)
+    /// The table with any shift taken from some rows, and the log odds of being female that they give themselves.
+    fn recentred(
+        &self,
+        weights: Option<&[f64]>,
+        rows: &[usize],
+        job: Job,
+    ) -> Result<(Cow<'a, Table>, f64)> {
+        let Measured { table, recentre, populations, .. } = self.measured;
+        let Some(request) = *recentre else { return Ok((Cow::Borrowed(table), 0.0)) };
+        let (latent, mut moved) =
+            (Latent::of_measurements(table.clone(), populations.clone(), None), table.clone());
+        let prepared = latent.prepare(self.male);
+        let model = prepared.trained(weights, job)?;
+        let found = prepared.recentred(&model, rows, request, job)?;
+        let shift = found.model.shift_from(&model);
+        rows.iter().for_each(|&row| add_scaled(moved.row_mut(row), -1.0, &shift));
+        Ok((Cow::Owned(moved), if weights.is_some() { found.log_odds(request) } else { 0.0 }))
     }
 
     /// The table with the gaps in some rows filled, if the reference sample has any.
@@ -179,24 +188,30 @@ impl<'a> Prepared<'a> {
         Ok(table)
     }
 
-    fn log_ratios(&self, weights: Option<&[f64]>, rows: &[usize], job: Job) -> Result<Vec<f64>> {
+    fn evidence(
+        &self,
+        table: Cow<'a, Table>,
+        weights: Option<&[f64]>,
+        rows: &[usize],
+        job: Job,
+    ) -> Result<Vec<Evidence>> {
+        let exact = |ratios: Vec<f64>| ratios.into_iter().map(Evidence::exact).collect();
         let refitted = weights.map(|weights| self.refit(weights, job)).transpose()?;
         let normal = refitted.as_ref().map_or_else(|| self.whole(job), Ok)?;
-        let table = self.recentred(normal, rows, job)?;
         let counts = weights.unwrap_or(&self.ones);
         let training = || those(0..self.male.len(), |row| counts[row] > 0.0);
         match &self.measured.learner {
-            Learner::Lda | Learner::Qda => normal.log_ratios(&table, rows, job),
-            Learner::Logistic { selectable } => {
+            Learner::Lda | Learner::Qda => normal.log_ratios(&table, rows, job).map(exact),
+            Learner::Logistic(rule) => {
                 let filled = self.filled(table, normal, &[&training(), rows].concat(), job)?;
-                let logistic = self.logistic_on(&filled, *selectable);
+                let logistic = self.logistic_on(&filled, *rule);
                 let evidence = logistic.classify(weights, rows, Accuracy::FULL, job)?;
                 let is_blank =
                     |row| self.measured.table.row(row).iter().all(|value| value.is_infinite());
                 Ok(rows
                     .iter()
                     .zip(evidence)
-                    .map(|(&row, [ratio, _])| if is_blank(row) { 0.0 } else { ratio })
+                    .map(|(&row, own)| if is_blank(row) { Evidence::default() } else { own })
                     .collect())
             }
             Learner::Network(network) => {
@@ -209,7 +224,7 @@ impl<'a> Prepared<'a> {
                         Cow::Owned(network.train(&filled, &rows, self.male, counts, job)?.0)
                     }
                 };
-                network_ratios(&trained, normal, &table, rows, job)
+                network_ratios(&trained, normal, &table, rows, job).map(exact)
             }
         }
     }
@@ -243,11 +258,7 @@ impl<'a> Prepared<'a> {
                 }
                 let places: Vec<usize> = (0..rows.len()).collect();
                 Filler::new(normal)?.fill(&mut masked, &places, job)?;
-                let ratios = trained.log_ratios(&masked, &places).into_iter().zip(&rows);
-                balanced_accuracy(
-                    ratios.map(|(ratio, &row)| ratio + trained.corrections[row]),
-                    &sexes(&rows),
-                )
+                balanced_accuracy(trained.left_out(&masked, &rows).into_iter(), &sexes(&rows))
             }
             _ if rule.linear().is_none() => {
                 let rows: Vec<usize> = tried.filter(|&row| table.has(row, &rule.columns)).collect();
@@ -324,11 +335,11 @@ impl Classifier for Prepared<'_> {
         let Measured { table, learner, recentre, .. } = self.measured;
         match learner {
             // With nothing to fill or move, the folds can share one design and need no normal model.
-            Learner::Logistic { selectable } if recentre.is_none() && !self.sample.has_gaps() => {
+            Learner::Logistic(rule) if recentre.is_none() && !self.sample.has_gaps() => {
                 let prepare = || {
                     logistic::Prepared::new(
                         table,
-                        *selectable,
+                        *rule,
                         self.male,
                         super::all_distinct(self.alike.kinds.len()),
                     )
@@ -336,11 +347,11 @@ impl Classifier for Prepared<'_> {
                 };
                 self.logistic.get_or_init(prepare).classify(weights, kinds, accuracy, job)
             }
-            _ => Ok(self
-                .log_ratios(weights, kinds, job)?
-                .into_iter()
-                .map(|ratio| [ratio, 0.0])
-                .collect()),
+            _ => {
+                let (table, log_odds) = self.recentred(weights, kinds, job)?;
+                let evidence = self.evidence(table, weights, kinds, job)?;
+                Ok(evidence.into_iter().map(|own| own.with_odds(log_odds)).collect())
+            }
         }
     }
 
@@ -357,7 +368,7 @@ impl Classifier for Prepared<'_> {
 
     fn appraise(&self, rows: Range<usize>, job: Job) -> Result<Option<Appraisal>> {
         let (normal, rows): (_, Vec<usize>) = (self.whole(job)?, rows.collect());
-        let table = self.recentred(normal, &rows, job)?;
+        let (table, _) = self.recentred(None, &rows, job)?;
         let found = table.by_pattern(&rows, |pattern| {
             job.check()?;
             let Some(rule) = normal.rule(&pattern.observed)? else {
@@ -374,7 +385,6 @@ impl Classifier for Prepared<'_> {
             Ok(typicalities.into_iter().map(|typicality| (typicality, accuracy)).collect())
         })?;
         let (typicality, expected_accuracy) = found.into_iter().unzip();
-        let resemblance = normal.resemblance(&self.measured.table, &rows, job)?;
-        Ok(Some(Appraisal { typicality, expected_accuracy, resemblance }))
+        Ok(Some(Appraisal { typicality, expected_accuracy, resemblance: None, share: None }))
     }
 }

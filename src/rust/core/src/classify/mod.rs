@@ -3,10 +3,10 @@
 //! A method only has to train on weighted rows, and give others a likelihood under each sex.
 //! Cross-validation and the sex ratio are written once, on top of that.
 
-mod compare;
 mod deviance;
 mod discriminant;
 mod filling;
+mod latent;
 mod logistic;
 mod measured;
 mod measures;
@@ -15,15 +15,17 @@ mod network;
 mod ordinated;
 mod probit;
 mod ratio;
+mod ridge;
 mod spread;
 mod table;
+mod tail;
 mod validate;
 
 use std::ops::Range;
 
 use serde::Deserialize;
 
-pub use compare::Resemblance;
+pub use latent::{Fitted, Populations, Resemblance, fit_latent};
 pub use logistic::{Logistic, Regression, regress};
 pub use measured::{Estimates, estimate};
 pub use network::{Record, Trained};
@@ -36,8 +38,41 @@ use crate::numerics::rectangle::Accuracy;
 use crate::numerics::stats::log_sum_exp;
 use crate::{Job, Result};
 
-/// The log-likelihood of a row if it is female, and if it is male, up to a constant that they share.
-type Evidence = [f64; 2];
+/// What a row says of its sex.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    /// Its log-likelihood if it is female, and if it is male, up to a constant that they share.
+    logs: [f64; 2],
+    /// The posterior mean and sd of their difference, if the method knows them.
+    posterior: Option<[f64; 2]>,
+}
+
+impl Evidence {
+    /// From a log-likelihood ratio of female to male that is taken as exact.
+    fn exact(ratio: f64) -> Self {
+        Self { logs: [ratio, 0.0], posterior: None }
+    }
+
+    /// From one whose error is normal, besides a chi-square factor on `degrees`. Averaging the probability
+    /// over those moderates the odds, the first by MacKay's (1992) approximation. For `tail`, see [`tail`].
+    fn averaged(ratio: f64, variance: f64, degrees: f64, tail: f64) -> Self {
+        let variance = variance.max(0.0);
+        let mut moderated = ratio / (1.0 + std::f64::consts::FRAC_PI_8 * variance).sqrt();
+        if degrees.is_finite() {
+            moderated = (0.5 * degrees * (2.0 * moderated.abs() / degrees).ln_1p()).copysign(ratio);
+        }
+        let sd = (variance + 2.0 * ratio * ratio / degrees).sqrt();
+        Self { logs: [tail::bent(moderated, tail), 0.0], posterior: Some([ratio, sd]) }
+    }
+
+    fn ratio(&self) -> f64 {
+        self.logs[0] - self.logs[1]
+    }
+
+    fn with_odds(self, log_odds: f64) -> Self {
+        Self { logs: [self.logs[0] + log_odds, self.logs[1]], ..self }
+    }
+}
 
 trait Classifier: Sync {
     /// Rows that are alike in everything, their sex included.
@@ -67,17 +102,22 @@ pub struct Appraisal {
     pub typicality: Vec<f64>,
     pub expected_accuracy: Vec<f64>,
     pub resemblance: Option<Resemblance>,
+    /// For an assemblage, its share of females and the ends of an interval.
+    pub share: Option<[f64; 3]>,
 }
 
 pub struct Prediction {
     /// Of female to male, for each new specimen.
     pub log_ratios: Vec<f64>,
+    /// The posterior mean and sd of each, before it is moderated.
+    pub posteriors: Vec<Option<[f64; 2]>>,
     pub appraisal: Option<Appraisal>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
+    Latent(Box<latent::Latent>),
     Probit(probit::Probit),
     Logistic(Logistic),
     Measured(measured::Measured),
@@ -97,6 +137,7 @@ pub struct Study {
 impl Study {
     fn classifier(&self) -> Box<dyn Classifier + '_> {
         match &self.method {
+            Method::Latent(latent) => Box::new(latent.prepare(&self.male)),
             Method::Probit(probit) => Box::new(probit.prepare()),
             Method::Logistic(logistic) => {
                 Box::new(logistic.prepare(&self.male, self.specimens.len()))
@@ -115,30 +156,32 @@ impl Study {
     }
 
     fn prediction(&self, classifier: &dyn Classifier, job: Job) -> Result<Prediction> {
+        let evidence = self.evidence(classifier, None, Accuracy::FULL, job)?;
         Ok(Prediction {
-            log_ratios: self.log_ratios(classifier, None, Accuracy::FULL, job)?,
+            log_ratios: evidence.iter().map(Evidence::ratio).collect(),
+            posteriors: evidence.iter().map(|own| own.posterior).collect(),
             appraisal: classifier.appraise(self.new_rows(), job)?,
         })
     }
 
-    /// The log-likelihood ratio of female to male for each new specimen.
-    fn log_ratios(
+    /// The evidence in each new specimen.
+    fn evidence(
         &self,
         classifier: &dyn Classifier,
         weights: Option<&[f64]>,
         accuracy: Accuracy,
         job: Job,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Vec<Evidence>> {
         let evidence = classify_rows(classifier, weights, self.new_rows(), accuracy, job)?;
         let mut rest = evidence.as_slice();
         let of_specimen = |rows: &[usize]| {
             let own = rest.split_off(..rows.len()).unwrap_or_default();
-            if let [[female, male]] = own {
-                return female - male;
+            if let [only] = own {
+                return *only;
             }
-            let [female, male] =
-                [0, 1].map(|sex| log_sum_exp(&own.iter().map(|row| row[sex]).collect::<Vec<_>>()));
-            female - male
+            let total =
+                |sex: usize| log_sum_exp(&own.iter().map(|row| row.logs[sex]).collect::<Vec<_>>());
+            Evidence::exact(total(0) - total(1))
         };
         Ok(self.specimens.chunk_by(|a, b| a == b).map(of_specimen).collect())
     }

@@ -6,6 +6,7 @@
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Col, ColRef, Mat, MatMut, Side};
 
+use super::spread::first_aliased;
 use super::table::{Pattern, Table};
 use crate::numerics::dense::{add_scaled, dot};
 use crate::numerics::optimise::row_products;
@@ -121,6 +122,18 @@ impl<'a> Sample<'a> {
         self.complete.each_ref().map(of_sex)
     }
 
+    /// Refuses a column that is a combination of earlier ones, where there are rows enough to tell.
+    pub fn check_not_aliased(&self, weights: &[f64]) -> Result<()> {
+        if let Ok(complete) = Moments::new(self.complete(weights))
+            && !complete.is_usable.contains(&false)
+            && complete.sexes[0].total + complete.sexes[1].total >= self.table.columns as f64 + 5.0
+            && let Some(column) = first_aliased(&complete.pooled())
+        {
+            return Err(Error::Aliased(column));
+        }
+        Ok(())
+    }
+
     /// With `is_separate`, each sex's gaps are filled from its own covariance. `start` only saves time.
     pub fn moments(
         &self,
@@ -209,7 +222,7 @@ impl Moments {
         let varies = |j: usize| {
             let variance =
                 (female.scatter[(j, j)] + male.scatter[(j, j)]) / (female.total + male.total);
-            variance.sqrt() > ROUNDING * female.mean[j].abs().max(male.mean[j].abs())
+            Self::varies(variance, [female.mean[j], male.mean[j]])
         };
         Ok(Self {
             counts: sexes.each_ref().map(|group| vec![group.total; group.mean.len()]),
@@ -217,6 +230,10 @@ impl Moments {
             converged: true,
             sexes,
         })
+    }
+
+    pub fn varies(variance: f64, means: [f64; 2]) -> bool {
+        variance.sqrt() > ROUNDING * means[0].abs().max(means[1].abs())
     }
 
     /// The unbiased covariance within the sexes.

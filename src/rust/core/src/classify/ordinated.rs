@@ -7,15 +7,18 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::discriminant::AMPLE;
+use super::latent::{Latent, Recentring};
 use super::measured::Measured;
 use super::moments::{Moments, Sample};
 use super::spread::first_aliased;
 use super::table::Table;
 use super::{Appraisal, Classifier, Evidence, Method, Study, all_distinct};
 use crate::numerics::components::Components;
-use crate::numerics::dense::flatten;
+use crate::numerics::dense::{dot, flatten};
 use crate::numerics::distinct::Distinct;
 use crate::numerics::rectangle::Accuracy;
+use crate::numerics::special::f_tail;
+use crate::numerics::stats::{mean, variance};
 use crate::{Error, Job, Result};
 
 /// The reference sample, and the new specimens that have the same variables.
@@ -25,6 +28,8 @@ pub struct View {
     table: Table,
     /// Which of the new specimens those are, from 1.
     members: Vec<usize>,
+    /// For each of them, the squared length of the part that no component holds.
+    outside: Vec<f64>,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +40,10 @@ pub struct Ordinated {
     components: Option<usize>,
     /// Are the whole sample's components kept when training on part of it?
     is_fixed: bool,
-    recentre: Option<f64>,
+    /// As for the latent normal model, for the reference sample and then every new specimen.
+    populations: Vec<usize>,
+    recentre: Option<Recentring>,
+    is_classic: bool,
     is_reference: bool,
 }
 
@@ -103,11 +111,46 @@ impl Prepared<'_> {
         view: &View,
         weights: Option<&[f64]>,
         job: Job,
-        work: impl FnOnce(&dyn Classifier) -> Result<T>,
+        work: impl FnOnce(&dyn Classifier, usize) -> Result<T>,
     ) -> Result<T> {
-        let Ordinated { recentre, is_reference, .. } = *self.ordinated;
-        let measured = Measured::linear(self.leading(view, weights, job)?, recentre, is_reference);
-        work(&measured.prepare(self.male, view.members.len()))
+        let Ordinated { recentre, is_reference, is_classic, ref populations, .. } = *self.ordinated;
+        let (table, count) = (self.leading(view, weights, job)?, self.male.len());
+        let rows = (0..count).chain(view.members.iter().map(|member| count + member - 1));
+        let (populations, kept) =
+            (rows.filter_map(|row| populations.get(row).copied()).collect(), table.columns);
+        if is_classic {
+            let measured = Measured::linear(table, populations, recentre, is_reference);
+            return work(&measured.prepare(self.male, view.members.len()), kept);
+        }
+        work(&Latent::of_measurements(table, populations, recentre).prepare(self.male), kept)
+    }
+}
+
+impl View {
+    /// For each new specimen, the chance that another would lie farther from the span of the kept components.
+    ///
+    /// The log of that squared distance is taken to be normal. The reference's own are too small, since
+    /// the components were fitted to them, so each is scaled up by its leverage as in a regression.
+    fn residual_typicalities(&self, count: usize, kept: usize) -> Option<Vec<f64>> {
+        let rest = |row: usize| self.table.row(row)[kept..].iter().map(|x| x * x).sum::<f64>();
+        let square = |row: usize, j: usize| self.table.row(row)[j].powi(2);
+        let totals: Vec<f64> =
+            (0..self.table.columns).map(|j| (0..count).map(|row| square(row, j)).sum()).collect();
+        // A component turns the more readily towards a specimen, the less it stands above the rest.
+        let floor = dot(&totals[kept..], &totals[kept..]) / totals[kept..].iter().sum::<f64>();
+        let left_out = |row: usize| {
+            let own = |j: usize| square(row, j) / f64::max(totals[j] - floor, 0.5 * totals[j]);
+            let leverage = f64::min((0..kept).map(own).sum::<f64>() + 1.0 / count as f64, 0.7);
+            (rest(row) / (1.0 - leverage).powi(2)).ln()
+        };
+        let logs: Vec<f64> = (0..count).map(left_out).collect();
+        let (centre, spread) = (mean(&logs), variance(&logs) * (1.0 + 1.0 / count as f64));
+        let of_new = |(at, outside): (usize, &f64)| {
+            let excess = (rest(count + at) + outside).ln() - centre;
+            let tail = 0.5 * f_tail(excess * excess / spread, 1.0, count as f64 - 1.0);
+            if excess > 0.0 { tail } else { 1.0 - tail }
+        };
+        (spread > 0.0).then(|| self.outside.iter().enumerate().map(of_new).collect())
     }
 }
 
@@ -151,11 +194,11 @@ impl Classifier for Prepared<'_> {
                 wanted[view].1.push(row);
             }
         }
-        let mut evidence = vec![[0.0; 2]; kinds.len()];
+        let mut evidence = vec![Evidence::default(); kinds.len()];
         for (view, (places, rows)) in views.iter().zip(wanted).filter(|(_, own)| !own.0.is_empty())
         {
             job.check()?;
-            let found = self.with_discriminant(view, weights, job, |discriminant| {
+            let found = self.with_discriminant(view, weights, job, |discriminant, _| {
                 discriminant.classify(weights, &rows, accuracy, job)
             })?;
             places.into_iter().zip(found).for_each(|(place, found)| evidence[place] = found);
@@ -167,13 +210,31 @@ impl Classifier for Prepared<'_> {
         let views = &self.ordinated.views;
         let of_view = |view: &View| {
             let own = rows.start..rows.start + view.members.len();
-            self.with_discriminant(view, None, job, |discriminant| discriminant.appraise(own, job))
+            if own.is_empty() {
+                return Ok(None);
+            }
+            self.with_discriminant(view, None, job, |discriminant, kept| {
+                let mut found = discriminant.appraise(own, job)?;
+                let rest = view
+                    .residual_typicalities(rows.start, kept)
+                    .filter(|_| !self.ordinated.is_classic);
+                // The chance that the less typical of two independent parts would be so (Tippett's rule).
+                for (own, rest) in found
+                    .iter_mut()
+                    .flat_map(|found| &mut found.typicality)
+                    .zip(rest.into_iter().flatten())
+                {
+                    *own = own.min(rest) * (2.0 - own.min(rest));
+                }
+                Ok(found)
+            })
         };
         let found: Vec<Option<Appraisal>> = views.par_iter().map(of_view).collect::<Result<_>>()?;
         let mut all = Appraisal {
             typicality: vec![f64::NAN; rows.len()],
             expected_accuracy: vec![0.5; rows.len()],
             resemblance: None,
+            share: None,
         };
         // Views have different components, so the largest speaks for the sample.
         let mut largest = 0;
@@ -184,7 +245,7 @@ impl Classifier for Prepared<'_> {
                 all.expected_accuracy[member - 1] = own.expected_accuracy[at];
             }
             if members.len() > largest {
-                (largest, all.resemblance) = (members.len(), own.resemblance);
+                (largest, all.resemblance, all.share) = (members.len(), own.resemblance, own.share);
             }
         }
         Ok(Some(all))

@@ -62,7 +62,7 @@ impl Classifier for Prepared<'_> {
                 *log = joint.log_probability(&covariates, |index| layout.score(index, kind))?;
             }
             job.advance(1);
-            Ok(evidence)
+            Ok(Evidence { logs: evidence, posterior: None })
         };
         kinds.par_iter().map(of_kind).collect()
     }

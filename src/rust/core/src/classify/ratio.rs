@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Prediction, Study, bootstrap_weights};
+use super::{Evidence, Study, bootstrap_weights};
 use crate::numerics::distinct::Distinct;
 use crate::numerics::rectangle::Accuracy;
 use crate::numerics::roots::find_root;
@@ -24,14 +24,14 @@ pub struct Counting {
 }
 
 /// Each specimen's probability of being female at even odds.
-struct Specimens {
+pub struct Specimens {
     singles: Vec<f64>,
     /// Those that several share, with their counts.
     shared: Vec<(f64, f64)>,
 }
 
 impl Specimens {
-    fn new(log_ratios: &[f64]) -> Self {
+    pub fn new(log_ratios: &[f64]) -> Self {
         let alike = Distinct::new(log_ratios.len(), 1, |row, _| log_ratios[row].to_bits());
         let chances = alike.firsts.iter().map(|&row| logistic(log_ratios[row].clamp(-30.0, 30.0)));
         let (singles, shared): (Vec<_>, _) = chances
@@ -51,7 +51,7 @@ impl Specimens {
     }
 
     /// The log-likelihood is concave, so its slope changes sign once at most.
-    fn best(&self) -> f64 {
+    pub fn best(&self) -> f64 {
         let fall = |share: f64| {
             let slope = |chance: f64| {
                 (2.0 * chance - 1.0) / (share * chance + (1.0 - share) * (1.0 - chance))
@@ -71,26 +71,61 @@ impl Specimens {
         let logs: Vec<f64> = (0..CELLS)
             .map(|cell| self.log_likelihood(start + (cell as f64 + 0.5) * width))
             .collect();
-        let mut below = vec![0.0];
-        normalise_log_weights(&logs)
-            .iter()
-            .for_each(|share| below.push(below[below.len() - 1] + share));
-        Normed { start, width, below }
+        Normed::new(start, width, &logs)
     }
 }
 
 /// A likelihood scaled to be a distribution, as the probability below each edge of its cells.
-struct Normed {
+pub struct Normed {
     start: f64,
     width: f64,
     below: Vec<f64>,
 }
 
 impl Normed {
+    pub fn new(start: f64, width: f64, logs: &[f64]) -> Self {
+        let mut below = vec![0.0];
+        normalise_log_weights(logs)
+            .iter()
+            .for_each(|share| below.push(below[below.len() - 1] + share));
+        Self { start, width, below }
+    }
+
     fn below(&self, share: f64) -> f64 {
-        let place = ((share - self.start) / self.width).clamp(0.0, CELLS as f64);
-        let cell = (place as usize).min(CELLS - 1);
+        let cells = self.below.len() - 1;
+        let place = ((share - self.start) / self.width).clamp(0.0, cells as f64);
+        let cell = (place as usize).min(cells - 1);
         self.below[cell] + (place - cell as f64) * (self.below[cell + 1] - self.below[cell])
+    }
+
+    pub fn quantile(&self, probability: f64) -> f64 {
+        find_root(|share| self.below(share) - probability, 0.0, 1.0, TOLERANCE)
+    }
+
+    /// The middle of the likeliest cell.
+    pub fn mode(&self) -> f64 {
+        let cells = self.below.windows(2).map(|edges| edges[1] - edges[0]).enumerate();
+        let best = cells.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(cell, _)| cell);
+        self.start + (best as f64 + 0.5) * self.width
+    }
+
+    /// The shortest interval that holds `level` of the mean of some distributions.
+    pub fn shortest(parts: &[Self], level: f64) -> [f64; 2] {
+        let below = |share: f64| {
+            parts.iter().map(|part| part.below(share)).sum::<f64>() / parts.len() as f64
+        };
+        let quantile = |wanted: f64| match wanted > 1.0 - 1e-12 {
+            true => 1.0,
+            false => find_root(|share| below(share) - wanted, 0.0, 1.0, TOLERANCE),
+        };
+        let interval = |under: f64| [under, under + level].map(quantile);
+        let choices: Vec<_> =
+            (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0)).collect();
+        // Cells of equal density make a run of equally short intervals, of which the middle one is best.
+        let least = choices.iter().map(|[lower, upper]| upper - lower).fold(1.0, f64::min);
+        let shortest: Vec<_> =
+            choices.iter().filter(|[lower, upper]| upper - lower < least + 1e-8).collect();
+        shortest.get(shortest.len() / 2).map_or([0.0, 1.0], |ends| **ends)
     }
 }
 
@@ -99,23 +134,23 @@ pub struct Count {
     pub interval: [f64; 3],
     /// The bootstrap samples that could not be fitted.
     pub failed: usize,
-    pub prediction: Prediction,
 }
 
 pub fn sex_ratio(request: &Counting, job: Job) -> Result<Count> {
     let Counting { study, level, times } = request;
     let classifier = study.classifier();
-    let prediction = study.prediction(classifier.as_ref(), job.quiet())?;
-    let specimens = Specimens::new(&prediction.log_ratios);
+    let evidence = study.evidence(classifier.as_ref(), None, Accuracy::FULL, job.quiet())?;
+    let specimens = Specimens::new(&evidence.iter().map(Evidence::ratio).collect::<Vec<_>>());
     job.announce(*times);
     let resampled = |time: usize| {
         let weights = bootstrap_weights(&study.male, job.child(time));
         let ratios =
-            study.log_ratios(classifier.as_ref(), Some(&weights), Accuracy::ROUGH, job.quiet());
+            study.evidence(classifier.as_ref(), Some(&weights), Accuracy::ROUGH, job.quiet());
         job.advance(1);
         job.check()?;
         Ok(ratios
             .ok()
+            .map(|evidence| evidence.iter().map(Evidence::ratio).collect::<Vec<_>>())
             .filter(|ratios| !ratios.iter().any(|ratio| ratio.is_nan()))
             .map(|ratios| Specimens::new(&ratios).normed()))
     };
@@ -126,20 +161,6 @@ pub fn sex_ratio(request: &Counting, job: Job) -> Result<Count> {
     if parts.is_empty() {
         parts.push(specimens.normed());
     }
-
-    let below =
-        |share: f64| parts.iter().map(|part| part.below(share)).sum::<f64>() / parts.len() as f64;
-    let quantile = |wanted: f64| match wanted > 1.0 - 1e-12 {
-        true => 1.0,
-        false => find_root(|share| below(share) - wanted, 0.0, 1.0, TOLERANCE),
-    };
-    let interval = |under: f64| [under, under + level].map(quantile);
-    let choices: Vec<_> =
-        (0..=400).map(|step| interval((1.0 - level) * f64::from(step) / 400.0)).collect();
-    // Cells of equal density make a run of equally short intervals, of which the middle one is best.
-    let least = choices.iter().map(|[lower, upper]| upper - lower).fold(1.0, f64::min);
-    let shortest: Vec<_> =
-        choices.iter().filter(|[lower, upper]| upper - lower < least + 1e-8).collect();
-    let [lower, upper] = shortest.get(shortest.len() / 2).map_or([0.0, 1.0], |ends| **ends);
-    Ok(Count { interval: [specimens.best(), lower, upper], failed, prediction })
+    let [lower, upper] = Normed::shortest(&parts, *level);
+    Ok(Count { interval: [specimens.best(), lower, upper], failed })
 }

@@ -6,10 +6,10 @@
 
 use faer::linalg::solvers::Llt;
 use faer::{Col, Mat, Side};
-use statrs::function::beta::checked_beta_reg;
 use statrs::function::gamma::checked_gamma_ur;
 
 use crate::numerics::dense::eigen;
+use crate::numerics::special::f_tail;
 use crate::numerics::stats::logit;
 
 /// A column is a combination of earlier ones if less than this share of its variance is its own.
@@ -137,7 +137,7 @@ impl Spread {
             1.0
         } else if self.shrinkage == 0.0 {
             let rest = (degrees - size + 1.0).max(1e-3);
-            checked_beta_reg(0.5 * rest, 0.5 * size, degrees / (degrees + distance)).unwrap_or(0.0)
+            f_tail(distance * rest / (degrees * size), size, rest)
         } else {
             checked_gamma_ur(0.5 * mean * mean / spread, 0.5 * distance * mean / spread)
                 .unwrap_or(0.0)

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::numerics::distinct::Distinct;
+
 #[derive(Clone, Deserialize)]
 pub struct Table {
     /// One row after another, with infinity for a missing value.
@@ -37,6 +39,11 @@ impl Table {
     pub fn has(&self, row: usize, columns: &[usize]) -> bool {
         let row = self.row(row);
         columns.iter().all(|&column| row[column].is_finite())
+    }
+
+    /// Those of some rows that repeat, by their places among them.
+    pub fn distinct(&self, rows: &[usize]) -> Distinct {
+        Distinct::new(rows.len(), self.columns, |at, column| self.row(rows[at])[column].to_bits())
     }
 
     pub fn patterns(&self, rows: &[usize]) -> Vec<Pattern> {

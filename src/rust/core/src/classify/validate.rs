@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::measures::{Measures, Tally};
-use super::{Classifier, Study, bootstrap_weights, classify_rows, those};
+use super::{Classifier, Evidence, Study, bootstrap_weights, classify_rows, those};
 use crate::numerics::rectangle::Accuracy;
 use crate::{Error, Job, Result};
 
@@ -30,6 +30,21 @@ pub struct Validating {
     pub scheme: Scheme,
     /// The prior log odds of being female.
     pub prior: f64,
+    /// A call is made if one sex is at least this probable.
+    pub threshold: f64,
+    /// If the reference is to be judged on some of its traits: for each of its rows, the new row from 1
+    /// that has just those, or 0 if it lacks any. Otherwise it is empty.
+    pub stand_ins: Vec<usize>,
+}
+
+impl Validating {
+    /// The row to classify in place of one of the reference's.
+    fn stand_in(&self, row: usize) -> Option<usize> {
+        match self.stand_ins.get(row) {
+            Some(new) => Some(self.study.male.len() + new.checked_sub(1)?),
+            None => Some(row),
+        }
+    }
 }
 
 pub struct Validation {
@@ -98,9 +113,14 @@ fn hold_out(
         Scheme::LeaveOneOut => weights[held_out[0]] = 0.0,
         _ => held_out.iter().for_each(|&row| weights[row] = 0.0),
     }
+    held_out.retain(|&row| request.stand_in(row).is_some());
+    if held_out.is_empty() {
+        job.advance(1);
+        return Ok((Split { round, held_out }, Vec::new()));
+    }
     let has =
         |sex: bool| weights.iter().zip(male).any(|(&weight, &male)| weight > 0.0 && male == sex);
-    let rows = held_out.iter().copied();
+    let rows = held_out.iter().filter_map(|&row| request.stand_in(row));
     let evidence = match has(false) && has(true) {
         true => classify_rows(classifier, Some(&weights), rows, Accuracy::ROUGH, job.quiet()),
         false => Err(Error::OneSex),
@@ -108,7 +128,7 @@ fn hold_out(
     job.advance(1);
     job.check()?;
     let ratios = match evidence {
-        Ok(evidence) => evidence.iter().map(|[female, male]| female - male).collect(),
+        Ok(evidence) => evidence.iter().map(Evidence::ratio).collect(),
         Err(_) => vec![f64::NAN; held_out.len()],
     };
     Ok((Split { round, held_out }, ratios))
@@ -122,8 +142,11 @@ fn rounds(
 ) -> Result<Vec<(Split, Vec<f64>)>> {
     let Validating { study, scheme, .. } = request;
     let (count, kinds) = (study.male.len(), &classifier.alike().kinds);
-    let quick =
-        if matches!(scheme, Scheme::LeaveOneOut) { classifier.leave_one_out(job)? } else { None };
+    let quick = if matches!(scheme, Scheme::LeaveOneOut) && request.stand_ins.is_empty() {
+        classifier.leave_one_out(job)?
+    } else {
+        None
+    };
     let splits = match &quick {
         Some(ratios) => {
             let doubtful = (0..count).filter(|&row| ratios[row].is_nan());
@@ -142,16 +165,19 @@ fn rounds(
     for (Split { round, held_out }, found) in found {
         held_out.into_iter().zip(found).for_each(|(row, ratio)| ratios[round][row] = ratio);
     }
-    let whole = |(round, ratios)| (Split { round, held_out: (0..count).collect() }, ratios);
+    let tried = those(0..count, |row| request.stand_in(row).is_some());
+    let whole = |(round, ratios): (usize, Vec<f64>)| {
+        (Split { round, held_out: tried.clone() }, tried.iter().map(|&row| ratios[row]).collect())
+    };
     Ok(ratios.into_iter().enumerate().map(whole).collect())
 }
 
 pub fn validate(request: &Validating, job: Job) -> Result<Validation> {
-    let Validating { study, scheme, prior } = request;
+    let Validating { study, scheme, prior, threshold, .. } = request;
     let classifier = study.classifier();
     let found = rounds(request, classifier.as_ref(), job)?;
     let (mut tally, count) =
-        (Tally::new(&study.male), found.iter().map(|(_, ratios)| ratios.len()).sum());
+        (Tally::new(&study.male, *threshold), found.iter().map(|(_, ratios)| ratios.len()).sum());
     let (mut rows, mut rounds, mut p_female) =
         (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
     for (Split { round, held_out }, ratios) in found {
@@ -165,16 +191,17 @@ pub fn validate(request: &Validating, job: Job) -> Result<Validation> {
     }
     let mut measures = tally.measures();
     if matches!(scheme, Scheme::Bootstrap(_)) {
-        let mut apparent = Tally::new(&study.male);
+        let mut apparent = Tally::new(&study.male, *threshold);
+        let tried = those(0..study.male.len(), |row| request.stand_in(row).is_some());
         let evidence = classify_rows(
             classifier.as_ref(),
             None,
-            0..study.male.len(),
+            tried.iter().filter_map(|&row| request.stand_in(row)),
             Accuracy::FULL,
             job.quiet(),
         )?;
-        for (row, [female, male]) in evidence.into_iter().enumerate() {
-            apparent.add(row, female - male + prior);
+        for (row, evidence) in tried.into_iter().zip(evidence) {
+            apparent.add(row, evidence.ratio() + prior);
         }
         measures = measures.blend_632plus(&apparent);
     }

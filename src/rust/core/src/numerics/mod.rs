@@ -5,6 +5,7 @@ pub mod cone;
 pub mod dense;
 pub mod differences;
 pub mod distinct;
+pub mod fixed_point;
 pub mod optimise;
 pub mod rectangle;
 pub mod roots;

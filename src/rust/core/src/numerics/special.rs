@@ -41,6 +41,12 @@ pub fn log_normal_tails(z: f64) -> [f64; 2] {
     if z < 0.0 { [log_small, log_large] } else { [log_large, log_small] }
 }
 
+/// The upper tail of the F distribution.
+pub fn f_tail(statistic: f64, first: f64, second: f64) -> f64 {
+    let share = second / (second + first * statistic.max(0.0));
+    statrs::function::beta::checked_beta_reg(0.5 * second, 0.5 * first, share).unwrap_or(0.0)
+}
+
 /// Nodes and weights that integrate against the standard normal density (Golub and Welsch).
 pub fn gauss_hermite(count: usize) -> Vec<(f64, f64)> {
     let jacobi =

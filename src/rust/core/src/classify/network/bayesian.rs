@@ -4,15 +4,15 @@
 //! bend a straight boundary. Each input has a prior of its own on its way to them, and they are kept
 //! only if the evidence favours them.
 
-use std::f64::consts::PI;
-
-use faer::{Col, ColRef, Mat, MatRef};
+use faer::linalg::solvers::Solve;
+use faer::{Col, ColRef, Mat, MatRef, Side};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::{Cases, Fitted, Layout, Record};
 use crate::classify::softplus;
-use crate::numerics::dense::eigen;
+use crate::classify::tail::learn_tail;
+use crate::numerics::dense::{eigen, flatten};
 use crate::numerics::optimise::{Damping, Jacobian, row_products};
 use crate::numerics::stats::logistic;
 use crate::{Error, Job, Result};
@@ -84,8 +84,11 @@ pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, R
         plain.finish()?
     } else {
         let (mut fitted, effective_weights) = principal.finish()?;
-        turn(&mut fitted.weights[..fitted.layout.outgoing()], axes.as_ref());
-        turn(&mut fitted.weights[fitted.layout.bias()..], axes.as_ref());
+        let Fitted { layout, weights, root, .. } = &mut fitted;
+        for weights in root.chunks_exact_mut(layout.size()).chain([&mut weights[..]]) {
+            turn(&mut weights[..layout.outgoing()], axes.as_ref());
+            turn(&mut weights[layout.bias()..], axes.as_ref());
+        }
         (fitted, effective_weights)
     };
     Ok((fitted, Record::Bayesian { effective_weights, curvature }))
@@ -251,21 +254,32 @@ impl<'a> Training<'a> {
     }
 
     /// The network, and its effective number of weights.
-    fn finish(mut self) -> Result<(Fitted, f64)> {
-        let Local { jacobian, residuals, spreads, .. } = self.local();
+    fn finish(self) -> Result<(Fitted, f64)> {
+        let Local { jacobian, residuals, spreads, sds } = self.local();
+        let (Self { cases, layout, mut weights, offset, .. }, size) = (self, sds.len());
         let leverages = jacobian.influence().ok_or(Error::NoConvergence)?.of_cases();
-        let effective: f64 = leverages.iter().sum();
-        // Averaging over the weights' posterior moderates the odds. This is MacKay's approximation, with
-        // the output's mean variance near the boundary.
-        let moderation = (1.0 + PI / 8.0 * effective / spreads.iter().sum::<f64>()).sqrt().recip();
-        self.layout.rescale(&mut self.weights, moderation, 0.0);
+        let pass = layout.forward(cases.inputs.as_ref(), &weights);
+        let roots: Vec<f64> = spreads.iter().map(|spread| spread.sqrt()).collect();
+        let slopes = layout.slopes(&cases.inputs, &weights, &pass, &roots, &sds);
+        let curvature = row_products(slopes.transpose()) + Mat::<f64>::identity(size, size);
+        let factor = curvature.llt(Side::Lower).map_err(|_| Error::NoConvergence)?;
+        let mut root = Mat::from_fn(size, size, |i, j| sds[i] * f64::from(i == j));
+        factor.L().solve_lower_triangular_in_place(&mut root);
         // One Newton step towards the fit without the case.
-        let correction = |i: usize| {
-            moderation * residuals[i] / spreads[i].sqrt() * leverages[i]
-                / (1.0 - leverages[i]).max(1e-3)
-        };
-        let corrections = (0..spreads.len()).map(correction).collect();
-        Ok((Fitted { layout: self.layout, weights: self.weights, corrections }, effective))
+        let correction =
+            |i: usize| residuals[i] / roots[i] * leverages[i] / (1.0 - leverages[i]).max(1e-3);
+        let corrections: Vec<f64> = (0..roots.len()).map(correction).collect();
+        if layout.hidden == 0 {
+            // From the posterior's mode to its mean, as in logistic regression.
+            let skew =
+                |i: usize| leverages[i] * (logistic(pass.outputs[i] + offset) - 0.5) / roots[i];
+            let step = factor.solve(slopes.transpose() * Col::from_fn(roots.len(), skew));
+            (0..size).for_each(|at| weights[at] += sds[at] * step[at]);
+        }
+        let left_out =
+            |i: usize| (pass.outputs[i] + corrections[i], !cases.is_female[i], cases.weights[i]);
+        let (root, tail) = (flatten(root.transpose()), learn_tail((0..roots.len()).map(left_out)));
+        Ok((Fitted { layout, weights, corrections, root, tail }, leverages.iter().sum()))
     }
 }
 

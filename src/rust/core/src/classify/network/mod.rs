@@ -6,6 +6,7 @@ mod paper;
 use faer::{Col, ColRef, Mat, MatRef};
 use serde::Deserialize;
 
+use super::Evidence;
 use super::table::Table;
 use crate::{Job, Result};
 
@@ -39,6 +40,9 @@ pub struct Trained {
     /// For each row that it was given, how its output would change had it been left out. It is
     /// infinite where that is not known.
     pub corrections: Vec<f64>,
+    /// A square root of the weights' posterior covariance. Without one, they are taken as exact.
+    pub root: Vec<f64>,
+    pub tail: f64,
 }
 
 /// How the training went.
@@ -106,11 +110,11 @@ impl Network {
             weights,
         };
         let job = job.reseeded(self.seed);
-        let (Fitted { layout, weights, corrections }, record) = match self.protocol {
+        let (Fitted { layout, weights, corrections, root, tail }, record) = match self.protocol {
             Protocol::Bayesian => bayesian::train(&cases, self.hidden, job)?,
             Protocol::Paper => paper::train(&cases, self.hidden, job)?,
         };
-        Ok((Trained { centres, scales, layout, weights, corrections }, record))
+        Ok((Trained { centres, scales, layout, weights, corrections, root, tail }, record))
     }
 }
 
@@ -119,20 +123,38 @@ struct Fitted {
     layout: Layout,
     weights: Vec<f64>,
     corrections: Vec<f64>,
+    root: Vec<f64>,
+    tail: f64,
 }
 
 impl Trained {
+    /// Each reference row's output, were it left out. `table` has those rows alone, in order.
+    pub fn left_out(&self, table: &Table, rows: &[usize]) -> Vec<f64> {
+        let inputs =
+            inputs(table, &(0..rows.len()).collect::<Vec<_>>(), &self.centres, &self.scales);
+        let outputs = self.layout.forward(inputs.as_ref(), &self.weights).outputs;
+        outputs.iter().zip(rows).map(|(output, &row)| output + self.corrections[row]).collect()
+    }
+
     pub fn log_ratios(&self, table: &Table, rows: &[usize]) -> Vec<f64> {
         let of_chunk = |rows| {
             let inputs = inputs(table, rows, &self.centres, &self.scales);
-            self.layout
-                .forward(inputs.as_ref(), &self.weights)
-                .outputs
-                .iter()
-                .copied()
-                .collect::<Vec<_>>()
+            let (pass, size) =
+                (self.layout.forward(inputs.as_ref(), &self.weights), self.weights.len());
+            if self.root.is_empty() {
+                return pass.outputs.iter().copied().collect::<Vec<_>>();
+            }
+            let ones = vec![1.0; size.max(inputs.nrows())];
+            let slopes =
+                self.layout.slopes(&inputs, &self.weights, &pass, &ones[..inputs.nrows()], &ones);
+            let errors = slopes * MatRef::from_column_major_slice(&self.root, size, size);
+            let averaged = |(output, error): (&f64, faer::RowRef<f64>)| {
+                Evidence::averaged(*output, error.squared_norm_l2(), f64::INFINITY, self.tail)
+                    .ratio()
+            };
+            pass.outputs.iter().zip(errors.row_iter()).map(averaged).collect()
         };
-        rows.chunks(4096).flat_map(of_chunk).collect()
+        rows.chunks(512).flat_map(of_chunk).collect()
     }
 }
 

@@ -115,7 +115,7 @@ pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, R
     let corrections =
         parts.iter().map(|&part| if part == 0 { f64::INFINITY } else { 0.0 }).collect();
     Ok((
-        Fitted { layout, weights: best, corrections },
+        Fitted { layout, weights: best, corrections, root: Vec::new(), tail: 0.0 },
         Record::Paper { parts, outputs, epochs, best_epoch, stop },
     ))
 }

@@ -44,7 +44,7 @@ impl Accuracy {
 }
 
 /// The log-probability, mean and variance of a standard normal within an interval.
-fn truncated(limits: Interval) -> [f64; 3] {
+pub(super) fn truncated(limits: Interval) -> [f64; 3] {
     let log = log_normal_gap(limits);
     let [lower, upper] = limits.map(|limit| (log_normal_density(limit) - log).exp());
     let moment = |limit: f64, density: f64| if density > 0.0 { limit * density } else { 0.0 };

@@ -2,6 +2,7 @@
 
 mod lattice;
 mod pair;
+mod propagation;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use faer::MatRef;
 
 pub use lattice::Accuracy;
 pub use pair::{PairMeasures, Pairs};
+pub use propagation::Propagation;
 
 use super::simd::Lanes;
 use super::special::log_normal_tails;

@@ -1,0 +1,264 @@
+//! How far to trust a verdict: is the specimen typical, how often are its traits right, and does its
+//! sample look like the reference?
+
+use faer::linalg::solvers::{DenseSolveCore, Solve};
+use faer::{Col, Mat, Side};
+use rand::RngExt;
+use rand_distr::{ChiSquared, StandardNormal};
+use rayon::prelude::*;
+
+use super::margin::{Margin, Seen, add_part, column_products};
+use super::model::{Block, Fitted, part, square};
+use crate::classify::ratio::Specimens;
+use crate::classify::table::Table;
+use crate::numerics::dense::{eigen, flatten, scale_columns};
+use crate::numerics::special::{f_tail, log_normal_tails};
+use crate::numerics::stats::{logistic, logit, sorted};
+use crate::{Error, Job, Result};
+
+/// The specimens of each sex that are simulated, where there is no formula.
+const DRAWS: usize = 256;
+
+/// How far a sample's mean lies from that of the nearest mixture of the reference's two sexes.
+#[derive(Clone, Copy)]
+pub struct Resemblance {
+    /// In within-sex sds, less what chance would give.
+    pub distance: f64,
+    pub p_value: f64,
+}
+
+impl Fitted {
+    /// The posterior covariance of one sex's mean, or of the two sexes' means with each other.
+    fn doubt(&self, traits: &[usize], first: usize, second: usize) -> Mat<f64> {
+        let (size, all) = (self.size(), square(&self.uncertainty));
+        Mat::from_fn(traits.len(), traits.len(), |i, j| {
+            all[(first * size + traits[i], second * size + traits[j])]
+        })
+    }
+
+    /// A new specimen's traits have a t distribution: its degrees of freedom, and its squared scale over
+    /// the margin's covariance.
+    fn predictive(&self, traits: &[usize], margin: &Margin, sex: usize) -> (f64, f64) {
+        let leverage: f64 =
+            column_products(&margin.precision, &self.doubt(traits, sex, sex)).iter().sum();
+        let degrees =
+            self.degrees_of(traits).min(self.own_degrees.get(sex).copied().unwrap_or(1e6));
+        (degrees, 1.0 + leverage / traits.len() as f64)
+    }
+
+    /// Each row's typicality, which is NaN if it has no usable trait, and the accuracy to expect of it.
+    pub fn appraise(
+        &self,
+        table: &Table,
+        populations: &[usize],
+        rows: &[usize],
+        job: Job,
+    ) -> Result<Vec<(f64, f64)>> {
+        let blocks = self.blocks(table, populations, rows);
+        let found = blocks.par_iter().map(|block| self.appraise_block(table, block, job));
+        let mut all = vec![(f64::NAN, 0.5); rows.len()];
+        for (block, (typicalities, accuracy)) in
+            blocks.iter().zip(found.collect::<Result<Vec<_>>>()?)
+        {
+            block
+                .places
+                .iter()
+                .zip(typicalities)
+                .for_each(|(&place, own)| all[place] = (own, accuracy));
+        }
+        Ok(all)
+    }
+
+    fn appraise_block(&self, table: &Table, block: &Block, job: Job) -> Result<(Vec<f64>, f64)> {
+        let (margins, size) = (self.margins(block)?, block.traits.len());
+        let has_scores = margins[0].measured < size;
+        let predictive =
+            [0, 1].map(|sex| self.predictive(&block.traits, &margins[sex % margins.len()], sex));
+        let (likelihoods, accuracy) = match has_scores || margins.len() > 1 {
+            true => self.simulate(block, &margins, predictive, job)?,
+            false => (Default::default(), self.linear_accuracy(block, &margins[0])),
+        };
+        let mut typicalities = Vec::new();
+        for piece in block.pieces() {
+            job.check()?;
+            let seen = self.observe(&margins, table, &piece);
+            let [female, male] = [0, 1].map(|sex| {
+                let (seen, (degrees, scale)) = (&seen[sex], predictive[sex]);
+                let rank =
+                    |log: &f64| likelihoods[sex].partition_point(|drawn| *drawn <= log + 1e-9);
+                let tail =
+                    |distance: f64| f_tail(distance / scale / size as f64, size as f64, degrees);
+                match has_scores {
+                    true => seen
+                        .logs
+                        .iter()
+                        .map(|log| (rank(log) as f64 + 0.5) / (DRAWS as f64 + 0.5))
+                        .collect(),
+                    false => column_products(&seen.deviations, &seen.gradients)
+                        .into_iter()
+                        .map(tail)
+                        .collect::<Vec<_>>(),
+                }
+            });
+            typicalities
+                .extend(female.into_iter().zip(male).map(|(female, male)| female.max(male)));
+        }
+        Ok((typicalities, accuracy))
+    }
+
+    /// Φ(D / 2), with the variance of the discriminant widened by the doubt about each parameter.
+    fn linear_accuracy(&self, Block { traits, .. }: &Block, margin: &Margin) -> f64 {
+        let gap =
+            Col::from_fn(traits.len(), |at| self.term(1)[traits[at]] - self.term(0)[traits[at]]);
+        let slopes = &margin.precision * &gap;
+        let (squared, degrees): (f64, _) = (gap.transpose() * &slopes, self.degrees_of(traits));
+        let widening = 1.0 + traits.len() as f64 / degrees;
+        let of_sex = |sex: usize| {
+            let doubt: f64 = slopes.transpose() * self.doubt(traits, sex, sex) * &slopes;
+            log_normal_tails(0.5 * squared / (widening * squared + doubt).sqrt().max(1e-300))[0]
+                .exp()
+        };
+        0.5 * (of_sex(0) + of_sex(1))
+    }
+
+    /// Each sex's log-likelihoods, in order, of specimens simulated from it, and their mean probability
+    /// of the likelier sex. The draws are always the same, so a specimen's figures are too.
+    fn simulate(
+        &self,
+        block: &Block,
+        margins: &[Margin],
+        predictive: [(f64, f64); 2],
+        job: Job,
+    ) -> Result<([Vec<f64>; 2], f64)> {
+        let (traits, columns) = (&block.traits, self.size() + self.terms() - 2);
+        let (mut likelihoods, mut accuracy): ([Vec<f64>; 2], _) = (Default::default(), 0.0);
+        for sex in 0..2 {
+            job.check()?;
+            let (mut rng, (degrees, scale)) = (job.reseeded(sex as u64).rng(), predictive[sex]);
+            let chi_square = ChiSquared::new(degrees).map_err(|_| Error::Boundary)?;
+            let factor =
+                self.covariance(block, sex).llt(Side::Lower).map_err(|_| Error::Boundary)?;
+            let noise = factor.L()
+                * Mat::from_fn(traits.len(), DRAWS / 2, |_, _| {
+                    rng.sample::<f64, _>(StandardNormal)
+                });
+            let mean = self.mean(traits, sex, block.population);
+            let mut drawn = Table { values: vec![f64::INFINITY; DRAWS * columns], columns };
+            for row in 0..DRAWS {
+                let reach =
+                    [1.0, -1.0][row % 2] * (scale * degrees / rng.sample(chi_square)).sqrt();
+                for (at, &j) in traits.iter().enumerate() {
+                    let (value, cuts) = (mean[at] + reach * noise[(at, row / 2)], &self.cuts[j]);
+                    let score = 1 + cuts.partition_point(|cut| *cut < value);
+                    drawn.row_mut(row)[j] = if cuts.is_empty() { value } else { score as f64 };
+                }
+            }
+            let alike = drawn.distinct(&(0..DRAWS).collect::<Vec<_>>());
+            let block = block.with_rows(alike.firsts.clone(), Vec::new());
+            let seen = self.observe(margins, &drawn, &block);
+            let chances = self
+                .weigh(&drawn, &block, &seen)
+                .iter()
+                .map(|found| logistic(found.ratio().abs()))
+                .collect::<Vec<_>>();
+            accuracy += alike.spread(&chances).iter().sum::<f64>() / (2 * DRAWS) as f64;
+            likelihoods[sex] = sorted(alike.spread(&seen[sex].logs));
+        }
+        Ok((likelihoods, accuracy))
+    }
+
+    /// The score test for a shift of the whole sample, at its likeliest sex ratio. In any direction where
+    /// the sample varies more than the model says, its own variance is used, so a few outliers prove nothing.
+    /// `counts` has the number of specimens that each row stands for.
+    pub fn resemblance(
+        &self,
+        table: &Table,
+        populations: &[usize],
+        rows: &[usize],
+        counts: &[f64],
+        job: Job,
+    ) -> Result<Option<Resemblance>> {
+        let mut found = Vec::new();
+        for block in self.blocks(table, populations, rows) {
+            job.check()?;
+            let margins = self.margins(&block)?;
+            found.push((self.observe(&margins, table, &block), margins, block));
+        }
+        let ratios = |[female, male]: &[Seen; 2]| {
+            female.logs.iter().zip(&male.logs).map(|(f, m)| f - m).collect::<Vec<_>>()
+        };
+        let mut all = vec![0.0; rows.len()];
+        for (seen, _, block) in &found {
+            block.places.iter().zip(ratios(seen)).for_each(|(&place, ratio)| all[place] = ratio);
+        }
+        let repeated = all
+            .iter()
+            .zip(counts)
+            .flat_map(|(&ratio, &count)| std::iter::repeat_n(ratio, count as usize));
+        let share = Specimens::new(&repeated.collect::<Vec<_>>()).best();
+        let size = self.size();
+        let (mut information, mut squares, mut pull) =
+            (Mat::zeros(size, size), Mat::zeros(size, size), vec![0.0; size]);
+        for (seen, margins, Block { traits, places, .. }) in &found {
+            job.check()?;
+            let odds = logit(share.clamp(1e-6, 1.0 - 1e-6));
+            let chances = [1.0, -1.0].map(|sign| {
+                places
+                    .iter()
+                    .map(|&at| counts[at] * logistic(sign * (all[at] + odds)))
+                    .collect::<Vec<_>>()
+            });
+            let [female, male] = [0, 1].map(|sex| {
+                add_part(
+                    &mut information,
+                    traits,
+                    0,
+                    &margins[sex % margins.len()].information(&seen[sex], &chances[sex]),
+                );
+                scale_columns(&seen[sex].gradients, |at| chances[sex][at])
+            });
+            let gradients = female + male;
+            traits.iter().zip(gradients.row_iter()).for_each(|(&j, row)| pull[j] += row.sum());
+            add_part(
+                &mut squares,
+                traits,
+                0,
+                &(scale_columns(&gradients, |at| counts[places[at]].recip())
+                    * gradients.transpose()),
+            );
+        }
+        let traits: Vec<usize> = (0..size).filter(|&j| information[(j, j)] > 0.0).collect();
+        let [information, squares] =
+            [information, squares].map(|all| part(&flatten(all.as_ref()), &traits));
+        let (Ok(factor), false) = (information.llt(Side::Lower), traits.is_empty()) else {
+            return Ok(None);
+        };
+        let (pull, of_mean) = (Col::from_fn(traits.len(), |at| pull[traits[at]]), factor.inverse());
+        let count: f64 =
+            found.iter().flat_map(|(.., block)| &block.places).map(|&at| counts[at]).sum();
+        let (shift, mut noise) = (&of_mean * &pull, of_mean.clone());
+        for (first, second) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            noise += self.doubt(&traits, first, second)
+                * ([share, 1.0 - share][first] * [share, 1.0 - share][second]);
+        }
+        let (Ok(noise), Ok(within)) =
+            (noise.llt(Side::Lower), part(&self.within[0], &traits).llt(Side::Lower))
+        else {
+            return Ok(None);
+        };
+        let (mut whitened, mut own) =
+            (shift.clone(), &of_mean * (squares - &pull * pull.transpose() / count) * &of_mean);
+        noise.L().solve_lower_triangular_in_place(&mut whitened);
+        noise.L().solve_lower_triangular_in_place(&mut own);
+        noise.L().solve_lower_triangular_in_place(own.transpose_mut());
+        let ((variances, axes), size) = (eigen(own.as_ref()), traits.len() as f64);
+        let along = axes.transpose() * whitened;
+        let statistic: f64 =
+            along.iter().zip(variances).map(|(x, variance)| x * x / variance.max(1.0)).sum();
+        let squared: f64 = shift.transpose() * within.solve(&shift);
+        Ok(Some(Resemblance {
+            distance: (squared * (1.0 - size / statistic).max(0.0)).sqrt(),
+            p_value: f_tail(statistic / size, size, self.degrees_of(&traits).min(1e6)),
+        }))
+    }
+}
