@@ -34,11 +34,11 @@ dist:
 check: dist
 	$(WITH_TOOLS) sh tools/check.sh
 
-STUDIES = screening calibration adults allometry sex-ratio sex-accuracy shape-missing
+STUDIES = screening calibration adults allometry sex-ratio sex-accuracy sex-calibration sex-populations shape-missing
 calibration: install
 	for study in $(STUDIES); do $(WITH_R) Rscript bench/$$study.R || exit 1; done
 
-BENCHMARKS = speed mixed ordinal landmarks shape measurements surface
+BENCHMARKS = speed mixed ordinal landmarks shape measurements joint surface
 bench:
 	$(WITH_PEERS) R CMD INSTALL --preclean --clean .
 	for script in $(BENCHMARKS); do $(WITH_PEERS) Rscript bench/$$script.R || exit 1; done

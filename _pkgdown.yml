@@ -37,6 +37,7 @@ reference:
       - cross_validate
       - sex_ratio.dimorphia_sex_model
       - sex_clusters
+      - sex-model
       - sex-methods
   - title: How do parts scale?
     contents:

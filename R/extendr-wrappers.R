@@ -3,6 +3,7 @@
 core_infer_allometry <- function(request, context) .Call(wrap__core_infer_allometry, request, context)
 core_resample_allometry <- function(request, context) .Call(wrap__core_resample_allometry, request, context)
 core_predict_sex <- function(request, context) .Call(wrap__core_predict_sex, request, context)
+core_fit_latent <- function(request, context) .Call(wrap__core_fit_latent, request, context)
 core_regress_sex <- function(request, context) .Call(wrap__core_regress_sex, request, context)
 core_estimate_sex <- function(request, context) .Call(wrap__core_estimate_sex, request, context)
 core_count_components <- function(request, context) .Call(wrap__core_count_components, request, context)

@@ -28,6 +28,7 @@ shared_methods <- function() {
     "power",
     "allometry_study",
     "sex_ratio",
+    "sex_prediction",
     "noted"
   )
   others <- c("resamples", "profile", "ranef", "varcorr", "components", "polycor", "validation")

@@ -1,57 +1,46 @@
-sex_methods <- c("probit", "lda", "qda", "logistic", "network")
+sex_methods <- c("probit", "lda", "joint", "qda", "logistic", "network")
 
-#' Choose a method, and tell the traits from the covariates
+#' Choose a method, and tell the scores from the measurements
 #' @param columns Named list of the values of the formula's terms.
-#' @param has_covariates Flag: did the user name any?
 #' @inheritParams sex_model
-#' @return A list of the `method`; `is_measured`, a flag; and for each term, `is_plain` (a number with no
-#'   scale given) and `is_covariate`.
+#' @return A list of the `method`, and for each term a flag, `is_score`.
 #' @noRd
-choose_method <- function(columns, method, levels, has_covariates) {
+choose_method <- function(columns, method, levels) {
   has_scale <- names(columns) %in% names(levels)
   is_plain <- !has_scale & vapply(columns, function(x) is.numeric(x) || is_blank(x), TRUE)
-  has_measurements <- is.null(levels) && !all(vapply(columns[is_plain], looks_like_scores, TRUE))
-  has_ordered <- any(vapply(columns, is.ordered, TRUE))
+  is_small <- is_plain & vapply(columns, looks_like_scores, TRUE)
+  has_measurements <- is.null(levels) && any(is_plain & !is_small)
+  if (is.null(method) && has_measurements && !any(vapply(columns, is.ordered, TRUE))) {
+    method <- "lda"
+  }
+  if (any(method %in% c("lda", "qda", "network"))) {
+    check_only_measurements(columns, method, !is.null(levels))
+    return(list(method = method, is_score = is_plain & FALSE))
+  }
   shares_scale <- is.atomic(levels) && length(levels) > 0L
-  is_asked <- !is.null(method)
-  method <- method %||% if (has_measurements && !has_ordered) "lda" else "probit"
-  choice <- list(
-    method = method,
-    is_measured = FALSE,
-    is_plain = is_plain,
-    is_covariate = is_plain & FALSE
-  )
-
-  if (method %in% c("lda", "qda", "network")) {
-    check_only_measurements(columns, method, !is.null(levels), has_covariates)
-    return(replace(choice, "is_measured", TRUE))
-  }
-  if (method == "logistic" && all(is_plain)) {
-    return(replace(choice, "is_measured", has_measurements && !has_covariates))
-  }
   misread <- Filter(is_misread_measurement, columns[!has_scale & !shares_scale])
   Map(check_numeric, misread, names(misread))
-  says_scores <- is_asked || (shares_scale && all(is_plain))
-  choice$is_covariate <- find_covariates(columns, is_plain, says_scores)
-  choice
-}
-
-#' Which of the terms beside some scores are covariates
-#' @param is_plain Logical vector that marks the numbers with no scale given.
-#' @param says_scores Flag: has the user said that there are scores? If so, numbers that could be scores are.
-#' @inheritParams choose_method
-#' @noRd
-find_covariates <- function(columns, is_plain, says_scores) {
   could_be <- is_plain & vapply(columns, could_be_scores, TRUE)
-  if (!says_scores) {
-    doubtful <- names(Filter(looks_like_scores, columns[could_be]))
-    check_not_doubtful(doubtful, all(is_plain))
+  if (identical(method, "logistic")) {
+    return(list(method = method, is_score = !is_plain | (could_be & shares_scale)))
   }
-  is_covariate <- is_plain & !(says_scores & could_be)
-  if (all(is_covariate)) {
+  if (is.null(method) && !shares_scale) {
+    check_not_doubtful(names(columns)[is_small & could_be], all(is_plain))
+  }
+  # Whole millimetres can have few values too, so beside any other trait only small numbers are scores.
+  is_score <- !is_plain | (could_be & (is_small | all(could_be) | shares_scale))
+  is_score <- is_score & !(identical(method, "joint") & is_plain & !shares_scale)
+  if (!any(is_score) && identical(method, "probit")) {
     abort("data", "The probit model needs ordinal scores, and {.var {names(columns)}} can't be.")
   }
-  is_covariate
+  method <- if (all(is_score)) {
+    "probit"
+  } else if (any(is_score)) {
+    "joint"
+  } else {
+    "lda"
+  }
+  list(method = method, is_score = is_score)
 }
 
 #' @param x Vector: a column.
@@ -101,7 +90,7 @@ check_not_doubtful <- function(doubtful, are_all_numbers) {
       i = if (are_all_numbers) {
         "If they are measurements, add {.code method = \"lda\"}."
       } else {
-        "If not, name them in {.arg covariates}."
+        "If they are measurements, add {.code method = \"joint\"}."
       }
     )
   }
@@ -110,12 +99,12 @@ check_not_doubtful <- function(doubtful, are_all_numbers) {
 #' @param has_levels Flag: were `levels` given?
 #' @inheritParams choose_method
 #' @noRd
-check_only_measurements <- function(columns, method, has_levels, has_covariates) {
-  if (has_levels || has_covariates) {
+check_only_measurements <- function(columns, method, has_levels) {
+  if (has_levels) {
     abort(
       "argument",
-      "{.code method = \"{method}\"} takes measurements alone, with no {.arg levels} or {.arg covariates}.",
-      i = "Use {.code method = \"logistic\"}, or put a numeric covariate among the measurements."
+      "{.code method = \"{method}\"} takes measurements alone, with no {.arg levels}.",
+      i = "Leave {.arg method} out, to use scores with them."
     )
   }
   for (j in which(vapply(columns, function(x) is.character(x) || is.factor(x), TRUE))) {
@@ -126,7 +115,7 @@ check_only_measurements <- function(columns, method, has_levels, has_covariates)
         "data",
         "{.var {name}} is not a measurement: it has {first_few(values, quote = TRUE)}.",
         i = "Leave it out of the formula.",
-        i = "Scores need {.code method = \"probit\"} or {.code \"logistic\"}."
+        i = "If it is a score, make it an ordered factor and leave {.arg method} out."
       )
     }
     check_numeric(columns[[j]], name)

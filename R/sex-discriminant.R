@@ -5,15 +5,14 @@ core_learner.dimorphia_discriminant <- function(model) {
 
 #' @export
 keep_estimates.dimorphia_discriminant <- function(model, found) {
+  if (!is_classic(model)) {
+    return(keep_posterior(model, found))
+  }
   linear <- found$linear
   if (is.null(linear)) {
     model$coefficients <- quadratic_equation(model$means, model$within)
   } else {
-    slopes <- stats::setNames(linear$slopes, colnames(model$means))
-    constant <- linear$at_midpoint - sum(slopes * colMeans(model$means))
-    model$coefficients <- c("(Intercept)" = constant, slopes)
-    model$expected_accuracy <- linear$accuracy
-    model$equation <- canonical_equation(model)
+    model <- with_equation(model, linear)
     if (model$shrinkage == 0) {
       model$covariance <- equation_covariance(model, found$counts)
     }
@@ -30,6 +29,39 @@ keep_estimates.dimorphia_discriminant <- function(model, found) {
       sprintf(text, format_percent(model$shrinkage))
     }
   )
+  model
+}
+
+#' @param found List from `latent_estimates()`.
+#' @inheritParams fit_sexes
+#' @noRd
+keep_posterior <- function(model, found) {
+  model[c("means", "within")] <- found[c("means", "covariances")]
+  if (model$method == "qda") {
+    model$coefficients <- quadratic_equation(model$means, model$within)
+    return(model)
+  }
+  slopes <- -drop(precision_of(model$within$F) %*% found$effects)
+  typical <- specimens_to_sex(model$means[1L, , drop = FALSE], NULL, 1L)
+  found <- run_core(core_predict_sex, latent_study.default(model, typical, FALSE))
+  linear <- list(slopes = slopes, at_midpoint = 0, accuracy = found$expected_accuracy)
+  model <- with_equation(model, linear)
+  counts <- 1 / rowMeans(1 / rowsum(1 * !is.na(model$reference$values), model$reference$male))
+  if (is.null(model[["population"]]) && sum(counts) - 2 >= 3 * length(slopes)) {
+    model$covariance <- equation_covariance(model, unname(counts))
+  }
+  model
+}
+
+#' @param linear List of the log odds' `slopes`, their value `at_midpoint`, and the `accuracy` to expect.
+#' @inheritParams fit_sexes
+#' @noRd
+with_equation <- function(model, linear) {
+  slopes <- stats::setNames(linear$slopes, colnames(model$means))
+  constant <- linear$at_midpoint - sum(slopes * colMeans(model$means))
+  model$coefficients <- c("(Intercept)" = constant, slopes)
+  model$expected_accuracy <- linear$accuracy
+  model$equation <- canonical_equation(model)
   model
 }
 
@@ -110,14 +142,18 @@ print_estimates.dimorphia_discriminant <- function(model) {
     writeLines("Each sex's means and sds. For the equation, use coef().")
     sds <- lapply(model$within, function(covariance) sqrt(diag(covariance)))
     table <- cbind(model$means["F", ], sds$F, model$means["M", ], sds$M)
-    print(`colnames<-`(signif(table, 4L), c("F mean", "F sd", "M mean", "M sd")))
+    print_first_rows(`colnames<-`(signif(table, 4L), c("F mean", "F sd", "M mean", "M sd")))
     return(invisible())
   }
-  writeLines(c(equation_lines(equation), ""))
+  if (length(equation$coefficients) > most_printed) {
+    say(sprintf("Its score has %d terms, which are in `$equation`.", length(model$traits)), NULL)
+  } else {
+    writeLines(c(equation_lines(equation), ""))
+  }
   points <- sprintf("%.3f", round(c(equation$sectioning_point, equation$centroids), 3L) + 0)
   text <- paste(
     "A score above the sectioning point, %s, is male. Females average %s and males %s.",
-    "Expect about %s of complete specimens from the same population to be sexed correctly."
+    "Expect about %s of complete specimens like the reference to be sexed correctly."
   )
   say(
     sprintf(
@@ -169,6 +205,13 @@ summary_tables.dimorphia_discriminant <- function(model) {
 
 #' @export
 draw_traits.dimorphia_discriminant <- function(model, male) {
+  as.list(as.data.frame(draw_normal(model, male), optional = TRUE))
+}
+
+#' A matrix of normal traits, from each sex's `means` and its covariance in `within`
+#' @inheritParams draw_traits
+#' @noRd
+draw_normal <- function(model, male) {
   traits <- colnames(model$means)
   values <- matrix(stats::rnorm(length(male) * length(traits)), length(male), length(traits))
   for (sex in 1:2) {
@@ -177,5 +220,5 @@ draw_traits.dimorphia_discriminant <- function(model, male) {
       chol(model$within[[sex]]) +
       rep(model$means[sex, ], each = sum(rows))
   }
-  stats::setNames(lapply(seq_along(traits), function(j) values[, j]), traits)
+  `colnames<-`(values, traits)
 }

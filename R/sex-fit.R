@@ -5,20 +5,36 @@
 #' say how often it will be right.
 #'
 #' @section Which method:
-#' Ordered factors get the probit model, and numbers the linear discriminant. Where the numbers are all
-#' whole and small, as scores are, `method` must say which they are. Every method copes with gaps, in the
-#' reference and in new specimens.
+#' Everything in the formula is evidence of sex, and only `covariates` are not. Numbers get the linear discriminant,
+#' ordered factors the probit, and a mixture the joint model. Those three are one latent normal model, which
+#' `?"sex-model"` gives as equations. Where numbers are whole and small, as scores are, `method` must say which they
+#' are. Every method copes with gaps, in the reference and in new specimens.
 #'
-#' @section Discriminants:
-#' `"lda"` takes each sex's measurements to be normal with one covariance, and `"qda"` gives each sex its
-#' own. On complete data they give the probabilities of [MASS::lda()] and [MASS::qda()] at the same prior.
-#' Specimens with gaps join the reference by EM, which assumes that a gap does not depend on the missing
-#' value, and a new specimen is sexed from the margin of whatever it has.
+#' By default each method learns how much to shrink its estimates, and its probabilities carry what is still
+#' uncertain. So a small reference gives cautious odds.
 #'
-#' With under three degrees of freedom for each of a specimen's measurements, the correlations are shrunk
-#' towards zero by the share that should sex new specimens best, and the odds are scaled to stay
-#' calibrated. If either sex has under two, `"qda"` pools the covariances. Just above those limits the
-#' plain odds are still too bold, and a `shrinkage` of about 0.3 usually does better.
+#' @section Populations:
+#' A model of one population can be far out in another. With `population`, it learns how populations differ. A new
+#' specimen is then of an unknown one and carries their spread, unless its data have that column with a label that
+#' the reference has. [sex_ratio()][sex_ratio.dimorphia_sex_model] and `predict(recentre = TRUE)` estimate an
+#' assemblage's own shift.
+#'
+#' @section Left and right:
+#' `sides` makes two columns one trait. The formula's side is used where it was recorded, and the other where it was
+#' not, in the reference and in new specimens. If the formula has both, the first of the pair stands for them. Give
+#' each skeleton one row.
+#'
+#' @section The classic estimators:
+#' `estimator = "classic"` takes its estimates as exact, which with a small reference is far too bold.
+#'
+#' * `"lda"` and `"qda"` then give the probabilities of [MASS::lda()] and [MASS::qda()], with EM for gaps. With under
+#'   three degrees of freedom for each measurement, the correlations are shrunk and the odds scaled. If either sex
+#'   has under two, `"qda"` pools the covariances.
+#' * `"probit"` is the pairwise likelihood of Konigsberg and Frankenberg (2019), as from
+#'   `mvord(MMO2(...) ~ 0 + male)`. A weak prior holds the effects under separation, and a penalty holds the
+#'   correlations if an eigenvalue falls under 0.02.
+#' * `"logistic"` is maximum likelihood, with a weak prior under separation. Without selection, it needs more
+#'   specimens than measurements.
 #'
 #' @section The network:
 #' `"network"` has one hidden layer of tanh units, and is trained by Levenberg-Marquardt. By default it
@@ -30,54 +46,44 @@
 #' 70% for training, 15% for validation and 15% for testing, and a stop after six epochs in which the
 #' validation error has not improved. It overfits, and its probabilities are too bold.
 #'
-#' For the network, and for logistic regression on a reference with gaps in its measurements, a gap is filled
-#' by its within-sex regression on the specimen's other measurements. A network with hidden units averages
-#' its answer over what a new specimen's gaps might hold.
-#'
-#' @section The probit model:
-#' This is the model of Konigsberg and Frankenberg (2019). Behind each trait lies a normal variable, which
-#' sex and any covariates shift, and a score is where it falls among the trait's thresholds. The traits are
-#' correlated, so two that say the same thing do not count twice. Any score may be missing, in the
-#' reference or in a new specimen.
-#'
-#' The estimates are those of `mvord(MMO2(...) ~ 0 + male)`, unless those would be infinite or singular:
-#' * Under separation, a weak normal prior holds the effects: see [mvord()].
-#' * If an eigenvalue of the correlations falls under 0.02, as it can with few specimens, many traits or
-#'   duplicates, they are drawn towards zero by a penalty on their log determinant.
-#' * A score that no specimen has keeps a small probability, worth a tenth of a specimen or less.
-#'
-#' Covariates such as age are taken to be unrelated to sex, so they are not evidence in themselves.
-#'
 #' @section Logistic regression:
-#' `method = "logistic"` regresses sex on measurements, or on scores numbered from 1 and any covariates.
-#' Each pattern of missing scores gets an equation of its own, from the reference specimens that have those
-#' traits, and so does each pattern of measurements if the reference is complete. Under separation a weak
-#' prior keeps it finite. Without selection, it needs more specimens than measurements.
+#' `method = "logistic"` regresses sex on measurements, scores numbered from 1, and any covariates.
 #'
-#' `select = "bic"` keeps the traits with the least BIC on the complete specimens. It tries every subset of
+#' For it and for the network, a gap in the reference is filled by its within-sex regression on the specimen's other
+#' traits. With covariates, or with the classic estimator of scores, each pattern of gaps instead gets an equation of
+#' its own, from the reference specimens that have those traits. A network with hidden units averages its answer over
+#' what a new specimen's gaps might hold.
+#'
+#' `select = "bic"` keeps the traits with the least BIC. It tries every subset of
 #' up to eight traits, and beyond that adds and drops one at a time, from none and from all.
 #'
 #' @param x Formula, or [shapes][sex_model.dimorphia_shapes].
 #' @param formula Formula such as `sex ~ arc + concavity`, or `sex ~ .`.
 #' @param data Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
-#'   `method = "probit"`, or text with `levels`. Beside scores, a number that is fractional or has over 12
-#'   values is a covariate. Rows with no sex, no trait or a missing covariate are dropped, with a message.
-#' @param method String: `"probit"`, `"lda"`, `"qda"`, `"logistic"` or `"network"`. `NULL` lets the data say.
-#' @param covariates One-sided formula such as `~ age`, or `NULL`. It is for `"probit"` and `"logistic"`.
+#'   `method = "probit"`, or text with `levels`. Rows with no sex, trait, covariate or population are dropped, with
+#'   a message.
+#' @param method String: `"lda"`, `"probit"`, `"joint"`, `"qda"`, `"logistic"` or `"network"`. `NULL` lets the data say.
+#' @param covariates One-sided formula such as `~ age`, or `NULL`. A covariate shifts the traits, and is not evidence
+#'   in itself. The network and the classic discriminants take none.
 #' @param levels Vector of the scores from lowest to highest, or a named list with one for each trait that
 #'   needs it, or `NULL`.
 #' @param female The one value that means female, if sex is not coded as F and M or as female and male.
 #' @param select String: `"none"`, or for logistic regression `"bic"`.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
-#' @param shrinkage Number from 0 to 1: the share by which a discriminant's correlations are drawn towards
-#'   zero. `NULL` shrinks them only if need be, and 0 only if they are singular.
+#' @param shrinkage Number from 0 to 1: a fixed share by which a classic discriminant's correlations are drawn
+#'   towards zero. 0 shrinks them only if they are singular.
+#' @param estimator String: `"bayes"` or `"classic"`. `NULL` means the first, unless `shrinkage` or the paper's
+#'   `protocol` is given.
+#' @param population Column of the data, or a vector with an element for each row, or `NULL`.
+#' @param sides Named character vector that pairs columns, such as `c(left_femur = "right_femur")`, or `NULL`.
 #' @param protocol String, for the network: `"bayesian"`, which `NULL` means, or `"paper"`.
 #' @param hidden Whole number of hidden units. `NULL` means 20 for the paper's protocol, and otherwise 8, or
 #'   as few as 3 with many measurements.
 #' @inheritParams growth_dimorphism
 #' @param ... Must be empty.
 #' @return A list of class `dimorphia_sex_model`, with its `coefficients`: see `?"sex-methods"`.
-#' * A probit model has `thresholds` and `correlation`.
+#' * Every model has the parameters of its `latent` normal model, which hold no specimen.
+#' * A probit or joint model has `thresholds` and `correlation`.
 #' * A logistic one with selection has each subset's BIC in `selection`.
 #' * A model of measurements has each sex's `means`, its covariance in `within`, and the `shrinkage` used.
 #' * A linear discriminant has its `equation` and `expected_accuracy`.
@@ -91,7 +97,7 @@
 #'   *Hacettepe Journal of Biology and Chemistry* 46(4).
 #'
 #'   MacKay, D. J. C. (1992). The evidence framework applied to classification networks. *Neural Computation*.
-#' @seealso [sex_model.dimorphia_shapes()] for landmarks, and [published_sex_model()], which needs no
+#' @seealso `?"sex-model"` for the equations, [sex_model.dimorphia_shapes()] for landmarks, and [published_sex_model()], which needs no
 #'   reference sample.
 #' @examples
 #' model <- sex_model(sex ~ FL + RW + CL + CW + BD, MASS::crabs)
@@ -104,6 +110,10 @@
 #' model
 #' predict(model, data.frame(VA = c("F?", "M"), SPC = c("?", NA), MA = c(NA, "M?")))
 #' cross_validate(model)
+#'
+#' # A score beside a measurement, in two populations.
+#' crabs <- transform(MASS::crabs, rear = cut(RW / CL, 3, c("narrow", "mid", "wide"), ordered_result = TRUE))
+#' sex_model(sex ~ rear + BD, crabs, population = sp)
 #' @export
 sex_model <- function(x, ...) {
   UseMethod("sex_model")
@@ -133,6 +143,9 @@ sex_model.formula <- function(
   protocol = NULL,
   hidden = NULL,
   screen = TRUE,
+  population = NULL,
+  sides = NULL,
+  estimator = NULL,
   ...
 ) {
   check_no_dots(...)
@@ -141,15 +154,65 @@ sex_model.formula <- function(
   if (!is.null(covariates)) {
     check_formula(covariates, "~ age", name = "covariates")
   }
-  origin <- record_inputs(`[[<-`(match.call(), 1L, quote(sex_model)), known = names(data))
+  call <- `[[<-`(match.call(), 1L, quote(sex_model))
+  origin <- record_inputs(call, list(population = rlang::enquo(population)), names(data))
   inputs <- origin$inputs
   chosen <- if (!is.null(method)) check_choice(method, "method", sex_methods)
   screen <- check_flag(screen, "screen")
-  model <- sex_reference(inputs$formula, data, chosen, inputs$covariates, levels, female, screen)
+  model <- sex_reference(inputs, data, chosen, levels, female, read_sides(sides), screen)
+  model$estimator <- choose_estimator(estimator, shrinkage, protocol)
+  class(model) <- sex_classes(model)
   model[c("call", "inputs")] <- list(origin$call, inputs[names(inputs) != "data"])
   model$select <- check_choice(select, "select", c("none", "bic"))
   model$settings <- sex_settings(model, shrinkage, protocol, hidden)
   report_sex_model(fit_sexes(model, threads))
+}
+
+#' @inheritParams sex_model
+#' @noRd
+choose_estimator <- function(estimator, shrinkage = NULL, protocol = NULL) {
+  implied <- if (!is.null(shrinkage) || identical(protocol, "paper")) "classic"
+  estimator <- check_choice(estimator %||% implied %||% "bayes", "estimator", c("bayes", "classic"))
+  if (estimator != (implied %||% estimator)) {
+    abort(
+      "argument",
+      "A fixed {.arg shrinkage} and the paper's {.arg protocol} are classic estimators."
+    )
+  }
+  estimator
+}
+
+#' The classes of a model, which say how it is fitted and how it is shown
+#' @inheritParams fit_sexes
+#' @noRd
+sex_classes <- function(model) {
+  method <- model$method
+  has_covariates <- length(model$reference$covariates) > 0L
+  is_normal <- !method %in% c("logistic", "network")
+  is_joint <- method == "joint" || (has_covariates && method %in% c("lda", "qda"))
+  if (has_covariates && method == "network") {
+    abort("argument", "The network takes no {.arg covariates}.", i = "Use another {.arg method}.")
+  }
+  if (is_classic(model) && (is_joint || (is_normal && !is.null(model[["population"]])))) {
+    abort(
+      "argument",
+      "No classic estimator takes populations, or measurements with scores or covariates.",
+      i = "Leave out {.arg estimator} and {.arg shrinkage}."
+    )
+  }
+  fills_gaps <- !has_covariates &&
+    (!is_classic(model) ||
+      (all(is_measurement(model)) && !looks_like_scores(model$reference$values)))
+  kinds <- switch(
+    if (is_joint) "joint" else method,
+    lda = ,
+    qda = c("measured", method, "discriminant"),
+    logistic = c(if (fills_gaps) "measured", method),
+    network = c("measured", method),
+    joint = "joint",
+    probit = method
+  )
+  paste0("dimorphia_", c(if (is_normal && !is_classic(model)) "latent", kinds, "sex_model"))
 }
 
 #' The settings that only some methods have
@@ -172,6 +235,7 @@ sex_settings <- function(model, shrinkage, protocol, hidden) {
     )
   }
   if (inherits(model, "dimorphia_network")) {
+    protocol <- protocol %||% if (is_classic(model)) "paper"
     network_settings(protocol, hidden, model$reference$values)
   } else if (!is.null(shrinkage)) {
     list(shrinkage = check_share(shrinkage, "shrinkage"))
@@ -215,13 +279,17 @@ from_format_1.dimorphia_sex_model <- function(fit) {
     }
     fit$covariates <- recover_covariates(fit$covariates)
   }
-  fit
+  fit$estimator <- "classic"
+  if (!is.null(fit[["network"]])) {
+    fit$network[c("root", "tail")] <- list(double(), 0)
+  }
+  if (is.null(fit$reference)) `[[<-`(fit, "latent", exact_latent(fit)) else with_latent(fit)
 }
 
 sex_errors <- list(
   one_sex = c(
     "The reference specimens that have all the traits needed are of one sex, or there are none.",
-    i = "The probit method can use specimens with gaps."
+    i = "The default method can use specimens with gaps."
   )
 )
 

@@ -3,6 +3,8 @@ least_typicality <- 0.01
 # A sample is flagged if it has this many specimens, and lies this surely and this many sds away.
 least_sample <- 5L
 unlike <- list(p_value = 0.001, distance = 0.5)
+# It is flagged too if, as surely, more than this share of it is atypical.
+most_atypical <- 0.05
 # Steps between metric units, and from inches to centimetres and millimetres, and pounds to kilograms.
 unit_factors <- c(10, 100, 1000, 25.4, 2.54, 2.205)
 
@@ -29,6 +31,20 @@ unit_change <- function(x, known) {
 #' @noRd
 column_ends <- function(values) {
   rbind(apply(values, 2L, min, Inf, na.rm = TRUE), apply(values, 2L, max, -Inf, na.rm = TRUE))
+}
+
+#' For each new specimen, `"other units"` or `NA`
+#' @inheritParams fit_sexes
+#' @inheritParams in_other_units
+#' @noRd
+unit_flags <- function(model, new) {
+  flag <- rep(NA_character_, length(new$labels))
+  columns <- is_measurement(model)
+  if (!any(columns) || is.null(model$reference)) {
+    return(flag)
+  }
+  new$values <- new$values[, columns, drop = FALSE]
+  replace(flag, in_other_units(new, model$reference$values[, columns, drop = FALSE]), "other units")
 }
 
 #' Which specimens have a measurement that seems to be in other units, with a warning
@@ -84,23 +100,26 @@ warn_of_units <- function(columns, labels, change) {
 #' @noRd
 check_resemblance <- function(found, new, advice) {
   resemblance <- found$resemblance
-  is_unlike <- !is.null(resemblance) &&
-    (new$compared %||% sum(new$observed > 0L)) >= least_sample &&
-    !"other units" %in% new$flag &&
-    resemblance$p_value < unlike$p_value &&
-    resemblance$distance > unlike$distance
-  if (is_unlike) {
+  count <- sum(new$observed > 0L)
+  odd <- sum(found$typicality < least_typicality, na.rm = TRUE)
+  if ((new$compared %||% count) < least_sample || "other units" %in% new$flag) {
+    return(FALSE)
+  }
+  is_far <- isTRUE(resemblance$p_value < unlike$p_value && resemblance$distance > unlike$distance)
+  is_odd <- stats::pbinom(odd - 1L, count, most_atypical, lower.tail = FALSE) < unlike$p_value
+  if (is_far || is_odd) {
     warn(
       "unlike",
       "These specimens do not resemble the reference sample.",
-      x = paste(
-        "Their mean is {sprintf('%.1f', resemblance$distance)} within-sex sds from that of any mixture",
-        "of its females and males ({format_p(resemblance$p_value)})."
-      ),
+      x = if (is_far) {
+        "Their mean is shifted by {sprintf('%.1f', resemblance$distance)} within-sex sds
+         ({format_p(resemblance$p_value)})."
+      },
+      x = if (is_odd) "{odd} of the {count} are atypical of both sexes.",
       advice
     )
   }
-  is_unlike
+  is_far || is_odd
 }
 
 #' The gravest doubt about each specimen, or `NA`
@@ -114,33 +133,24 @@ specimen_flags <- function(found, new, is_unlike) {
   replace(flag, is.na(flag) & is_unlike, "unlike sample")
 }
 
-#' Check that some samples can be recentred, and say what that assumes
-#' @inheritParams fit_sexes
-#' @param sizes Integer vector: the specimens in each sample.
-#' @param share Number: the share of females to assume.
+#' The core's `Recentring`
+#' @param share Number: the share of females, or `NULL` to estimate it.
+#' @param is_shifted Flag: may the population differ from the reference's?
+#' @param level Number: the probability in the share's interval.
 #' @noRd
-check_recentring <- function(model, sizes, share) {
-  if (!inherits(model, "dimorphia_measured")) {
-    abort("argument", "{.arg recentre} is for measurements and landmarks, not scores.")
-  }
+recentring <- function(share = NULL, is_shifted = TRUE, level = 0.95) {
+  list(is_shifted = is_shifted, share = share, level = level)
+}
+
+#' Check that some samples are large enough to be recentred
+#' @param sizes Integer vector: the specimens in each sample.
+#' @noRd
+check_recentring <- function(sizes) {
   if (min(sizes) < least_sample) {
     abort(
       "argument",
-      "Recentring needs a sample of at least {least_sample} measured specimens, not {min(sizes)}.",
+      "Recentring needs a sample of at least {least_sample} specimens, not {min(sizes)}.",
       i = "The mean of a few says as much of their sex as of their population."
     )
   }
-  assumed <- if (share == 0.5) {
-    "roughly equal sexes"
-  } else {
-    paste("about", format_percent(share), "females")
-  }
-  inform(
-    sprintf(
-      "Recentring assumes one population with %s. If that is wrong, so are the sexes.",
-      assumed
-    ),
-    "recentred"
-  )
-  share
 }

@@ -98,8 +98,10 @@ place_in_view <- function(shapes, pca, x, members) {
   placed <- place_shapes(shapes, x[,, members, drop = FALSE], NULL)
   suspects <- placed$suspects
   suspects$index <- members[suspects$index]
+  scores <- component_scores(pca, placed)
+  whole <- colSums((rbind(shape_columns(placed), if (pca$form) log(placed$size)) - pca$centre)^2)
   list(
-    view = core_view(pca, component_scores(pca, placed), members),
+    view = core_view(pca, scores, members, pmax(whole - rowSums(scores^2), 0)),
     members = members,
     suspects = suspects,
     size = placed$size / stats::median(shapes$size)

@@ -13,7 +13,7 @@ fit_sexes <- function(model, threads) {
 #' @inheritParams fit_sexes
 #' @param new List from `read_specimens()`, or `NULL`.
 #' @param is_refitted Flag: will the core train on the reference sample?
-#' @param recentre Number: the share of females to assume in recentring, or `NULL` not to.
+#' @param recentre List from `recentring()`, or `NULL` if the new specimens are not one assemblage.
 #' @noRd
 core_study <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
   UseMethod("core_study")

@@ -6,13 +6,14 @@ core_study.dimorphia_logistic <- function(model, new = NULL, is_refitted = TRUE,
     new$covariates[new$observed == 0L, ] <- NA
   }
   values <- rbind(cbind(reference$values, reference$covariates), cbind(new$values, new$covariates))
-  logistic <- c(list(table = core_table(values)), core_learner(model)$logistic)
+  logistic <- list(table = core_table(values), rule = core_learner(model)$logistic)
   new_study(list(logistic = logistic), reference, new)
 }
 
 #' @export
 core_learner.dimorphia_logistic <- function(model) {
-  list(logistic = list(selectable = if (model$select == "bic") length(model$traits) else 0L))
+  selectable <- if (model$select == "bic") length(model$traits) else 0L
+  list(logistic = list(selectable = selectable, is_classic = is_classic(model)))
 }
 
 #' @export
@@ -20,7 +21,7 @@ fit_sexes.dimorphia_logistic <- function(model, threads) {
   values <- model$reference$values
   study <- core_study(model)
   tried <- run_core(core_regress_sex, study, explain = sex_errors)
-  model <- keep_estimates(model, list(regressions = tried))
+  model <- keep_estimates(with_latent(model, threads), list(regressions = tried))
   gappy <- sum(
     rowSums(is.na(values[, colnames(values) %in% names(model$coefficients), drop = FALSE])) > 0L
   )
@@ -76,7 +77,7 @@ sex_title.dimorphia_logistic <- function(model) {
 #' @export
 print_estimates.dimorphia_logistic <- function(model) {
   writeLines("The log odds of being female, at the reference sample's own sex ratio:")
-  print(signif(model$coefficients, 4L))
+  print_first_rows(signif(model$coefficients, 4L))
 }
 
 #' @export

@@ -1,4 +1,4 @@
-# What the methods for measurements share: a normal model of each sex.
+# What the methods for measurements share, and the fitting of those that are not the latent normal model.
 
 #' @export
 fit_sexes.dimorphia_measured <- function(model, threads) {
@@ -6,11 +6,11 @@ fit_sexes.dimorphia_measured <- function(model, threads) {
   traits <- colnames(values)
   if (!inherits(model, "dimorphia_logistic")) {
     check_no_copies(values)
-  } else if (model$select == "none" && length(traits) >= nrow(values)) {
+  } else if (is_classic(model) && model$select == "none" && length(traits) >= nrow(values)) {
     abort(
       "too_few_rows",
       "Logistic regression can't fit {length(traits)} measurements to {nrow(values)} specimens.",
-      i = "Use {.code method = \"lda\"}, which shrinks them, or {.code select = \"bic\"}."
+      i = "Use the default {.arg estimator}, which shrinks them, or {.code select = \"bic\"}."
     )
   }
   explain <- c(sex_errors, measurement_errors)
@@ -25,13 +25,8 @@ fit_sexes.dimorphia_measured <- function(model, threads) {
   names(model$within) <- c("F", "M")
   model$shrinkage <- found$shrinkage
   model$has_quick_leave_one_out <- found$has_quick_leave_one_out
-  model <- keep_estimates(model, found)
-  if (!found$converged) {
-    model$notes[["convergence"]] <- paste(
-      "The estimates for specimens with gaps did not settle.",
-      "Leave out the measurements that few specimens have."
-    )
-  }
+  model <- keep_estimates(with_latent(model, threads), found)
+  model$notes <- c(character(), model$notes, if (!found$converged) unsettled_note)
   model
 }
 
@@ -43,9 +38,9 @@ measurement_errors <- list(
   )
 )
 
-#' Add one method's own estimates to a model of measurements
+#' Add one method's own estimates to a model
 #' @inheritParams fit_sexes
-#' @param found List: the core's `Estimates`.
+#' @param found List: the core's `Estimates`, or for the latent normal model that from `latent_estimates()`.
 #' @noRd
 keep_estimates <- function(model, found) {
   UseMethod("keep_estimates")
@@ -66,19 +61,10 @@ core_study.dimorphia_measured <- function(model, new = NULL, is_refitted = TRUE,
     learner = core_learner(model),
     shrinkage = model$settings$shrinkage,
     recentre = recentre,
+    populations = c(integer(), model$reference$population, new$population),
     is_reference = isTRUE(new$is_reference)
   )
   new_study(list(measured = measured), model$reference, new)
-}
-
-#' @export
-read_specimens.dimorphia_measured <- function(model, newdata) {
-  new <- NextMethod()
-  new$flag <- rep(NA_character_, length(new$labels))
-  if (!is.null(newdata)) {
-    new$flag[in_other_units(new, model$reference$values)] <- "other units"
-  }
-  new
 }
 
 #' Refuse a column that is a copy of another, which the core can't tell when specimens are few
@@ -124,11 +110,14 @@ tidy_estimates.dimorphia_measured <- function(model, level) {
   }
   # These coefficients have no honest standard errors, but the sexes' means do.
   values <- model$reference$values
-  counts <- rowsum(1 * !is.na(values), model$reference$male)
-  variances <- do.call(rbind, lapply(model$within, diag))
+  variances <- if (inherits(model, "dimorphia_latent")) {
+    t(matrix(diag(matrix(model$latent$uncertainty, 2L * ncol(values))), ncol = 2L))
+  } else {
+    do.call(rbind, lapply(model$within, diag)) / rowsum(1 * !is.na(values), model$reference$male)
+  }
   estimates <- c(model$coefficients, model$means)
   terms <- c(names(model$coefficients), paste(c("F", "M"), rep(colnames(values), each = 2L)))
-  errors <- c(rep(NA, length(model$coefficients)), sqrt(variances / counts))
+  errors <- c(rep(NA, length(model$coefficients)), sqrt(variances))
   table <- data.frame(
     component = "coefficient",
     wald_table(stats::setNames(estimates, terms), errors, level)

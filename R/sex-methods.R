@@ -16,14 +16,15 @@
 #' * `"regression"`, for a network, and the default under the paper's protocol: outputs against targets.
 #' * `"probabilities"`: the reference sample's probabilities of being female.
 #' @param ... For `augment()`, arguments of `predict()`. Otherwise must be empty.
-#' @return `coef()` gives a probit model's latent shifts, with a row for each trait; a network's weights,
-#'   for scaled inputs; or the equation for the log odds of being female. Those odds are at the reference
-#'   sample's sex ratio for logistic regression, and at even priors for a discriminant.
+#' @return `coef()` gives a probit or joint model's shifts, with a row for each trait; a network's weights, for scaled
+#'   inputs; or the equation for the log odds of being female. Those odds are at the reference sample's sex ratio
+#'   for logistic regression, and at even priors for a discriminant. `predict()` is more cautious than the equation,
+#'   unless the estimator is classic: see `?"sex-model"`.
 #'
-#'   `augment()` gives the specimens beside their predictions, whose names begin with a dot.
-#'
-#'   `tidy()`, `vcov()` and `confint()` give large-sample uncertainty. The coefficients of a network, or of a quadratic
-#'   or shrunken discriminant, have none, and there the intervals are for each sex's means.
+#'   `tidy()` and `confint()` give normal intervals. The coefficients of a network or of a quadratic discriminant have
+#'   none, nor do a linear one's with populations or under three specimens for each measurement. There the
+#'   intervals are for each sex's means. A probit's thresholds and
+#'   correlations have them only under the classic estimator. `summary()` has any populations' `shifts`.
 #'
 #'   For measurements, `summary()` has the `descriptives` of each sex; `wilks`, the test of equal means by
 #'   Wilks' lambda and F; and `bartlett`, the test of equal covariances in Box's form. The tests use the
@@ -69,18 +70,23 @@ sex_headline <- function(model) {
   }
   male <- model$reference$male
   values <- model$reference$values
-  gappy <- if (inherits(model, "dimorphia_measured")) sum(!stats::complete.cases(values)) else 0L
+  gappy <- sum(!stats::complete.cases(values))
   counts <- format_count(c(sum(!male), sum(male)))
   gaps <- if (gappy > 0L) sprintf(", %s of them with gaps", format_count(gappy)) else ""
-  text <- "%s It was fitted to %s females and %s males%s."
-  sprintf(text, title, counts[[1L]], counts[[2L]], gaps)
+  populations <- length(model[["population"]]$labels)
+  origin <- if (populations > 0L) sprintf(" from %d populations", populations) else ""
+  text <- "%s It was fitted to %s females and %s males%s%s."
+  sprintf(text, title, counts[[1L]], counts[[2L]], origin, gaps)
 }
 
 #' @rdname sex-methods
 #' @export
 summary.dimorphia_sex_model <- function(object, ...) {
   check_no_dots(...)
-  structure(c(list(model = object), summary_tables(object)), class = "dimorphia_sex_summary")
+  structure(
+    c(list(model = object), summary_tables(object), list(shifts = population_shifts(object))),
+    class = "dimorphia_sex_summary"
+  )
 }
 
 #' @export
@@ -95,6 +101,7 @@ summary_titles <- c(
   bartlett = "Bartlett's test of equal covariances, on the complete specimens",
   coefficients = "Coefficients",
   correlation = "Residual correlations",
+  shifts = "Each population's shift",
   selection = "The best subsets"
 )
 
@@ -113,11 +120,14 @@ print.dimorphia_sex_summary <- function(x, ...) {
     heading <- c("", paste0(titles[[name]], ":"))
     if (is.matrix(table)) {
       writeLines(heading)
-      print(round(table, 3L))
+      print_first_rows(round(
+        table[, utils::head(seq_len(ncol(table)), most_printed), drop = FALSE],
+        3L
+      ))
     } else if (!is.null(table)) {
       writeLines(heading)
       table$p_value <- if (!is.null(table$p_value)) format_p(table$p_value, "")
-      print(table, digits = 4L, row.names = FALSE)
+      print_first_rows(table, digits = 4L, row.names = FALSE)
     } else if (name %in% c("wilks", "bartlett")) {
       writeLines(c(heading, "They are too few, or their measurements repeat each other."))
     }
@@ -262,9 +272,20 @@ draw_traits.dimorphia_sex_model <- function(model, male) {
 #' @export
 method_sentences.dimorphia_sex_model <- function(fit) {
   model <- switch(
-    fit$method,
+    if (inherits(fit, "dimorphia_latent")) "latent" else fit$method,
+    latent = c(
+      "The traits were multivariate normal within each sex, with any scores seen through thresholds",
+      "(Konigsberg and Frankenberg 2019).",
+      if (!is.null(fit[["population"]])) "Each population had a normal random shift.",
+      "The covariance and the difference between the sexes were shrunk by empirical Bayes,",
+      sprintf("the correlations by %s.", format_percent(fit$shrinkage))
+    ),
     probit = "It is a multivariate ordinal probit, fitted by pairwise likelihood (Konigsberg and Frankenberg 2019).",
-    logistic = "It was fitted by maximum likelihood.",
+    logistic = if (is_classic(fit)) {
+      "It was fitted by maximum likelihood."
+    } else {
+      "Its standardised slopes had a normal prior, whose sd was learnt by the evidence framework."
+    },
     network = sprintf(
       "It had %d hidden units, and was trained %s.",
       fit$settings$hidden,
@@ -284,6 +305,9 @@ method_sentences.dimorphia_sex_model <- function(fit) {
     if (!is.null(fit$shapes)) method_sentences(fit$shapes),
     sex_headline(fit),
     model,
+    if (!is_classic(fit)) {
+      "Probabilities were averaged over the estimates' posterior (MacKay 1992), and given heavy tails."
+    },
     if (!is.null(fit$reference)) rows_sentence(nobs(fit), nrow(fit$data) - nobs(fit)),
     notes[names(notes) %in% setdiff(remarks, c("dropped", "shrinkage"))]
   )

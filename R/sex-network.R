@@ -54,6 +54,13 @@ keep_estimates.dimorphia_network <- function(model, found) {
   model
 }
 
+#' Is it a network that has hidden units?
+#' @inheritParams fit_sexes
+#' @noRd
+is_curved <- function(model) {
+  isTRUE(model[["network"]]$layout$hidden > 0L)
+}
+
 #' The correlation and mean squared error of outputs and targets, in each part and in all
 #' @param outputs Data frame of `part`, `target` and `output`.
 #' @noRd
@@ -93,7 +100,7 @@ print_estimates.dimorphia_network <- function(model) {
   weights <- length(model$coefficients)
   if (model$settings$protocol == "bayesian") {
     wrap(
-      if (model$network$layout$hidden > 0L) {
+      if (is_curved(model)) {
         sprintf(
           "The evidence favours a curved boundary, so the %s network keeps its hidden units.",
           size

@@ -22,9 +22,12 @@ probabilities_plot <- function(model) {
 #' @inheritParams fit_sexes
 #' @noRd
 scores_plot <- function(model) {
-  new <- read_specimens(model, NULL)
-  score <- predict_specimens(model, new, NULL, NULL)$log_ratios
+  model <- migrate(model)
+  # The equation is that for a specimen of unknown population.
+  new <- `[[<-`(read_specimens(model, NULL), "population", NULL)
+  found <- predict_specimens(model, new, NULL, NULL)
   equation <- model$equation
+  score <- if (is.null(equation)) found$log_ratios else found$centres
   section <- equation$sectioning_point %||% 0
   if (!is.null(equation)) {
     # The log odds are linear in the score. This gives a score to specimens with gaps too.

@@ -42,6 +42,18 @@ fit_sexes.dimorphia_probit <- function(model, threads) {
   )
   model$correlation <- correlation_matrix(part("error"), traits)
   model[c("covariance", "notes")] <- found[c("covariance", "notes")]
+  with_latent(model, threads)
+}
+
+#' @export
+keep_estimates.dimorphia_probit <- function(model, found) {
+  model$thresholds <- latent_thresholds(model, found)
+  model$coefficients <- found$effects
+  model$correlation <- stats::cov2cor(found$covariances$F)
+  # The thresholds and correlations have no standard errors here.
+  count <- length(probit_parameters(model))
+  places <- sum(lengths(model$thresholds)) + seq_along(found$effects)
+  model$covariance <- `[<-`(matrix(NA_real_, count, count), places, places, found$covariance)
   model
 }
 
@@ -60,6 +72,7 @@ probit_parameters <- function(model, link = atanh) {
 #' @export
 core_study.dimorphia_probit <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
   reference <- if (is_refitted) model$reference
+  new <- guess_covariates(new, model$reference$covariates)
   rows <- list(
     values = rbind(reference$values, new$values),
     covariates = do.call(rbind, c(reference["covariates"], new["covariates"])),
@@ -79,11 +92,11 @@ core_study.dimorphia_probit <- function(model, new = NULL, is_refitted = TRUE, r
 # A specimen with an unknown covariate is tried with this many of the reference sample's values.
 covariate_guesses <- 15L
 
-#' @export
-read_specimens.dimorphia_probit <- function(model, newdata) {
-  new <- NextMethod()
+#' @param new List from `read_specimens()`, or `NULL`.
+#' @param known Matrix: the reference sample's covariates.
+#' @noRd
+guess_covariates <- function(new, known) {
   if (anyNA(new$covariates)) {
-    known <- model$reference$covariates
     ranks <- ceiling(stats::ppoints(covariate_guesses) * nrow(known))
     guesses <- known[do.call(order, unname(as.data.frame(known)))[ranks], , drop = FALSE]
     copies <- ifelse(is.na(rowSums(new$covariates)), covariate_guesses, 1L)
@@ -109,16 +122,23 @@ probit_latent <- function(model, male, covariates) {
 
 #' @export
 draw_traits.dimorphia_probit <- function(model, male) {
+  donors <- draw_covariates(model, length(male))
+  scores <- draw_scores(probit_latent(model, male, donors$x), NULL)
+  c(scores_table(scores, model["levels"]), donors$columns)
+}
+
+#' The covariates of random reference specimens, as the model matrix `x` and as `columns`, or `NULL`
+#' @param count Whole number.
+#' @inheritParams probit_sample
+#' @noRd
+draw_covariates <- function(model, count) {
   reference <- model$reference
   variables <- intersect(all.vars(model$covariates$terms), names(model$data))
-  donors <- if (length(variables) > 0L) {
-    sample.int(length(reference$male), length(male), replace = TRUE)
+  if (length(variables) > 0L) {
+    donors <- sample.int(length(reference$male), count, replace = TRUE)
+    columns <- lapply(model$data[variables], `[`, reference$rows[donors])
+    list(x = reference$covariates[donors, , drop = FALSE], columns = columns)
   }
-  covariates <- if (length(variables) > 0L) reference$covariates[donors, , drop = FALSE]
-  c(
-    scores_table(draw_scores(probit_latent(model, male, covariates), NULL), model["levels"]),
-    lapply(model$data[variables], `[`, reference$rows[donors])
-  )
 }
 
 #' @export
@@ -128,9 +148,26 @@ sex_title.dimorphia_probit <- function(model) {
 
 #' @export
 print_estimates.dimorphia_probit <- function(model) {
-  cuts <- vapply(model$thresholds, function(cuts) paste(sprintf("%6.3f", cuts), collapse = " "), "")
   writeLines("Each trait's latent shifts, in residual sds, and its thresholds:")
-  print(data.frame(signif(model$coefficients, 4L), thresholds = format(cuts), check.names = FALSE))
+  cuts <- format_thresholds(model$thresholds)
+  print_first_rows(data.frame(
+    signif(model$coefficients, 4L),
+    thresholds = cuts,
+    check.names = FALSE
+  ))
+}
+
+#' @param thresholds List of numeric vectors.
+#' @noRd
+format_thresholds <- function(thresholds) {
+  format(vapply(thresholds, function(cuts) paste(sprintf("%6.3f", cuts), collapse = " "), ""))
+}
+
+#' "male VA" and the like, for a model whose coefficients have a row for each trait
+#' @inheritParams probit_sample
+#' @noRd
+effect_names <- function(model) {
+  paste(rep(colnames(model$coefficients), each = length(model$traits)), names(model$traits))
 }
 
 #' @export
@@ -148,10 +185,7 @@ tidy_estimates.dimorphia_probit <- function(model, level) {
   )
   plan <- ordinal_plan(probit_sample(model, empty))
   estimates <- stats::setNames(probit_parameters(model, identity), plan$names)
-  names(estimates)[plan$parts == "coefficient"] <- paste(
-    rep(colnames(model$coefficients), each = length(traits)),
-    traits
-  )
+  names(estimates)[plan$parts == "coefficient"] <- effect_names(model)
   tidy_ordinal(estimates, model$covariance %||% diag(NA_real_, length(estimates)), plan, level)
 }
 

@@ -84,10 +84,11 @@ published_sex_model <- function(
   levels <- Map(scale, thresholds, scales_for(levels, traits, "levels"), traits)
   female <- means(female_means, "female_means")
   expressions <- lapply(stats::setNames(nm = traits), as.name)
-  structure(
+  model <- structure(
     list(
       format_version = format_version,
       method = "probit",
+      estimator = "classic",
       formula = rlang::new_formula(quote(sex), sum_of(expressions), baseenv()),
       traits = expressions,
       blueprint = read_columns(expressions, lapply(expressions, length), baseenv())$blueprint,
@@ -104,6 +105,7 @@ published_sex_model <- function(
     ),
     class = c("dimorphia_probit", "dimorphia_sex_model")
   )
+  `[[<-`(model, "latent", exact_latent(model))
 }
 
 #' @rdname published_sex_model

@@ -1,25 +1,35 @@
 #' The sex ratio of an assemblage
 #'
-#' Estimates the proportion of females by maximum likelihood. Counting the specimens that look female would
-#' pull it towards one half, the more so the weaker the traits. The specimens are then classified again,
-#' with that proportion as their prior.
+#' Estimates the proportion of females from the specimens' likelihoods. Counting those that look female would pull it
+#' towards one half, the more so the weaker the traits. The specimens are then classified again, with that proportion
+#' as their prior.
 #'
-#' The interval is the shortest that holds `level` of the likelihood, taken as a distribution. By default
-#' that is averaged over models fitted to bootstrap samples of the reference, so it includes their
-#' uncertainty. `"normed_likelihood"` is the interval of Konigsberg and Frankenberg (2019). It takes the
-#' model as exact, and so is too short when the traits are weak, but it is all that a published model allows.
+#' A small-bodied population passes for a female one. So by default the assemblage's own shift is estimated with its
+#' sex ratio, under the latent normal model of `?"sex-model"`. The shift's prior is learnt if the model was fitted with
+#' `population`, and is otherwise three quarters of a within-sex sd in each direction. Where the sexes overlap much, a
+#' shift and a skewed ratio look alike, and the interval is wide. If you know that the population is the reference's,
+#' say `same_population = TRUE`.
 #'
-#' Both assume that each sex scores in the assemblage as it does in the reference. Measurements that do not
-#' resemble the reference give a warning, since a small-bodied population passes for a female one.
-#' Recentring is no remedy here: it assumes a sex ratio, and would give that back.
+#' Each interval is the shortest that holds `level`:
+#'
+#' | `interval` | Estimate | Allows for |
+#' |---|---|---|
+#' | `"posterior"` | The median, or with no shift the mode | The reference's error, and any shift |
+#' | `"bootstrap"` | Maximum likelihood | The reference's error, by refitting any method |
+#' | `"normed_likelihood"` | Maximum likelihood | Neither, as in Konigsberg and Frankenberg (2019) |
+#'
+#' The first is the default. Fragments of landmarks, and a network with a curved boundary, can't be given a shift, and
+#' get the bootstrap. So do the other methods than the latent normal model if the population is the same, and a
+#' published model then gets the last.
 #'
 #' @param model A model from [sex_model()] or [published_sex_model()].
 #' @param newdata Data frame of specimens of unknown sex, or their landmarks for a model of those.
 #' @param level Number: the probability in the interval.
-#' @param interval String: `"bootstrap"` or `"normed_likelihood"`. `NULL` means the first, if the model has
-#'   a reference sample.
+#' @param interval String: see above. `NULL` chooses.
 #' @param times Whole number of bootstrap samples.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
+#' @param same_population Flag: do the sexes look in the assemblage just as they do in the reference?
+#' @inheritParams predict.dimorphia_sex_model
 #' @param ... Must be empty.
 #' @return A data frame of `estimate`, `lower` and `upper`, whose one row is named `"female"`. Its attribute
 #'   `"cases"` has the specimens' predictions under that proportion.
@@ -28,6 +38,7 @@
 #' cemetery <- simulate(terry_model(2), females = 15, males = 85, seed = 2)
 #' ratio <- sex_ratio(model, cemetery)
 #' ratio
+#' sex_ratio(model, cemetery, same_population = TRUE)
 #' head(attr(ratio, "cases"))
 #' @export
 sex_ratio.dimorphia_sex_model <- function(
@@ -37,57 +48,92 @@ sex_ratio.dimorphia_sex_model <- function(
   interval = NULL,
   times = 400,
   threads = NULL,
+  same_population = FALSE,
+  sides = NULL,
   ...
 ) {
-  if ("recentre" %in% ...names()) {
-    abort("argument", "Recentring assumes a sex ratio, so it can't be used to estimate one.")
-  }
   check_no_dots(...)
-  choices <- c("bootstrap", "normed_likelihood")
-  interval <- check_choice(
-    interval %||% choices[[1L + is.null(model$reference)]],
-    "interval",
-    choices
-  )
-  is_resampled <- interval == "bootstrap"
-  if (is_resampled && is.null(model$reference)) {
-    abort("argument", "The bootstrap needs a reference sample, and a published model has none.")
-  }
   if (missing(newdata) || is.null(newdata)) {
     abort("argument", "{.arg newdata} must give the specimens of unknown sex.")
   }
+  model <- migrate(model)
+  model$sides <- read_sides(sides) %||% model$sides
   new <- read_specimens(model, newdata)
+  is_same <- check_flag(same_population, "same_population")
+  choices <- c("posterior", "bootstrap", "normed_likelihood")
+  interval <- check_choice(interval %||% usual_interval(model, new, is_same), "interval", choices)
+  level <- check_number(level, "level", 0, 1)
+  is_shifted <- interval == "posterior" && !is_same
+  found <- if (interval == "posterior") {
+    prediction <- predict_specimens(model, new, recentring(NULL, is_shifted, level), threads)
+    list(interval = prediction$share, prediction = prediction)
+  } else {
+    likeliest_share(model, new, level, if (interval == "bootstrap") times, threads)
+  }
+  if (all(abs(found$prediction$log_ratios) < 1e-12)) {
+    abort("data", "No specimen has a trait that bears on its sex.")
+  }
+  advice <- c(i = "A difference between populations can pass for a skewed sex ratio.")
+  compared <- found$prediction
+  if (is_shifted) {
+    # A shift can explain away scores that are mere noise, so here typicality is judged without it.
+    compared$typicality <- predict_specimens(model, new, NULL, threads)$typicality
+  }
+  is_unlike <- check_resemblance(compared, new, advice)
+  structure(
+    data.frame(
+      as.list(stats::setNames(found$interval, c("estimate", "lower", "upper"))),
+      row.names = "female"
+    ),
+    cases = sex_table(found$prediction, new, found$interval[[1L]], 0.5, level, is_unlike),
+    is_doubtful = is_unlike || "other units" %in% new$flag,
+    notes = doubts_of(model),
+    methods = method_sentences(model),
+    interval = interval,
+    is_shifted = is_shifted,
+    level = level,
+    class = c("dimorphia_sex_ratio", "data.frame")
+  )
+}
+
+#' @param is_same Flag: is the population the reference's?
+#' @inheritParams core_study
+#' @noRd
+usual_interval <- function(model, new, is_same) {
+  is_other_method <- !inherits(model, "dimorphia_latent")
+  if (length(new$views) < 2L && !is_curved(model) && !(is_same && is_other_method)) {
+    "posterior"
+  } else if (is.null(model$reference)) {
+    "normed_likelihood"
+  } else {
+    "bootstrap"
+  }
+}
+
+#' The maximum-likelihood proportion with its `interval`, and the specimens' `prediction`
+#' @param times Whole number of bootstrap samples, or `NULL` to take the model as exact.
+#' @inheritParams sex_ratio.dimorphia_sex_model
+#' @inheritParams core_study
+#' @noRd
+likeliest_share <- function(model, new, level, times, threads) {
+  is_resampled <- !is.null(times)
+  if (is_resampled && is.null(model$reference)) {
+    abort("argument", "The bootstrap needs a reference sample, and a published model has none.")
+  }
   request <- list(
     study = core_study(model, new, is_resampled),
-    level = check_number(level, "level", 0, 1),
+    level = level,
     times = if (is_resampled) check_count(times, "times", 20, limits$samples) else 0L
   )
   seed <- if (is_resampled) draw_seed()
   found <- run_core(core_sex_ratio, request, seed, threads, "Resampling", sex_errors)
-  if (all(abs(found$prediction$log_ratios) < 1e-12)) {
-    abort("data", "No specimen has a trait that bears on its sex.")
-  }
   if (found$failed > 0L) {
     warn(
       "failed",
       "{found$failed} of the {times} bootstrap samples could not be fitted, and are left out of the interval."
     )
   }
-  advice <- c(i = "A difference between populations can pass for a skewed sex ratio.")
-  is_unlike <- check_resemblance(found$prediction, new, advice)
-  structure(
-    data.frame(
-      as.list(stats::setNames(found$interval, c("estimate", "lower", "upper"))),
-      row.names = "female"
-    ),
-    cases = sex_table(found$prediction, new, found$interval[[1L]], 0.5, is_unlike),
-    is_doubtful = is_unlike || "other units" %in% new$flag,
-    notes = doubts_of(model),
-    methods = method_sentences(model),
-    interval = interval,
-    level = level,
-    class = c("dimorphia_sex_ratio", "data.frame")
-  )
+  list(interval = found$interval, prediction = predict_specimens(model, new, NULL, threads))
 }
 
 #' @export
@@ -105,16 +151,27 @@ print.dimorphia_sex_ratio <- function(x, ...) {
       sum(cases$sex %in% "M")
     ),
     sprintf("The %s interval", format_percent(attr(x, "level"))),
-    ratio_intervals[[attr(x, "interval")]],
+    interval_meaning(x),
+    if (isTRUE(attr(x, "is_shifted")) && abs(x$estimate - 0.5) > 0.4) {
+      "One that differs far more than is usual can still pass for a single sex."
+    },
     doubts_of(x)
   ))
   NextMethod()
 }
 
-ratio_intervals <- c(
-  bootstrap = "includes the uncertainty of the reference sample.",
-  normed_likelihood = "takes the model as exact, so it may be too short."
-)
+#' The end of a sentence on what a sex ratio's interval allows for
+#' @param x A sex ratio.
+#' @noRd
+interval_meaning <- function(x) {
+  if (isTRUE(attr(x, "is_shifted"))) {
+    "allows for this population differing from the reference's."
+  } else if (attr(x, "interval") == "normed_likelihood") {
+    "takes the model as exact and the population as the reference's, so it may be too short."
+  } else {
+    "includes the uncertainty of the reference sample, and takes the population to be the same."
+  }
+}
 
 #' @export
 notes_of.dimorphia_sex_ratio <- function(x) {
@@ -139,11 +196,12 @@ method_sentences.dimorphia_sex_ratio <- function(fit) {
   c(
     attr(fit, "methods"),
     sprintf("The proportion of females among %s", count_of(nrow(attr(fit, "cases")), "specimen")),
-    "was estimated by maximum likelihood (Konigsberg and Frankenberg 2019).",
-    sprintf(
-      "Its %s interval is the shortest under the normed likelihood, and",
-      format_percent(attr(fit, "level"))
-    ),
-    ratio_intervals[[attr(fit, "interval")]]
+    if (attr(fit, "interval") == "posterior") {
+      "was estimated from its posterior under a uniform prior, by Laplace's method."
+    } else {
+      "was estimated by maximum likelihood (Konigsberg and Frankenberg 2019)."
+    },
+    sprintf("Its shortest %s interval", format_percent(attr(fit, "level"))),
+    interval_meaning(fit)
   )
 }

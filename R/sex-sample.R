@@ -1,37 +1,51 @@
 #' Read a reference sample
 #' @inheritParams sex_model
-#' @return A sex model without its estimates. Its `traits` are expressions, with a `blueprint`, and its `levels` are
-#'   their scales, or `NULL` for a plain number. Its `reference` has the `values`, `covariates`, `male` and `rows`.
+#' @param inputs List from `record_inputs()`, with the `formula`, and any `covariates` and `population`.
+#' @return A sex model without its class or estimates. Its `traits` are expressions, with a `blueprint`, and its
+#'   `levels` are their scales, or `NULL` for a plain number. Its `reference` has the `values`, `covariates`, `male`,
+#'   `rows` and any `population`.
 #' @noRd
-sex_reference <- function(formula, data, method, covariates, levels, female, screen) {
+sex_reference <- function(inputs, data, method, levels, female, sides, screen) {
+  formula <- inputs$formula
+  covariates <- inputs$covariates
+  population <- given_variable(inputs, "population")
   env <- environment(formula)
   sex <- read_sex(read_column(formula[[2L]], data, env), female)
-  traits <- formula_traits(formula, data[!names(data) %in% all.vars(covariates)])
-  traits <- traits[!names(traits) %in% all.vars(covariates)]
-  columns <- read_columns(traits, data, env)$data
-  choice <- choose_method(columns, method, levels, !is.null(covariates))
-  is_covariate <- choice$is_covariate
-  scales <- trait_scales(columns[!is_covariate], choice, levels)
-  is_number <- vapply(scales, is.null, TRUE)
-  kinds <- ifelse(is_number, "measurement", "raw")
-  sample <- read_columns(traits[!is_covariate], data, env, kinds, screen)
+  others <- c(all.vars(covariates), all.vars(population))
+  traits <- formula_traits(formula, data[!names(data) %in% others])
+  second_sides <- sides[sides[, 1L] %in% names(traits), 2L]
+  traits <- traits[!names(traits) %in% c(others, second_sides)]
+  if (length(traits) == 0L) {
+    abort("formula", "The formula needs a trait that is not a covariate or the population.")
+  }
+  for (name in setdiff(sides, names(data))) {
+    abort_unknown_column(name, data)
+  }
+  filled <- fill_sides(data, sides, all.vars(as.expression(traits)))
+  columns <- read_columns(traits, filled, env)$data
+  choice <- choose_method(columns, method, levels)
+  scales <- trait_scales(columns, choice$is_score, levels)
+  is_number <- !choice$is_score
+  sample <- read_columns(traits, filled, env, ifelse(is_number, "measurement", "raw"), screen)
   model <- list(
     format_version = format_version,
     method = choice$method,
     formula = `[[<-`(formula, 3L, sum_of(traits)),
-    traits = traits[!is_covariate],
+    traits = traits,
     blueprint = sample$blueprint,
     levels = scales,
+    sides = sides,
     data = data
   )
   values <- trait_values(model, sample$data)
-  given <- if (!choice$is_measured) {
-    terms <- sum_of(c(covariates[[2L]] %||% 1, traits[is_covariate]))
-    read_frame(rlang::new_formula(NULL, terms, joint_env(formula, covariates)), data, screen)
+  given <- if (!is.null(covariates)) read_frame(covariates, data, screen)
+  groups <- if (!is.null(population)) {
+    read_column(population, data, NULL, "label", name = "population")
   }
   rows <- usable_rows(list(
     "no sex" = is.na(sex),
     "nothing recorded" = count_recorded(values) == 0L,
+    "no population" = if (is.null(groups)) FALSE else is.na(groups),
     "missing covariates" = if (is.null(given)) FALSE else has_gaps(given$data)
   ))
   values <- values[rows, , drop = FALSE]
@@ -56,42 +70,40 @@ sex_reference <- function(formula, data, method, covariates, levels, female, scr
     model$reference$covariates <- `rownames<-`(model$covariates$x, NULL)
     model$covariates$x <- NULL
   }
-  kinds <- c(
-    if (choice$is_measured) "measured",
-    choice$method,
-    if (choice$method %in% c("lda", "qda")) "discriminant"
-  )
-  structure(model, class = paste0("dimorphia_", c(kinds, "sex_model")))
+  with_populations(model, groups[rows], population)
 }
 
-#' An environment with what each of two formulas refers to
-#' @param first,second Formulas from `portable()`. The second may be `NULL`.
+#' Add the reference sample's populations to a model
+#' @param groups Factor with an element for each reference specimen, or `NULL`.
+#' @param given Quosure that gave them. If it names a column, that is looked for in new data.
+#' @inheritParams fit_sexes
 #' @noRd
-joint_env <- function(first, second) {
-  own <- if (!is.null(second)) environment(second)
-  if (is.null(own) || identical(own, topenv(own))) {
-    environment(first)
-  } else {
-    rlang::env_clone(own, environment(first))
+with_populations <- function(model, groups, given = NULL) {
+  if (is.null(groups)) {
+    return(model)
   }
+  groups <- droplevels(groups)
+  if (nlevels(groups) < 2L) {
+    abort("data", "{.arg population} must have two or more populations, to learn how they differ.")
+  }
+  check_limit(nlevels(groups) * length(model$traits)^2, "numbers", "covariances of populations")
+  column <- if (!is.null(given) && rlang::quo_is_symbol(given)) rlang::as_name(given)
+  model$population <- list(labels = levels(groups), column = column)
+  model$reference$population <- as.integer(groups)
+  model
 }
 
 #' Each trait's scale, or `NULL` for a plain number
 #' @param columns Named list of the traits' values.
-#' @param choice List from `choose_method()`.
+#' @param is_score Logical vector.
 #' @inheritParams sex_reference
 #' @noRd
-trait_scales <- function(columns, choice, levels) {
-  if (choice$is_measured) {
-    return(lapply(columns, function(column) NULL))
-  }
-  check_limit(length(columns), "traits", "traits")
-  scale <- function(name, given) {
-    if (choice$method == "probit" || !is.null(given) || !choice$is_plain[[name]]) {
-      score_scale(columns[[name]], name, given, "levels")
-    }
-  }
-  Map(scale, names(columns), scales_for(levels, names(columns), "levels"))
+trait_scales <- function(columns, is_score, levels) {
+  check_limit(sum(is_score), "traits", "scores")
+  scales <- lapply(columns, function(column) NULL)
+  scores <- names(columns)[is_score]
+  scale <- function(name, given) score_scale(columns[[name]], name, given, "levels")
+  replace(scales, scores, Map(scale, scores, scales_for(levels, scores, "levels")))
 }
 
 #' The terms on the right of a formula, as a named list of expressions
@@ -183,15 +195,15 @@ read_specimens.dimorphia_sex_model <- function(model, newdata) {
   if (is.null(newdata)) {
     reference <- check_reference(model, "predict")$reference
     new <- specimens_to_sex(reference$values, reference$covariates, reference$rows)
-    return(c(new, is_reference = TRUE))
+    return(c(new, list(population = reference$population, is_reference = TRUE)))
   }
   if (!is.data.frame(newdata) && rlang::is_named(newdata)) {
     newdata <- as.data.frame(as.list(newdata), optional = TRUE)
   }
   check_data(newdata, "newdata")
-  model <- migrate(model)
   columns_of <- function(blueprint) unlist(lapply(blueprint, `[[`, "columns"), use.names = FALSE)
   needed <- columns_of(model$blueprint)
+  newdata <- fill_sides(newdata, model$sides, needed)
   filled <- fill_absent(c(needed, columns_of(model$covariates$blueprint)), newdata)
   absent <- attr(filled, "absent")
   if (all(needed %in% absent)) {
@@ -209,7 +221,20 @@ read_specimens.dimorphia_sex_model <- function(model, newdata) {
   } else {
     replay_covariates(model$covariates, filled)$x
   }
-  specimens_to_sex(values, covariates, attr(newdata, "row.names"))
+  new <- specimens_to_sex(values, covariates, attr(newdata, "row.names"))
+  c(new, list(population = known_populations(model, newdata), flag = unit_flags(model, new)))
+}
+
+#' Each new specimen's place among the model's populations, or 0. `NULL` if the model has none
+#' @inheritParams read_specimens
+#' @noRd
+known_populations <- function(model, newdata) {
+  known <- model[["population"]]
+  given <- if (!is.null(known$column)) find_column(known$column, newdata)
+  if (!is.null(known)) {
+    places <- match_labels(given %||% rep(NA, nrow(newdata)), known$labels)
+    replace(places, is.na(places), 0L)
+  }
 }
 
 #' @param values,covariates Matrices with a row for each specimen.

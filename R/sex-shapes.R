@@ -11,7 +11,10 @@
 #' the fold's own components. For the same reason `summary()` then leaves out Wilks' test: use [shape_anova()].
 #'
 #' The paper took two components, and kept the whole sample's throughout:
-#' `components = 2, pca = "whole"`.
+#' `components = 2, pca = "whole", estimator = "classic"`.
+#'
+#' A new specimen's typicality has two parts: its Mahalanobis distance on the kept components, and its distance
+#' from their span. The smaller chance is taken, allowing for there being two. The classic estimator has only the first.
 #'
 #' @section Fragments:
 #' Give a missing landmark as `NA`. Nothing is estimated for it. The reference sample is cut down to the
@@ -29,6 +32,8 @@
 #' @param components Whole number of leading components, or `NULL` to choose it.
 #' @param pca String: whether the components are found again for each `"fold"` of a cross-validation or
 #'   bootstrap, or are the `"whole"` sample's throughout.
+#' @param population Vector with a label for each specimen, or a column as for `sex`, or `NULL`. New specimens are of
+#'   an unknown population.
 #' @inheritParams sex_model
 #' @return A linear discriminant as from [sex_model()], whose measurements are the scores. It has the number of
 #'   `components`, and their `loadings`, `scores` and `variance` in `pca`.
@@ -52,6 +57,8 @@ sex_model.dimorphia_shapes <- function(
   female = NULL,
   threads = NULL,
   screen = TRUE,
+  population = NULL,
+  estimator = NULL,
   ...
 ) {
   check_no_dots(...)
@@ -65,12 +72,13 @@ sex_model.dimorphia_shapes <- function(
   known <- specimen_table(x, NULL)
   origin <- record_inputs(
     `[[<-`(match.call(), 1L, quote(sex_model)),
-    list(sex = rlang::enquo(sex)),
+    list(sex = rlang::enquo(sex), population = rlang::enquo(population)),
     names(known)
   )
   labels <- specimen_values(origin$inputs$sex, "sex", x)
   sex <- read_sex(labels, female)
-  rows <- usable_rows(list("no sex" = is.na(sex)))
+  groups <- specimen_groups(origin$inputs$population %||% rlang::quo(NULL), "population", x)
+  rows <- usable_rows(list("no sex" = is.na(sex), "no population" = is.na(groups %||% 0)))
   male <- sex[rows] == "M"
   check_sexes(matrix(0, length(rows), 0L), male)
   form <- check_flag(form %||% is.null(x$allometry), "form")
@@ -81,6 +89,7 @@ sex_model.dimorphia_shapes <- function(
   model <- list(
     format_version = format_version,
     method = "lda",
+    estimator = choose_estimator(estimator),
     call = origin$call,
     inputs = origin$inputs[names(origin$inputs) != "x"],
     data = known,
@@ -95,8 +104,8 @@ sex_model.dimorphia_shapes <- function(
       pca = check_choice(pca, "pca", c("fold", "whole"))
     )
   )
-  kinds <- c("shaped", "measured", "lda", "discriminant", "sex_model")
-  report_sex_model(fit_sexes(`class<-`(model, paste0("dimorphia_", kinds)), threads))
+  model <- with_populations(model, groups[rows])
+  report_sex_model(fit_sexes(`class<-`(model, c("dimorphia_shaped", sex_classes(model))), threads))
 }
 
 #' @export
@@ -119,6 +128,19 @@ fit_sexes.dimorphia_shaped <- function(model, threads) {
 
 #' @export
 core_study.dimorphia_shaped <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
+  ordinated_study(model, new, recentre, is_classic(model))
+}
+
+#' @export
+latent_study.dimorphia_shaped <- function(model, new = NULL, is_refitted = TRUE, recentre = NULL) {
+  ordinated_study(model, new, recentre, FALSE)
+}
+
+#' @param is_classic Flag: is the discriminant the classic one?
+#' @inheritParams core_study
+#' @noRd
+ordinated_study <- function(model, new, recentre, is_classic) {
+  populations <- model$reference$population
   views <- new$views %||% list(core_view(model$pca, NULL, integer()))
   if (!is.null(recentre) && length(views) > 1L) {
     abort(
@@ -131,7 +153,9 @@ core_study.dimorphia_shaped <- function(model, new = NULL, is_refitted = TRUE, r
     views = views,
     components = model$settings$components,
     is_fixed = model$settings$pca == "whole",
+    populations = c(integer(), populations, if (!is.null(populations)) 0L * new$specimens),
     recentre = recentre,
+    is_classic = is_classic,
     is_reference = isTRUE(new$is_reference)
   )
   new_study(list(ordinated = ordinated), model$reference, new)
@@ -141,9 +165,10 @@ core_study.dimorphia_shaped <- function(model, new = NULL, is_refitted = TRUE, r
 #' @param pca List from `principal_components()`.
 #' @param scores Matrix of some new specimens' scores, or `NULL`.
 #' @param members Integer vector: which they are.
+#' @param outside Numeric vector: the squared length of the part of each that no component holds.
 #' @noRd
-core_view <- function(pca, scores, members) {
-  list(table = core_table(rbind(pca$scores, scores)), members = members)
+core_view <- function(pca, scores, members, outside = 0 * members) {
+  list(table = core_table(rbind(pca$scores, scores)), members = members, outside = outside)
 }
 
 #' @export

@@ -60,3 +60,17 @@ log_scatter <- function(deviations, tolerance = 1e-7) {
   found <- qr(deviations, tol = tolerance)
   if (found$rank < ncol(deviations)) NA_real_ else 2 * sum(log(abs(diag(found$qr))))
 }
+
+most_printed <- 20L
+
+#' Print a table or a named vector, cut short if it is long
+#' @param table Data frame, matrix or vector.
+#' @param ... Passed to `print()`.
+#' @noRd
+print_first_rows <- function(table, ...) {
+  rest <- NROW(table) - most_printed
+  print(utils::head(table, most_printed), ...)
+  if (rest > 0L) {
+    writeLines(sprintf("... and %s more.", format_count(rest)))
+  }
+}

@@ -15,22 +15,24 @@
 #'
 #' @param model A model from [sex_model()].
 #' @param scheme String: see above. `NULL` means `"group"` if there are `groups`, or else `"loo"` where
-#'   that is quick and `"kfold"` where it is not. It is quick for any unshrunken discriminant of complete
-#'   specimens. Otherwise it is taken for up to 1,000 specimens: 500 if measurements have gaps, and 200 for a
-#'   network, for landmarks whose components are found again, or for over 100 measurements.
+#'   that is quick and `"kfold"` where it is not. It is taken for up to 1,000 specimens, or 200 where each
+#'   fit is slower: with scores, gaps, populations, landmarks, a network or many measurements.
 #' @param folds,repeats,times Whole numbers.
 #' @param groups Column of the model's data, or a vector with an element for each of its rows, or `NULL`.
 #' @param prior_female Number between 0 and 1: the prior that the specimens are classified under.
 #' @param threads Whole number, or `NULL` for the default: see [dimorphia-package].
-#' @param recentre Flag, for measurements and landmarks: recentre each of the `groups` before it is classified? That
-#'   assumes roughly equal sexes in each, or the share `prior_female`: see
-#'   [predict()][predict.dimorphia_sex_model].
+#' @param recentre Flag: recentre each of the `groups` before it is classified, as
+#'   [predict()][predict.dimorphia_sex_model] does? Unless `prior_female` is given, each estimates its own sex ratio.
+#' @param threshold Number from 0.5 to 1. A specimen is left indeterminate unless one sex is at least this probable.
+#' @param case One specimen, as for [predict()][predict.dimorphia_sex_model], or `NULL`. The reference specimens that
+#'   have all its traits are then judged on those alone.
 #' @param x,object The result.
 #' @param ... Must be empty.
 #' @return A list of `accuracy`, `accuracy_female`, `accuracy_male`, `sex_bias` (the second less the third),
-#'   `log_loss` and `brier`, with the held-out `predictions`, and with `groups` each one's accuracy in
-#'   `by_group`. `glance()` gives the measures as a row,
-#'   `tidy()` the predictions, and `plot()` their calibration.
+#'   `log_loss` and `brier`; the share left `indeterminate`, and the `error` among the rest; the held-out
+#'   `predictions`; and with `groups` each one's accuracy in `by_group`. `accuracy_lower`, `accuracy_upper`,
+#'   `error_lower` and `error_upper` are 95% Jeffreys intervals, which take the specimens as independent.
+#'   `glance()` gives the measures as a row, `tidy()` the predictions, and `plot()` their calibration.
 #' @examples
 #' pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
 #' cross_validate(sex_model(sex ~ ., pubes))
@@ -38,6 +40,7 @@
 #' plot(cross_validate(logistic, "kfold"))
 #'
 #' crabs <- sex_model(sex ~ FL + RW + CW, MASS::crabs)
+#' cross_validate(crabs, threshold = 0.95, case = c(FL = 14, RW = 12, CW = NA))
 #' cross_validate(crabs, groups = sp)$by_group
 #' cross_validate(crabs, groups = sp, recentre = TRUE)$by_group
 #' @export
@@ -50,10 +53,12 @@ cross_validate <- function(
   times = 50,
   prior_female = 0.5,
   threads = NULL,
-  recentre = FALSE
+  recentre = FALSE,
+  threshold = 0.5,
+  case = NULL
 ) {
-  reference <- check_reference(model, "cross_validate")$reference
-  count <- length(reference$male)
+  model <- migrate(check_reference(model, "cross_validate"))
+  count <- nobs(model)
   groups <- if (!missing(groups)) reference_groups(rlang::enquo(groups), model)
   default <- if (!is.null(groups)) {
     "group"
@@ -65,14 +70,21 @@ cross_validate <- function(
   scheme <- check_choice(scheme %||% default, "scheme", c("loo", "kfold", "group", "632plus"))
   plan <- validation_plan(scheme, count, folds, repeats, groups, times)
   prior <- check_number(prior_female, "prior_female", 0, 1)
-  share <- if (check_flag(recentre, "recentre")) {
+  moves <- if (check_flag(recentre, "recentre")) {
     if (is.null(groups)) {
       abort("argument", "{.arg recentre} needs {.arg groups}: it moves each as a whole.")
     }
-    check_recentring(model, tabulate(groups), prior)
+    check_recentring(tabulate(groups))
+    recentring(if (!missing(prior_female)) prior)
   }
-  study <- core_study(model, recentre = share)
-  request <- list(study = study, scheme = plan$scheme, prior = stats::qlogis(prior))
+  new <- if (!is.null(case)) stand_ins(model, case)
+  request <- list(
+    study = (if (uses_latent(model, moves)) latent_study else core_study)(model, new, TRUE, moves),
+    scheme = plan$scheme,
+    prior = stats::qlogis(prior),
+    threshold = check_threshold(threshold),
+    stand_ins = c(integer(), new$places)
+  )
   seed <- if (scheme %in% c("kfold", "632plus")) draw_seed()
   found <- run_core(core_validate_sex, request, seed, threads, "Validating")
   if (found$failed > 0L) {
@@ -80,8 +92,44 @@ cross_validate <- function(
     action <- if (length(found$specimens) == 0L) "stop" else "warning"
     act(action, paste(found$failed, text), "failed")
   }
-  description <- paste0(plan$description, if (recentre) " and recentring it")
-  new_validation(found, model, scheme, description, groups)
+  description <- paste0(
+    plan$description,
+    if (recentre) " and recentring it",
+    if (!is.null(case)) ", on the traits that the case has"
+  )
+  new_validation(found, model, scheme, description, groups, threshold)
+}
+
+#' The reference specimens that have a case's traits, cut down to those
+#' @inheritParams cross_validate
+#' @return A list as from `read_specimens()`, with each reference specimen's place in it, or 0, as `places`.
+#' @noRd
+stand_ins <- function(model, case) {
+  case <- read_specimens(model, case)
+  if (length(case$labels) != 1L || case$observed == 0L) {
+    abort("argument", "{.arg case} must be one specimen, with something recorded.")
+  }
+  if (!is.null(case$views)) {
+    view <- case$views[[length(case$views)]]
+    return(list(views = list(replace(view, c("members", "outside"), list(integer(), double())))))
+  }
+  reference <- model$reference
+  values <- reference$values
+  values[, is.na(case$values)] <- NA
+  rows <- which(count_recorded(values) == case$observed)
+  if (length(rows) == 0L) {
+    abort("data", "No reference specimen has all the traits of {.arg case}.")
+  }
+  new <- specimens_to_sex(
+    values[rows, , drop = FALSE],
+    reference$covariates[rows, , drop = FALSE],
+    rows
+  )
+  # A case of unknown population is stood in for by specimens of unknown population.
+  new$population <- if (!is.null(case$population)) {
+    reference$population[rows] * (case$population > 0L)
+  }
+  c(new, list(places = match(seq_len(nobs(model)), rows, 0L)))
 }
 
 #' @export
@@ -133,9 +181,10 @@ validation_plan <- function(scheme, count, folds, repeats, groups, times) {
 #' @param found List: the core's `Validation`.
 #' @param model A sex model.
 #' @param scheme,description Strings.
+#' @param threshold Number.
 #' @inheritParams validation_plan
 #' @noRd
-new_validation <- function(found, model, scheme, description, groups) {
+new_validation <- function(found, model, scheme, description, groups, threshold) {
   reference <- model$reference
   measures <- replace(found$measures, is.nan(found$measures), NA)
   specimens <- found$specimens
@@ -146,18 +195,29 @@ new_validation <- function(found, model, scheme, description, groups) {
     p_female = found$p_female
   )
   predictions$group <- groups[specimens]
+  count <- sum(tabulate(specimens) > 0L)
+  called <- 1 - measures[[6L]]
+  ends <- proportion_interval(count * measures[c(1L, 7L)], count * c(1, called), 0.95)
+  ends[c(FALSE, called < 1e-9), ] <- NA
   validation <- list(
     accuracy = measures[[1L]],
+    accuracy_lower = min(ends$lower[[1L]], measures[[1L]]),
+    accuracy_upper = max(ends$upper[[1L]], measures[[1L]]),
     accuracy_female = measures[[2L]],
     accuracy_male = measures[[3L]],
     sex_bias = measures[[2L]] - measures[[3L]],
     log_loss = measures[[4L]],
     brier = measures[[5L]],
+    threshold = threshold,
+    indeterminate = measures[[6L]],
+    error = ends$estimate[[2L]],
+    error_lower = min(ends[2L, c("estimate", "lower")]),
+    error_upper = max(ends[2L, c("estimate", "upper")]),
     predictions = predictions,
     by_group = if (!is.null(groups)) accuracy_by_group(predictions),
     scheme = scheme,
     description = description,
-    nobs = length(reference$male),
+    nobs = count,
     failed = found$failed,
     notes = c(character(), doubts_of(model)),
     methods = method_sentences(model),
@@ -205,15 +265,27 @@ reference_groups <- function(groups, model) {
 
 #' @export
 print.dimorphia_validation <- function(x, ...) {
-  shares <- sprintf("%.1f%%", 100 * c(x$accuracy, x$accuracy_female, x$accuracy_male))
+  percent <- function(share) sprintf("%.1f%%", 100 * share)
+  with_interval <- function(name) {
+    ends <- lapply(paste0(name, c("_lower", "_upper")), function(end) x[[end]] %||% NA)
+    format_interval(list(estimate = x[[name]], lower = ends[[1L]], upper = ends[[2L]]), percent)
+  }
   say(paragraph(
     sprintf(
-      "%s of %s specimens are sexed correctly, by %s:",
-      shares[[1L]],
-      format_count(x$nobs),
-      x$description
+      "%s of %s specimens are sexed correctly,",
+      with_interval("accuracy"),
+      format_count(x$nobs)
     ),
-    sprintf("%s of the females and %s of the males.", shares[[2L]], shares[[3L]]),
+    sprintf("by %s: %s of the females", x$description, percent(x$accuracy_female)),
+    sprintf("and %s of the males.", percent(x$accuracy_male)),
+    if (isTRUE(x$threshold > 0.5)) {
+      sprintf(
+        "At a probability of %s, %s are left indeterminate%s.",
+        x$threshold,
+        percent(x$indeterminate),
+        if (is.na(x$error)) "" else paste(", and", with_interval("error"), "of the rest are wrong")
+      )
+    },
     sprintf("The log loss is %s, where a guess gives 0.693.", format_size(x$log_loss)),
     if (x$failed > 0L) paste(x$failed, "predictions could not be made."),
     doubts_of(x)
@@ -239,7 +311,8 @@ method_sentences.dimorphia_validation <- function(fit) {
 glance.dimorphia_validation <- function(x, ...) {
   check_no_dots(...)
   measures <- c("accuracy", "accuracy_female", "accuracy_male", "sex_bias", "log_loss", "brier")
-  glance_row(x, x[c("scheme", "nobs", measures)])
+  added <- c("accuracy_lower", "accuracy_upper", "indeterminate", "error")
+  glance_row(x, x[intersect(c("scheme", "nobs", measures, added), names(x))])
 }
 
 #' @export
@@ -261,10 +334,17 @@ autoplot.dimorphia_validation <- function(object, ...) {
   predictions <- object$predictions
   # A specimen that was held out many times still counts once.
   share <- 1 / stats::ave(predictions$row, predictions$row, FUN = length)
-  bin <- findInterval(predictions$p_female, c(0.05, 0.2, 0.4, 0.6, 0.8, 0.95))
+  tails <- c(0.001, 0.01, 0.05, 0.2, 0.4)
+  bin <- findInterval(predictions$p_female, c(tails, rev(1 - tails)))
   totals <- rowsum(share * cbind(1, predictions$p_female, predictions$sex == "F"), bin)
   bins <- proportion_interval(totals[, 3L], totals[, 1L], 0.95)
   bins[c("count", "predicted")] <- list(totals[, 1L], totals[, 2L] / totals[, 1L])
+  # A bin of one sex has no finite log odds, so each gets half a specimen of either sex.
+  bins$estimate <- (totals[, 3L] + 0.5) / (totals[, 1L] + 1)
+  shares <- c("predicted", "estimate", "lower", "upper")
+  bins[shares] <- lapply(bins[shares], function(x) stats::qlogis(pmin(pmax(x, 1e-4), 1 - 1e-4)))
+  marks <- c(0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
+  reach <- c(-1, 1) * max(abs(unlist(bins[shares])), 5)
   ggplot2::ggplot(bins, ggplot2::aes(.data$predicted, .data$estimate)) +
     ggplot2::geom_abline(colour = "grey50") +
     ggplot2::geom_linerange(
@@ -273,7 +353,9 @@ autoplot.dimorphia_validation <- function(object, ...) {
     ) +
     ggplot2::geom_point(ggplot2::aes(size = .data$count), colour = plot_colours[[2L]]) +
     ggplot2::scale_size("Specimens", range = c(1.5, 5)) +
-    ggplot2::coord_equal(xlim = 0:1, ylim = 0:1) +
+    ggplot2::scale_x_continuous(breaks = stats::qlogis(marks), labels = as.character(marks)) +
+    ggplot2::scale_y_continuous(breaks = stats::qlogis(marks), labels = as.character(marks)) +
+    ggplot2::coord_cartesian(xlim = reach, ylim = reach) +
     ggplot2::labs(x = "Held-out probability of being female", y = "Share female (95% interval)") +
     plot_theme(doubts_of(object))
 }

@@ -2,20 +2,8 @@
 # sample with a curved boundary. Run it through `make calibration`.
 
 source("bench/study.R")
-if (!dir.exists(file.path(Sys.getenv("DIMORPHIA_DATA"), "osteometrics"))) {
-  message("DIMORPHIA_DATA does not point to the real data, so sex-accuracy.R is skipped.")
-  quit()
-}
+source("bench/real-bones.R")
 set.seed(6)
-
-read_bones <- function(name) {
-  bones <- read.csv(file.path(Sys.getenv("DIMORPHIA_DATA"), "osteometrics", name))
-  bones[bones$sex != "", ]
-}
-howells <- read_bones("howells.csv")
-goldman <- read_bones("goldman.csv")
-cranial <- c("GOL", "XCB", "BBH", "ZYB", "NPH", "MDH", "OBH", "NLB", "FRC")
-limb <- c("LHML", "LHEB", "LHHD", "LRML", "LFML", "LFEB", "LFHD", "LTML", "BIB")
 
 # The boundary is a circle in two of the nine measurements.
 ring <- data.frame(matrix(rnorm(5000 * 9), 5000))
@@ -39,7 +27,10 @@ small_samples <- function(source) {
   of_method <- function(settings) {
     average(run_replicates(200, seed = 1, function(i) {
       bones <- sources[[source]][sample(nrow(sources[[source]]), 115), ]
-      model <- suppressMessages(do.call(sex_model, c(list(sex ~ ., bones), settings)))
+      model <- suppressMessages(do.call(
+        sex_model,
+        c(list(sex ~ ., bones, screen = FALSE), settings)
+      ))
       unlist(cross_validate(model, folds = 10, repeats = 1)[c("accuracy", "log_loss")])
     }))
   }
@@ -57,7 +48,7 @@ false_alarms <- function(source, n, share) {
     known <- sample(nrow(bones), 500)
     rest <- bones[-known, ]
     new <- rest[sample(nrow(rest), n, prob = ifelse(rest$sex == "F", share, 1 - share)), ]
-    flags <- suppressWarnings(predict(sex_model(sex ~ ., bones[known, ]), new)$flag)
+    flags <- suppressWarnings(predict(sex_model(sex ~ ., bones[known, ], screen = FALSE), new)$flag)
     c(flagged = "unlike sample" %in% flags)
   }
   data.frame(source, n, share_female = share, t(average(run_replicates(50, one))))
@@ -69,10 +60,3 @@ cases <- expand.grid(
   stringsAsFactors = FALSE
 )
 save_results(do.call(rbind, unname(do.call(Map, c(false_alarms, cases)))), "measurements-flags.csv")
-
-model <- sex_model(reformulate(cranial, "sex"), howells)
-travel <- function(recentre) {
-  found <- suppressMessages(cross_validate(model, groups = howells$population, recentre = recentre))
-  data.frame(recentre, all = found$accuracy, found$by_group[found$by_group$group == "ANDAMAN", ])
-}
-save_results(rbind(travel(FALSE), travel(TRUE)), "measurements-recentring.csv")

@@ -10,14 +10,14 @@ one <- function(i) {
   model <- sex_model(sex ~ ., simulate(truth, females = 500, males = 500))
   assemblage <- simulate(truth, females = 680, males = 320)
   ratios <- rbind(
-    sex_ratio(model, assemblage),
+    sex_ratio(model, assemblage, same_population = TRUE),
     sex_ratio(model, assemblage, interval = "normed_likelihood")
   )
   c(ratios$lower <= 0.68 & 0.68 <= ratios$upper, ratios$upper - ratios$lower)
 }
 means <- unname(average(run_replicates(2000, one)))
 table <- data.frame(
-  interval = c("bootstrap", "normed_likelihood"),
+  interval = c("posterior", "normed_likelihood"),
   coverage = means[1:2],
   width = signif(means[3:4], 3),
   failed = means[[5]]

@@ -16,7 +16,9 @@ cross_validate(
   times = 50,
   prior_female = 0.5,
   threads = NULL,
-  recentre = FALSE
+  recentre = FALSE,
+  threshold = 0.5,
+  case = NULL
 )
 
 \method{glance}{dimorphia_validation}(x, ...)
@@ -29,9 +31,8 @@ cross_validate(
 \item{model}{A model from \code{\link[=sex_model]{sex_model()}}.}
 
 \item{scheme}{String: see above. \code{NULL} means \code{"group"} if there are \code{groups}, or else \code{"loo"} where
-that is quick and \code{"kfold"} where it is not. It is quick for any unshrunken discriminant of complete
-specimens. Otherwise it is taken for up to 1,000 specimens: 500 if measurements have gaps, and 200 for a
-network, for landmarks whose components are found again, or for over 100 measurements.}
+that is quick and \code{"kfold"} where it is not. It is taken for up to 1,000 specimens, or 200 where each
+fit is slower: with scores, gaps, populations, landmarks, a network or many measurements.}
 
 \item{folds, repeats, times}{Whole numbers.}
 
@@ -41,9 +42,13 @@ network, for landmarks whose components are found again, or for over 100 measure
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
-\item{recentre}{Flag, for measurements and landmarks: recentre each of the \code{groups} before it is classified? That
-assumes roughly equal sexes in each, or the share \code{prior_female}: see
-\link[=predict.dimorphia_sex_model]{predict()}.}
+\item{recentre}{Flag: recentre each of the \code{groups} before it is classified, as
+\link[=predict.dimorphia_sex_model]{predict()} does? Unless \code{prior_female} is given, each estimates its own sex ratio.}
+
+\item{threshold}{Number from 0.5 to 1. A specimen is left indeterminate unless one sex is at least this probable.}
+
+\item{case}{One specimen, as for \link[=predict.dimorphia_sex_model]{predict()}, or \code{NULL}. The reference specimens that
+have all its traits are then judged on those alone.}
 
 \item{x, object}{The result.}
 
@@ -51,9 +56,10 @@ assumes roughly equal sexes in each, or the share \code{prior_female}: see
 }
 \value{
 A list of \code{accuracy}, \code{accuracy_female}, \code{accuracy_male}, \code{sex_bias} (the second less the third),
-\code{log_loss} and \code{brier}, with the held-out \code{predictions}, and with \code{groups} each one's accuracy in
-\code{by_group}. \code{glance()} gives the measures as a row,
-\code{tidy()} the predictions, and \code{plot()} their calibration.
+\code{log_loss} and \code{brier}; the share left \code{indeterminate}, and the \code{error} among the rest; the held-out
+\code{predictions}; and with \code{groups} each one's accuracy in \code{by_group}. \code{accuracy_lower}, \code{accuracy_upper},
+\code{error_lower} and \code{error_upper} are 95\% Jeffreys intervals, which take the specimens as independent.
+\code{glance()} gives the measures as a row, \code{tidy()} the predictions, and \code{plot()} their calibration.
 }
 \description{
 Classifies reference specimens by models that were fitted without them. Everything is done again for
@@ -79,6 +85,7 @@ logistic <- sex_model(sex ~ ., pubes, method = "logistic", select = "bic")
 plot(cross_validate(logistic, "kfold"))
 
 crabs <- sex_model(sex ~ FL + RW + CW, MASS::crabs)
+cross_validate(crabs, threshold = 0.95, case = c(FL = 14, RW = 12, CW = NA))
 cross_validate(crabs, groups = sp)$by_group
 cross_validate(crabs, groups = sp, recentre = TRUE)$by_group
 }

@@ -11,6 +11,8 @@
   threshold = 0.5,
   threads = NULL,
   recentre = FALSE,
+  level = 0.95,
+  sides = NULL,
   ...
 )
 }
@@ -29,46 +31,57 @@ probable.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
-\item{recentre}{Flag, for measurements and landmarks: see below.}
+\item{recentre}{Flag: are the specimens one population, which may differ from the reference's?}
+
+\item{level}{Number: the probability in the likelihood ratio's interval.}
+
+\item{sides}{Named character vector that pairs a column of the model with that of the other side, as in
+\code{\link[=sex_model]{sex_model()}}. \code{NULL} keeps the model's own pairs.}
 
 \item{...}{Must be empty.}
 }
 \value{
 A data frame with a row for each specimen: \code{p_female}; \code{sex}; the \code{likelihood_ratio} of female to
-male, which does not depend on the prior; and the number of traits \code{observed}. With none, \code{p_female} is
+male, which does not depend on the prior; the number of traits \code{observed}; and the columns below. With none, \code{p_female} is
 the prior and \code{sex} is \code{NA}.
 }
 \description{
-Uses whichever traits each specimen has. With the probit model, an unknown covariate is averaged over
-the reference sample's values.
+Uses whichever traits each specimen has, and says how far to trust each answer. An unknown covariate is
+averaged over. \code{plot()} of the result shows each specimen against the reference's two sexes.
 }
-\section{Doubts about measurements}{
+\section{How far to trust it}{
 
-A model of measurements or landmarks adds three columns.
 \itemize{
-\item \code{typicality} is the chance that a specimen of the nearer sex would lie farther from that sex's mean, by
-the F distribution of its Mahalanobis distance. For the reference sample itself it is by the beta
-distribution, and for each specimen's own sex.
-\item \code{expected_accuracy} is the share of specimens with the same measurements present that the model should
-sex correctly, at equal sexes and in the reference population. For a straight boundary it is the linear
-discriminant's, corrected for the size of the sample. For a curved one it is counted on reference
-specimens, each as if left out.
-\item \code{flag} is \code{NA}, or the first that applies of \code{"nothing measured"}, \code{"other units"}, \code{"atypical"} (a
+\item \code{lr_lower} and \code{lr_upper} are an interval for the likelihood ratio that an unlimited reference would give, by the
+delta method. The reported ratio is more cautious than the interval's middle, and the interval is stretched to
+hold it. A published model has none. The network and the classic estimators borrow its width from the latent
+normal model.
+\item \code{typicality} is the chance that a specimen of the nearer sex would be less likely than this one. For measurements
+it is the F distribution of the Mahalanobis distance. With scores it is counted among 256 simulated specimens of
+each sex, which are always the same. For landmarks it also counts the shape outside the kept components.
+\item \code{expected_accuracy} is the share of specimens with the same traits that the model should sex correctly, at equal
+sexes, if they are like the reference. \code{\link[=cross_validate]{cross_validate()}} with \code{case} counts it on real ones.
+\item \code{flag} is \code{NA}, or the first that applies of \code{"other units"}, \code{"nothing measured"}, \code{"atypical"} (a
 typicality under 0.01) and \code{"unlike sample"}.
 }
 
-Five or more specimens are unlike the reference, and give a warning, if their mean is over half a
-within-sex sd from that of any mixture of its sexes, at p < 0.001. The test is in the attribute
-\code{"resemblance"}. A population that differs only as the sexes do can't be told from a skewed sex ratio.
+Five or more specimens are unlike the reference, and give a warning, if their mean is over half a within-sex sd
+from that of any mixture of its sexes, or if over 5\% of them are atypical, at p < 0.001. The first test is in the
+attribute \code{"resemblance"}.
+}
 
-\code{recentre = TRUE} moves the specimens together until their mean is midway between the reference's sexes,
-or where \code{prior_female} puts it. \strong{This assumes one population, with roughly equal sexes} or with that
-share of females. A sample of males alone would be called half female.
+\section{Another population}{
+
+\code{recentre = TRUE} takes the specimens to be one population, and estimates its shift together with its sex ratio:
+see \code{?"sex-model"}. That ratio is then their prior. If you give \code{prior_female}, it is taken as the known ratio.
+The shift is the latent normal model's. Where a method can't take it from its scores or covariates, that model
+gives the probabilities too.
 }
 
 \examples{
 bones <- data.frame(VA = c("F", "?", NA), SPC = c("F?", "M?", NA), MA = c(NA, "?", "M"))
 predict(terry_model(), bones, threshold = 0.95)
+plot(predict(terry_model(), bones))
 
 # A model of blue crabs, tried on orange ones.
 crabs <- split(MASS::crabs, MASS::crabs$sp)

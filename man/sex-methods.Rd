@@ -61,14 +61,15 @@ sample's shares. For measurements, each one's values in each sex.
 \item{females, males}{Whole numbers in each sample, or \code{NULL} for as many as the reference has.}
 }
 \value{
-\code{coef()} gives a probit model's latent shifts, with a row for each trait; a network's weights,
-for scaled inputs; or the equation for the log odds of being female. Those odds are at the reference
-sample's sex ratio for logistic regression, and at even priors for a discriminant.
+\code{coef()} gives a probit or joint model's shifts, with a row for each trait; a network's weights, for scaled
+inputs; or the equation for the log odds of being female. Those odds are at the reference sample's sex ratio
+for logistic regression, and at even priors for a discriminant. \code{predict()} is more cautious than the equation,
+unless the estimator is classic: see \code{?"sex-model"}.
 
-\code{augment()} gives the specimens beside their predictions, whose names begin with a dot.
-
-\code{tidy()}, \code{vcov()} and \code{confint()} give large-sample uncertainty. The coefficients of a network, or of a quadratic
-or shrunken discriminant, have none, and there the intervals are for each sex's means.
+\code{tidy()} and \code{confint()} give normal intervals. The coefficients of a network or of a quadratic discriminant have
+none, nor do a linear one's with populations or under three specimens for each measurement. There the
+intervals are for each sex's means. A probit's thresholds and
+correlations have them only under the classic estimator. \code{summary()} has any populations' \code{shifts}.
 
 For measurements, \code{summary()} has the \code{descriptives} of each sex; \code{wilks}, the test of equal means by
 Wilks' lambda and F; and \code{bartlett}, the test of equal covariances in Box's form. The tests use the

@@ -20,6 +20,9 @@ sex_model(x, ...)
   protocol = NULL,
   hidden = NULL,
   screen = TRUE,
+  population = NULL,
+  sides = NULL,
+  estimator = NULL,
   ...
 )
 }
@@ -31,12 +34,13 @@ sex_model(x, ...)
 \item{formula}{Formula such as \code{sex ~ arc + concavity}, or \code{sex ~ .}.}
 
 \item{data}{Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
-\code{method = "probit"}, or text with \code{levels}. Beside scores, a number that is fractional or has over 12
-values is a covariate. Rows with no sex, no trait or a missing covariate are dropped, with a message.}
+\code{method = "probit"}, or text with \code{levels}. Rows with no sex, trait, covariate or population are dropped, with
+a message.}
 
-\item{method}{String: \code{"probit"}, \code{"lda"}, \code{"qda"}, \code{"logistic"} or \code{"network"}. \code{NULL} lets the data say.}
+\item{method}{String: \code{"lda"}, \code{"probit"}, \code{"joint"}, \code{"qda"}, \code{"logistic"} or \code{"network"}. \code{NULL} lets the data say.}
 
-\item{covariates}{One-sided formula such as \code{~ age}, or \code{NULL}. It is for \code{"probit"} and \code{"logistic"}.}
+\item{covariates}{One-sided formula such as \code{~ age}, or \code{NULL}. A covariate shifts the traits, and is not evidence
+in itself. The network and the classic discriminants take none.}
 
 \item{levels}{Vector of the scores from lowest to highest, or a named list with one for each trait that
 needs it, or \code{NULL}.}
@@ -47,8 +51,8 @@ needs it, or \code{NULL}.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
-\item{shrinkage}{Number from 0 to 1: the share by which a discriminant's correlations are drawn towards
-zero. \code{NULL} shrinks them only if need be, and 0 only if they are singular.}
+\item{shrinkage}{Number from 0 to 1: a fixed share by which a classic discriminant's correlations are drawn
+towards zero. 0 shrinks them only if they are singular.}
 
 \item{protocol}{String, for the network: \code{"bayesian"}, which \code{NULL} means, or \code{"paper"}.}
 
@@ -56,11 +60,19 @@ zero. \code{NULL} shrinks them only if need be, and 0 only if they are singular.
 as few as 3 with many measurements.}
 
 \item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
+
+\item{population}{Column of the data, or a vector with an element for each row, or \code{NULL}.}
+
+\item{sides}{Named character vector that pairs columns, such as \code{c(left_femur = "right_femur")}, or \code{NULL}.}
+
+\item{estimator}{String: \code{"bayes"} or \code{"classic"}. \code{NULL} means the first, unless \code{shrinkage} or the paper's
+\code{protocol} is given.}
 }
 \value{
 A list of class \code{dimorphia_sex_model}, with its \code{coefficients}: see \code{?"sex-methods"}.
 \itemize{
-\item A probit model has \code{thresholds} and \code{correlation}.
+\item Every model has the parameters of its \code{latent} normal model, which hold no specimen.
+\item A probit or joint model has \code{thresholds} and \code{correlation}.
 \item A logistic one with selection has each subset's BIC in \code{selection}.
 \item A model of measurements has each sex's \code{means}, its covariance in \code{within}, and the \code{shrinkage} used.
 \item A linear discriminant has its \code{equation} and \code{expected_accuracy}.
@@ -75,22 +87,43 @@ say how often it will be right.
 }
 \section{Which method}{
 
-Ordered factors get the probit model, and numbers the linear discriminant. Where the numbers are all
-whole and small, as scores are, \code{method} must say which they are. Every method copes with gaps, in the
-reference and in new specimens.
+Everything in the formula is evidence of sex, and only \code{covariates} are not. Numbers get the linear discriminant,
+ordered factors the probit, and a mixture the joint model. Those three are one latent normal model, which
+\code{?"sex-model"} gives as equations. Where numbers are whole and small, as scores are, \code{method} must say which they
+are. Every method copes with gaps, in the reference and in new specimens.
+
+By default each method learns how much to shrink its estimates, and its probabilities carry what is still
+uncertain. So a small reference gives cautious odds.
 }
 
-\section{Discriminants}{
+\section{Populations}{
 
-\code{"lda"} takes each sex's measurements to be normal with one covariance, and \code{"qda"} gives each sex its
-own. On complete data they give the probabilities of \code{\link[MASS:lda]{MASS::lda()}} and \code{\link[MASS:qda]{MASS::qda()}} at the same prior.
-Specimens with gaps join the reference by EM, which assumes that a gap does not depend on the missing
-value, and a new specimen is sexed from the margin of whatever it has.
+A model of one population can be far out in another. With \code{population}, it learns how populations differ. A new
+specimen is then of an unknown one and carries their spread, unless its data have that column with a label that
+the reference has. \link[=sex_ratio.dimorphia_sex_model]{sex_ratio()} and \code{predict(recentre = TRUE)} estimate an
+assemblage's own shift.
+}
 
-With under three degrees of freedom for each of a specimen's measurements, the correlations are shrunk
-towards zero by the share that should sex new specimens best, and the odds are scaled to stay
-calibrated. If either sex has under two, \code{"qda"} pools the covariances. Just above those limits the
-plain odds are still too bold, and a \code{shrinkage} of about 0.3 usually does better.
+\section{Left and right}{
+
+\code{sides} makes two columns one trait. The formula's side is used where it was recorded, and the other where it was
+not, in the reference and in new specimens. If the formula has both, the first of the pair stands for them. Give
+each skeleton one row.
+}
+
+\section{The classic estimators}{
+
+\code{estimator = "classic"} takes its estimates as exact, which with a small reference is far too bold.
+\itemize{
+\item \code{"lda"} and \code{"qda"} then give the probabilities of \code{\link[MASS:lda]{MASS::lda()}} and \code{\link[MASS:qda]{MASS::qda()}}, with EM for gaps. With under
+three degrees of freedom for each measurement, the correlations are shrunk and the odds scaled. If either sex
+has under two, \code{"qda"} pools the covariances.
+\item \code{"probit"} is the pairwise likelihood of Konigsberg and Frankenberg (2019), as from
+\code{mvord(MMO2(...) ~ 0 + male)}. A weak prior holds the effects under separation, and a penalty holds the
+correlations if an eigenvalue falls under 0.02.
+\item \code{"logistic"} is maximum likelihood, with a weak prior under separation. Without selection, it needs more
+specimens than measurements.
+}
 }
 
 \section{The network}{
@@ -103,38 +136,18 @@ boundary. It needs no tuning, and uses no random numbers of R's.
 \code{protocol = "paper"} is that of Kandemir Çavaş et al. (2018): 20 units, squared error, a random split of
 70\% for training, 15\% for validation and 15\% for testing, and a stop after six epochs in which the
 validation error has not improved. It overfits, and its probabilities are too bold.
-
-For the network, and for logistic regression on a reference with gaps in its measurements, a gap is filled
-by its within-sex regression on the specimen's other measurements. A network with hidden units averages
-its answer over what a new specimen's gaps might hold.
-}
-
-\section{The probit model}{
-
-This is the model of Konigsberg and Frankenberg (2019). Behind each trait lies a normal variable, which
-sex and any covariates shift, and a score is where it falls among the trait's thresholds. The traits are
-correlated, so two that say the same thing do not count twice. Any score may be missing, in the
-reference or in a new specimen.
-
-The estimates are those of \code{mvord(MMO2(...) ~ 0 + male)}, unless those would be infinite or singular:
-\itemize{
-\item Under separation, a weak normal prior holds the effects: see \code{\link[=mvord]{mvord()}}.
-\item If an eigenvalue of the correlations falls under 0.02, as it can with few specimens, many traits or
-duplicates, they are drawn towards zero by a penalty on their log determinant.
-\item A score that no specimen has keeps a small probability, worth a tenth of a specimen or less.
-}
-
-Covariates such as age are taken to be unrelated to sex, so they are not evidence in themselves.
 }
 
 \section{Logistic regression}{
 
-\code{method = "logistic"} regresses sex on measurements, or on scores numbered from 1 and any covariates.
-Each pattern of missing scores gets an equation of its own, from the reference specimens that have those
-traits, and so does each pattern of measurements if the reference is complete. Under separation a weak
-prior keeps it finite. Without selection, it needs more specimens than measurements.
+\code{method = "logistic"} regresses sex on measurements, scores numbered from 1, and any covariates.
 
-\code{select = "bic"} keeps the traits with the least BIC on the complete specimens. It tries every subset of
+For it and for the network, a gap in the reference is filled by its within-sex regression on the specimen's other
+traits. With covariates, or with the classic estimator of scores, each pattern of gaps instead gets an equation of
+its own, from the reference specimens that have those traits. A network with hidden units averages its answer over
+what a new specimen's gaps might hold.
+
+\code{select = "bic"} keeps the traits with the least BIC. It tries every subset of
 up to eight traits, and beyond that adds and drops one at a time, from none and from all.
 }
 
@@ -149,6 +162,10 @@ model <- sex_model(sex ~ VA + SPC + MA, pubes)
 model
 predict(model, data.frame(VA = c("F?", "M"), SPC = c("?", NA), MA = c(NA, "M?")))
 cross_validate(model)
+
+# A score beside a measurement, in two populations.
+crabs <- transform(MASS::crabs, rear = cut(RW / CL, 3, c("narrow", "mid", "wide"), ordered_result = TRUE))
+sex_model(sex ~ rear + BD, crabs, population = sp)
 }
 \references{
 Konigsberg, L. W. and Frankenberg, S. R. (2019). Multivariate ordinal probit analysis in the
@@ -161,6 +178,6 @@ Kandemir Çavaş, Ç., Kumlutaş, Y., Candan, K. and Ilgaz, Ç. (2018). Sexual d
 MacKay, D. J. C. (1992). The evidence framework applied to classification networks. \emph{Neural Computation}.
 }
 \seealso{
-\code{\link[=sex_model.dimorphia_shapes]{sex_model.dimorphia_shapes()}} for landmarks, and \code{\link[=published_sex_model]{published_sex_model()}}, which needs no
+\code{?"sex-model"} for the equations, \code{\link[=sex_model.dimorphia_shapes]{sex_model.dimorphia_shapes()}} for landmarks, and \code{\link[=published_sex_model]{published_sex_model()}}, which needs no
 reference sample.
 }

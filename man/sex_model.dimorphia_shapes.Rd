@@ -13,6 +13,8 @@
   female = NULL,
   threads = NULL,
   screen = TRUE,
+  population = NULL,
+  estimator = NULL,
   ...
 )
 }
@@ -36,6 +38,12 @@ bootstrap, or are the \code{"whole"} sample's throughout.}
 
 \item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 
+\item{population}{Vector with a label for each specimen, or a column as for \code{sex}, or \code{NULL}. New specimens are of
+an unknown population.}
+
+\item{estimator}{String: \code{"bayes"} or \code{"classic"}. \code{NULL} means the first, unless \code{shrinkage} or the paper's
+\code{protocol} is given.}
+
 \item{...}{Must be empty.}
 }
 \value{
@@ -55,7 +63,10 @@ of the degrees of freedom. That choice looks at sex, so cross-validation makes i
 the fold's own components. For the same reason \code{summary()} then leaves out Wilks' test: use \code{\link[=shape_anova]{shape_anova()}}.
 
 The paper took two components, and kept the whole sample's throughout:
-\verb{components = 2, pca = "whole"}.
+\verb{components = 2, pca = "whole", estimator = "classic"}.
+
+A new specimen's typicality has two parts: its Mahalanobis distance on the kept components, and its distance
+from their span. The smaller chance is taken, allowing for there being two. The classic estimator has only the first.
 }
 
 \section{Fragments}{

@@ -11,6 +11,8 @@
   interval = NULL,
   times = 400,
   threads = NULL,
+  same_population = FALSE,
+  sides = NULL,
   ...
 )
 }
@@ -21,12 +23,16 @@
 
 \item{level}{Number: the probability in the interval.}
 
-\item{interval}{String: \code{"bootstrap"} or \code{"normed_likelihood"}. \code{NULL} means the first, if the model has
-a reference sample.}
+\item{interval}{String: see above. \code{NULL} chooses.}
 
 \item{times}{Whole number of bootstrap samples.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{same_population}{Flag: do the sexes look in the assemblage just as they do in the reference?}
+
+\item{sides}{Named character vector that pairs a column of the model with that of the other side, as in
+\code{\link[=sex_model]{sex_model()}}. \code{NULL} keeps the model's own pairs.}
 
 \item{...}{Must be empty.}
 }
@@ -35,24 +41,34 @@ A data frame of \code{estimate}, \code{lower} and \code{upper}, whose one row is
 \code{"cases"} has the specimens' predictions under that proportion.
 }
 \description{
-Estimates the proportion of females by maximum likelihood. Counting the specimens that look female would
-pull it towards one half, the more so the weaker the traits. The specimens are then classified again,
-with that proportion as their prior.
+Estimates the proportion of females from the specimens' likelihoods. Counting those that look female would pull it
+towards one half, the more so the weaker the traits. The specimens are then classified again, with that proportion
+as their prior.
 }
 \details{
-The interval is the shortest that holds \code{level} of the likelihood, taken as a distribution. By default
-that is averaged over models fitted to bootstrap samples of the reference, so it includes their
-uncertainty. \code{"normed_likelihood"} is the interval of Konigsberg and Frankenberg (2019). It takes the
-model as exact, and so is too short when the traits are weak, but it is all that a published model allows.
+A small-bodied population passes for a female one. So by default the assemblage's own shift is estimated with its
+sex ratio, under the latent normal model of \code{?"sex-model"}. The shift's prior is learnt if the model was fitted with
+\code{population}, and is otherwise three quarters of a within-sex sd in each direction. Where the sexes overlap much, a
+shift and a skewed ratio look alike, and the interval is wide. If you know that the population is the reference's,
+say \code{same_population = TRUE}.
 
-Both assume that each sex scores in the assemblage as it does in the reference. Measurements that do not
-resemble the reference give a warning, since a small-bodied population passes for a female one.
-Recentring is no remedy here: it assumes a sex ratio, and would give that back.
+Each interval is the shortest that holds \code{level}:\tabular{lll}{
+   \code{interval} \tab Estimate \tab Allows for \cr
+   \code{"posterior"} \tab The median, or with no shift the mode \tab The reference's error, and any shift \cr
+   \code{"bootstrap"} \tab Maximum likelihood \tab The reference's error, by refitting any method \cr
+   \code{"normed_likelihood"} \tab Maximum likelihood \tab Neither, as in Konigsberg and Frankenberg (2019) \cr
+}
+
+
+The first is the default. Fragments of landmarks, and a network with a curved boundary, can't be given a shift, and
+get the bootstrap. So do the other methods than the latent normal model if the population is the same, and a
+published model then gets the last.
 }
 \examples{
 model <- sex_model(sex ~ ., simulate(terry_model(2), females = 100, males = 100, seed = 1))
 cemetery <- simulate(terry_model(2), females = 15, males = 85, seed = 2)
 ratio <- sex_ratio(model, cemetery)
 ratio
+sex_ratio(model, cemetery, same_population = TRUE)
 head(attr(ratio, "cases"))
 }

@@ -2,7 +2,15 @@ test_that("fits saved under every format still print, plot and predict", {
   files <- list.files(test_path("fixtures"), "^saved-format-", full.names = TRUE)
   expect_length(files, format_version)
   for (saved in lapply(files, readRDS)) {
-    expect_equal(saved_predictions(saved$fits, saved$data), saved$predictions, tolerance = 1e-6)
+    # A table of sexes has gained columns and a class since format 1.
+    columns <- function(table, saved) {
+      if (is.data.frame(saved) && "p_female" %in% names(saved)) c(table)[names(saved)] else table
+    }
+    expect_equal(
+      Map(columns, saved_predictions(saved$fits, saved$data), saved$predictions),
+      Map(columns, saved$predictions, saved$predictions),
+      tolerance = 1e-6
+    )
     for (fit in saved$fits) {
       expect_gt(nchar(printed(fit)), 40)
       if (

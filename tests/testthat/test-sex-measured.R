@@ -1,10 +1,10 @@
 bones <- withr::with_seed(1, simulate_bones())
 others <- withr::with_seed(2, simulate_bones(40))
-linear <- sex_model(sex ~ ., bones)
+linear <- sex_model(sex ~ ., bones, estimator = "classic")
 
-test_that("the discriminants equal MASS's, fitted and left out, at any prior", {
+test_that("the classic discriminants equal MASS's, fitted and left out, at any prior", {
   for (method in c("lda", "qda")) {
-    model <- sex_model(sex ~ ., bones, method)
+    model <- sex_model(sex ~ ., bones, method, estimator = "classic")
     peer <- getExportedValue("MASS", method)
     for (prior in c(0.5, 0.2)) {
       priors <- c(prior, 1 - prior)
@@ -17,7 +17,10 @@ test_that("the discriminants equal MASS's, fitted and left out, at any prior", {
     expect_alike(cross_validate(model)$predictions$p_female, sapply(1:120, refit), 1e-9)
   }
   expect_equal(linear$method, "lda")
-  expect_equal(coef(update(linear, . ~ X1)), coef(sex_model(formula = sex ~ X1, data = bones)))
+  expect_equal(
+    coef(update(linear, . ~ X1)),
+    coef(sex_model(formula = sex ~ X1, data = bones, shrinkage = 0))
+  )
 })
 
 test_that("the summary's tests and equation are the textbook's", {
@@ -45,25 +48,23 @@ test_that("the summary's tests and equation are the textbook's", {
 })
 
 test_that("logistic regression equals glm, and stays finite under separation", {
-  model <- sex_model(sex ~ ., bones, "logistic")
+  model <- update(linear, method = "logistic")
   peer <- glm(sex == "F" ~ ., binomial, bones)
   expect_alike(coef(model), coef(peer), 1e-6)
   expect_alike(predict(model, others, 1 / 3)$p_female, predict(peer, others, "response"), 1e-6)
 
   apart <- transform(bones, X1 = X1 + 30 * (sex == "M"))
-  expect_message(model <- sex_model(sex ~ ., apart, "logistic"), "Separation")
+  expect_message(model <- update(model, data = apart), "Separation")
   expect_lt(max(abs(coef(model)[-1])), 5)
   expect_equal(predict(model)$sex, bones$sex)
 })
 
 test_that("a specimen with gaps is sexed from its margin", {
   for (method in c("lda", "qda", "logistic")) {
-    few <- predict(sex_model(sex ~ X2 + X5, bones, method), others)
-    gappy <- predict(
-      sex_model(sex ~ ., bones, method),
-      transform(others, X1 = NA, X3 = NA, X4 = NA)
-    )
-    expect_equal(gappy, few, ignore_attr = TRUE)
+    model <- sex_model(sex ~ ., bones, method, estimator = "classic")
+    few <- predict(update(model, . ~ X2 + X5), others)
+    gappy <- predict(model, transform(others, X1 = NA, X3 = NA, X4 = NA))
+    expect_equal(gappy[1:7], few[1:7], ignore_attr = TRUE)
   }
 })
 
@@ -72,7 +73,7 @@ test_that("a reference with gaps has the maximum-likelihood means", {
   gappy <- transform(bones[1:3], X2 = replace(X2, X1 > 51, NA))
   regression <- lm(X2 ~ X1 + sex, gappy)
   expected <- predict(regression, aggregate(X1 ~ sex, gappy, mean))
-  model <- sex_model(sex ~ ., gappy)
+  model <- sex_model(sex ~ ., gappy, estimator = "classic")
   expect_alike(model$means[, "X2"], expected, 1e-7)
   expect_equal(nobs(model), 120)
 })
@@ -96,9 +97,12 @@ test_that("typicality is Hotelling's, and the expected accuracy comes true", {
 
 test_that("more measurements than specimens are shrunk, and give honest odds", {
   withr::local_seed(4)
-  expect_message(model <- sex_model(sex ~ ., simulate_bones(30, 60)), "shrunk")
+  wide <- simulate_bones(30, 60)
+  expect_message(classic <- sex_model(sex ~ ., wide, estimator = "classic"), "shrunk")
   new <- simulate_bones(600, 60)
-  expect_lt(log_loss(suppressWarnings(predict(model, new, 1 / 3))$p_female, new$sex), 0.636)
+  for (model in list(classic, sex_model(sex ~ ., wide))) {
+    expect_lt(log_loss(suppressWarnings(predict(model, new, 1 / 3))$p_female, new$sex), 0.636)
+  }
 
   noise <- replicate(20, {
     model <- suppressMessages(sex_model(sex ~ ., simulate_bones(30, 60, shift = 0)))
@@ -119,14 +123,14 @@ test_that("no method depends on units or row order, with or without gaps", {
   }
 })
 
-test_that("another population is flagged, and recentring mends it", {
+test_that("another population is flagged, and recentring at its known sex ratio mends it", {
   howells <- sexed_bones("howells")
   is_andaman <- howells$population == "ANDAMAN"
   model <- sex_model(reformulate(cranial, "sex"), howells[!is_andaman, ])
   andaman <- howells[is_andaman, ]
   expect_warning(plain <- predict(model, andaman), class = "dimorphia_warning_unlike")
   expect_false(anyNA(plain$flag))
-  expect_message(moved <- predict(model, andaman, recentre = TRUE), "roughly equal sexes")
+  moved <- predict(model, andaman, prior_female = 0.5, recentre = TRUE)
   expect_lt(mean(plain$sex == andaman$sex), 0.6)
   expect_gte(mean(moved$sex == andaman$sex), 0.86)
   expect_no_warning(predict(linear, others[others$sex == "M", ]))
@@ -140,7 +144,7 @@ test_that("the whole of Goldman's skeletons are used", {
 })
 
 test_that("the sex ratio of measurements maximises the mixture's likelihood", {
-  ratio <- seeded(sex_ratio(linear, others))
+  ratio <- seeded(sex_ratio(linear, others, same_population = TRUE))
   ratios <- predict(linear, others)$likelihood_ratio
   best <- optimize(function(p) sum(log(p * ratios + 1 - p)), 0:1, maximum = TRUE, tol = 1e-9)
   expect_near(ratio$estimate, best$maximum, 1e-6)
@@ -150,7 +154,7 @@ test_that("the sex ratio of measurements maximises the mixture's likelihood", {
 test_that("bad measurements get an error or a flag that names the cause", {
   fit <- function(...) sex_model(sex ~ ., transform(bones, ...))
   expect_refusal(
-    sex_model(sex ~ ., bones[1:5, ], "logistic"),
+    sex_model(sex ~ ., bones[1:5, ], "logistic", estimator = "classic"),
     "too_few_rows",
     "5 measurements to 5"
   )

@@ -9,7 +9,7 @@ test_that("two components give the reference's counts and clusters on real skull
   for (taxon in names(fixed)) {
     shapes <- align_shapes(ape_skulls(taxon))
     for (space in c("shape", "form")) {
-      model <- sex_model(shapes, sex, space == "form", components = 2)
+      model <- sex_model(shapes, sex, space == "form", components = 2, estimator = "classic")
       paper <- update(model, pca = "whole")
       expected <- fixed[[taxon]]$loo_lda_2pc_correct[[space]]
       expect_equal(count_correct(model), expected$equal_priors_pca_in_fold)
@@ -34,7 +34,8 @@ test_that("each fold finds and chooses its own components", {
     predict(fit, predict(pca, forms[i, , drop = FALSE])[, kept])$posterior[, "F"]
   }
   rows <- c(2, 37, 80, 125)
-  expect_alike(cross_validate(skull_model)$predictions$p_female[rows], sapply(rows, by_hand), 1e-6)
+  classic <- cross_validate(update(skull_model, estimator = "classic"))
+  expect_alike(classic$predictions$p_female[rows], sapply(rows, by_hand), 1e-6)
 })
 
 test_that("pure noise is reported as chance", {
@@ -104,7 +105,7 @@ test_that("new skulls are sexed as well as promised", {
     c(mean(quietly(predict(model, new))$sex == new$sex), model$expected_accuracy)
   })
   expect_near(mean(both[2, ]), mean(both[1, ]), 0.04)
-  expect_covers(sex_ratio(skull_model, new[351:600, ], times = 50), 0.2)
+  expect_covers(sex_ratio(skull_model, new[351:600, ], same_population = TRUE), 0.2)
 })
 
 test_that("doubtful specimens are flagged", {
@@ -121,6 +122,16 @@ test_that("doubtful specimens are flagged", {
   new[1:9, , 2] <- NA
   expect_warning(found <- predict(skull_model, new), "10 times too small")
   expect_equal(found$flag, c(NA, "other units", NA))
+})
+
+test_that("shape outside the kept components counts against typicality", {
+  chimpanzees <- sex_model(quietly(align_shapes(ape_skulls("chimpanzee"))), sex, FALSE, 1)
+  gorillas <- ape_skulls("gorilla")
+  share <- function(model) mean(quietly(predict(model, gorillas))$typicality < 0.01)
+  expect_gt(share(chimpanzees), 0.9)
+  expect_lt(share(update(chimpanzees, estimator = "classic")), 0.5)
+  own <- predict(quietly(sex_model(align_shapes(skulls[,, 1:65]), sex)), skulls[,, 66:125])
+  expect_lt(mean(own$typicality < 0.01), 0.06)
 })
 
 test_that("a smaller population can be recentred", {

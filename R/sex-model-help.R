@@ -1,0 +1,81 @@
+#' The models behind sex estimation
+#'
+#' The equations, priors and approximations of [sex_model()] under its default, `estimator = "bayes"`.
+#'
+#' @section The latent normal model:
+#' A specimen of sex \eqn{s}, from population \eqn{g} and with covariates \eqn{x}, has \eqn{p} latent values
+#' \deqn{z = \mu_s + B x + u_g + e, \quad e \sim N(0, \Sigma), \quad u_g \sim N(0, T).}
+#' A measurement is its \eqn{z_j}. A score is \eqn{k} if \eqn{\tau_{j,k-1} < z_j \le \tau_{j,k}}, and its \eqn{z_j}
+#' has variance 1 within a sex. A missing trait is integrated out, which assumes that a gap does not depend on the
+#' missing value. With measurements alone this is the linear discriminant, and with scores alone the multivariate
+#' ordinal probit of Konigsberg and Frankenberg (2019). Without `population` there is no \eqn{u_g}.
+#'
+#' The likelihood is the normal density of the measurements, times the probability of the scores' rectangle given
+#' those. Expectation propagation (Cunningham et al. 2011) gives that probability and the latent moments.
+#'
+#' @section Priors:
+#' Their strengths are learnt from the reference (empirical Bayes), and fade smoothly as it grows.
+#'
+#' * **Covariance.** The correlations have an inverse Wishart prior with mean \eqn{I} and \eqn{p + 1 + k} degrees of
+#'   freedom. With \eqn{m} in the sample, each eigenvalue \eqn{l} becomes \eqn{\lambda = (m l + k) / (m + k)}.
+#'   \eqn{k} is its posterior mode under \eqn{\log k \sim N(\log p, 1)}, and `shrinkage` is \eqn{k / (m + k)}. With
+#'   measurements alone, the first axis is general size, and keeps a share \eqn{1 - l_2 / l_1} of what it would lose.
+#' * **Quadratic discriminant.** Each sex's \eqn{\Sigma_s} has such a prior, with the shared \eqn{\Sigma} as its
+#'   mean. So it is nearly linear unless the sexes' covariances are seen to differ.
+#' * **Difference between the sexes.** Along the axis of each \eqn{\lambda}, and in its sds, \eqn{\mu_M - \mu_F} is
+#'   \eqn{N(0, D^2 \lambda^a / \sum \lambda^a)}. The posterior is averaged over \eqn{a} of 0, 1 and 2, and over
+#'   \eqn{\log D \sim N(\log 2, 1)}.
+#' * **Populations.** \eqn{T} has such an inverse Wishart prior too, about \eqn{c \Sigma}. The multiple \eqn{c} is
+#'   estimated, with two imagined populations at \eqn{0.75^2}.
+#' * **Thresholds.** They come from each score's own probit regression, with half a specimen imagined at each score
+#'   and \eqn{N(0, 3^2)} on each latent mean and standardised slope.
+#'
+#' Complete measurements have a closed form. Otherwise the means take Newton's steps and the covariances EM's, with
+#' the degrees of freedom of REML, under Anderson acceleration. Gaps and scores lower the degrees of freedom by the
+#' share of information that they lose. No random numbers are used.
+#'
+#' @section Logistic regression and the network:
+#' The log odds of being female are \eqn{\alpha + \beta' y} for the \eqn{p} standardised predictors \eqn{y}, with
+#' \eqn{\beta_j \sim N(0, \sigma^2)}. \eqn{\sigma} maximises Laplace's approximation to its posterior (MacKay 1992),
+#' under \eqn{\log (\sigma \sqrt{p}) \sim N(\log 2, 1)}. The coefficients are the posterior mean, to first order. The
+#' network adds \eqn{\sum_h v_h \tanh(a_h + w_h' y)}, with a learnt prior for each group of weights. Both take the
+#' reference's own log odds away, to leave a likelihood ratio. Under `population`, they are fitted to the populations
+#' pooled, which carries their spread.
+#'
+#' @section From estimates to a probability:
+#' A specimen's log-likelihood ratio is \eqn{\ell} at the estimates. By the delta method its error has a normal part,
+#' with variance \eqn{v}, and a chi-square factor on the covariance's \eqn{\nu} degrees of freedom (infinite for
+#' logistic regression and the network). Averaging the probability over each moderates the odds:
+#' \deqn{\ell_1 = |\ell| / \sqrt{1 + \pi v / 8}, \quad \ell_2 = (\nu / 2) \log(1 + 2 \ell_1 / \nu),}
+#' the first as in MacKay (1992). The reported log ratio is \eqn{\mathrm{asinh}(\gamma \ell_2) / \gamma}, with the sign
+#' of \eqn{\ell}.
+#'
+#' The asinh gives heavy tails, since real specimens contradict long odds more often than a normal model says. It has
+#' no bound, and leaves short odds alone. \eqn{\gamma} is its posterior mean given the reference's own ratios and
+#' sexes, under a uniform prior from 0 to 0.6. In a large reference that bears the model out it goes to zero, and
+#' the odds are the classic ones. A small reference will seldom give a probability of 0.999.
+#'
+#' A specimen of unknown population has covariance \eqn{\Sigma + T}. One of the reference's populations has that
+#' population's estimated shift, and its error. An unknown covariate is taken as normal, like the reference's.
+#'
+#' @section An assemblage:
+#' Its specimens are female with probability \eqn{\pi}, which has a uniform prior. Its means are
+#' \deqn{\mu_s + u \pm d (\mu_M - \mu_F) / 2, \quad u \sim N(0, T), \quad d \sim N(0, 0.2^2),}
+#' where \eqn{\mu_F} and \eqn{\mu_M} have their posterior from the reference. Without `population`,
+#' \eqn{T = 0.75^2 \Sigma}: populations differ by three quarters of a within-sex sd in every direction. The log of the
+#' measurements' sd along the discriminant changes by \eqn{N(0, 0.2^2)}, and that of the sexes' ratio of sds by
+#' \eqn{N(0, 0.15^2)}. All but \eqn{\pi} are integrated out by Laplace's method. With `same_population = TRUE`, only
+#' the reference's own error remains.
+#'
+#' These figures are judgements of how human skeletal samples differ. Between species, or between observers of a
+#' score, the shift may be larger.
+#'
+#' @references Konigsberg, L. W. and Frankenberg, S. R. (2019). Multivariate ordinal probit analysis in the
+#'   skeletal assessment of sex. *American Journal of Physical Anthropology*.
+#'
+#'   Cunningham, J. P., Hennig, P. and Lacoste-Julien, S. (2011). Gaussian probabilities and expectation
+#'   propagation. arXiv:1111.6832.
+#'
+#'   MacKay, D. J. C. (1992). The evidence framework applied to classification networks. *Neural Computation*.
+#' @name sex-model
+NULL
