@@ -30,7 +30,22 @@ sex_table <- function(found, new, prior, threshold, level, is_unlike) {
     lr_upper = exp(pmax(found$centres + reach, ratios))
   )
   classes <- c("dimorphia_sex_prediction", "data.frame")
-  structure(table, row.names = new$labels, class = classes, resemblance = found$resemblance)
+  resemblance <- if (sum(new$observed > 0L) >= least_sample) found$resemblance
+  structure(table, row.names = new$labels, class = classes, resemblance = resemblance)
+}
+
+#' @export
+`[.dimorphia_sex_prediction` <- function(x, ...) {
+  part <- NextMethod()
+  if (!is.data.frame(part)) {
+    return(part)
+  }
+  # The test of resemblance was of the whole sample, and the plot needs every column.
+  structure(
+    part,
+    resemblance = NULL,
+    class = if (all(names(x) %in% names(part))) class(x) else "data.frame"
+  )
 }
 
 #' @export
@@ -47,11 +62,10 @@ most_panels <- 9L
 #' @exportS3Method ggplot2::autoplot
 autoplot.dimorphia_sex_prediction <- function(object, ...) {
   check_no_dots(...)
-  needed <- c("likelihood_ratio", "observed", "expected_accuracy", "flag", "lr_lower", "lr_upper")
-  if (!all(needed %in% names(object)) || !any(object$observed > 0L)) {
-    abort("argument", "The plot needs a specimen with something recorded, and all its columns.")
+  if (!any(object$observed > 0L)) {
+    abort("argument", "The plot needs a specimen with something recorded.")
   }
-  cases <- as.data.frame(object)[object$observed > 0L, needed]
+  cases <- as.data.frame(object)[object$observed > 0L, ]
   is_few <- nrow(cases) <= most_panels
   titles <- paste0(rownames(cases), ifelse(is.na(cases$flag), "", paste(":", cases$flag)))
   cases$panel <- if (is_few) factor(titles, unique(titles)) else count_of(nrow(cases), "specimen")

@@ -200,9 +200,9 @@ sex_classes <- function(model) {
       i = "Leave out {.arg estimator} and {.arg shrinkage}."
     )
   }
-  fills_gaps <- !has_covariates &&
-    (!is_classic(model) ||
-      (all(is_measurement(model)) && !looks_like_scores(model$reference$values)))
+  values <- model$reference$values
+  is_scored <- !all(is_measurement(model)) || looks_like_scores(values)
+  fills_gaps <- !has_covariates && (!is_scored || (!is_classic(model) && anyNA(values)))
   kinds <- switch(
     if (is_joint) "joint" else method,
     lda = ,

@@ -52,6 +52,7 @@ latent_study.default <- function(model, new = NULL, is_refitted = TRUE, recentre
     populations = c(integer(), reference$population, new$population),
     is_quadratic = model$method == "qda",
     is_checked = inherits(model, "dimorphia_latent"),
+    is_ordinated = !is.null(model[["pca"]]),
     recentre = recentre,
     fitted = model[["latent"]]
   )

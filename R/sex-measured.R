@@ -20,12 +20,17 @@ fit_sexes.dimorphia_measured <- function(model, threads) {
     explain = explain,
     about = list(traits = traits)
   )
-  model$means <- matrix(found$means, 2L, byrow = TRUE, dimnames = list(c("F", "M"), traits))
-  model$within <- lapply(found$covariances, matrix, length(traits), dimnames = list(traits, traits))
-  names(model$within) <- c("F", "M")
+  model <- with_latent(model, threads)
+  if (inherits(model, "dimorphia_discriminant")) {
+    model$means <- matrix(found$means, 2L, byrow = TRUE, dimnames = list(c("F", "M"), traits))
+    within <- lapply(found$covariances, matrix, length(traits), dimnames = list(traits, traits))
+    model$within <- stats::setNames(within, c("F", "M"))
+  } else {
+    model[c("means", "within")] <- latent_estimates(model)[c("means", "covariances")]
+  }
   model$shrinkage <- found$shrinkage
   model$has_quick_leave_one_out <- found$has_quick_leave_one_out
-  model <- keep_estimates(with_latent(model, threads), found)
+  model <- keep_estimates(model, found)
   model$notes <- c(character(), model$notes, if (!found$converged) unsettled_note)
   model
 }

@@ -25,7 +25,8 @@ Their strengths are learnt from the reference (empirical Bayes), and fade smooth
 \itemize{
 \item \strong{Covariance.} The correlations have an inverse Wishart prior with mean \eqn{I} and \eqn{p + 1 + k} degrees of
 freedom. With \eqn{m} in the sample, each eigenvalue \eqn{l} becomes \eqn{\lambda = (m l + k) / (m + k)}.
-\eqn{k} is its posterior mode under \eqn{\log k \sim N(\log p, 1)}, and \code{shrinkage} is \eqn{k / (m + k)}. With
+\eqn{k} is its posterior mode under \eqn{\log k \sim N(\log p, 1)}, cut off at \eqn{e^2 p}, or at \eqn{p} for the
+principal components of landmarks. \code{shrinkage} is \eqn{k / (m + k)}. With
 measurements alone, the first axis is general size, and keeps a share \eqn{1 - l_2 / l_1} of what it would lose.
 \item \strong{Quadratic discriminant.} Each sex's \eqn{\Sigma_s} has such a prior, with the shared \eqn{\Sigma} as its
 mean. So it is nearly linear unless the sexes' covariances are seen to differ.
@@ -76,7 +77,8 @@ population's estimated shift, and its error. An unknown covariate is taken as no
 Its specimens are female with probability \eqn{\pi}, which has a uniform prior. Its means are
 \deqn{\mu_s + u \pm d (\mu_M - \mu_F) / 2, \quad u \sim N(0, T), \quad d \sim N(0, 0.2^2),}
 where \eqn{\mu_F} and \eqn{\mu_M} have their posterior from the reference. Without \code{population},
-\eqn{T = 0.75^2 \Sigma}: populations differ by three quarters of a within-sex sd in every direction. The log of the
+\eqn{T = 0.75^2 \Sigma}: populations differ by three quarters of a within-sex sd in every direction. Along the
+discriminant, \eqn{u} has a t distribution on 4 degrees of freedom with the same variance. The log of the
 measurements' sd along the discriminant changes by \eqn{N(0, 0.2^2)}, and that of the sexes' ratio of sds by
 \eqn{N(0, 0.15^2)}. All but \eqn{\pi} are integrated out by Laplace's method. With \code{same_population = TRUE}, only
 the reference's own error remains.

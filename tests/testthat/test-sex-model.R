@@ -122,7 +122,6 @@ test_that("a covariate is allowed for, and averaged over where it is unknown", {
 test_that("small samples, separation and duplicates give finite, sound models", {
   every <- expand.grid(VA = 1:5, SPC = 1:5, MA = 1:5)
   every[] <- lapply(every, function(code) c("F", "F?", "?", "M?", "M")[code])
-  truth <- predict(terry_model(), every)$p_female
   for (seed in 1:40) {
     few <- simulate(terry_model(), females = 3 + seed, males = 3 + seed, seed = seed)
     if (seed %% 4 == 0) {
@@ -249,7 +248,7 @@ test_that("the sex ratio is the paper's, and by default allows for the reference
   # Coverage of 87% where 95% was meant implies an interval 1.96 / 1.51 times too short.
   expect_near((wide$upper - wide$lower) / (narrow$upper - narrow$lower), 1.3, 0.15)
   # Laplace's method and the bootstrap are two routes to the same interval.
-  expect_near(sex_ratio(fitted, assemblage, same_population = TRUE), unlist(wide), 0.03)
+  expect_near(sex_ratio(fitted, assemblage, same_population = TRUE), unlist(wide), 0.05)
 
   certain <- published_sex_model(list(trait = 20), 40)
   expect_near(

@@ -125,11 +125,11 @@ test_that("doubtful specimens are flagged", {
 })
 
 test_that("shape outside the kept components counts against typicality", {
-  chimpanzees <- sex_model(quietly(align_shapes(ape_skulls("chimpanzee"))), sex, FALSE, 1)
-  gorillas <- ape_skulls("gorilla")
-  share <- function(model) mean(quietly(predict(model, gorillas))$typicality < 0.01)
-  expect_gt(share(chimpanzees), 0.9)
-  expect_lt(share(update(chimpanzees, estimator = "classic")), 0.5)
+  model <- sex_model(skull_shapes, sex, FALSE, 2)
+  # The mean skull, moved far along a component that the model does not keep.
+  moved <- skull_shapes$consensus + 0.15 * model$pca$loadings[, 10]
+  expect_lt(quietly(predict(model, moved))$typicality, 0.01)
+  expect_gt(quietly(predict(update(model, estimator = "classic"), moved))$typicality, 0.5)
   own <- predict(quietly(sex_model(align_shapes(skulls[,, 1:65]), sex)), skulls[,, 66:125])
   expect_lt(mean(own$typicality < 0.01), 0.06)
 })

@@ -122,7 +122,8 @@ impl Prepared<'_> {
             let measured = Measured::linear(table, populations, recentre, is_reference);
             return work(&measured.prepare(self.male, view.members.len()), kept);
         }
-        work(&Latent::of_measurements(table, populations, recentre).prepare(self.male), kept)
+        let latent = Latent::of_measurements(table, populations, recentre);
+        work(&Latent { is_ordinated: true, ..latent }.prepare(self.male), kept)
     }
 }
 

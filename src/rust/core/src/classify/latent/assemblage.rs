@@ -25,6 +25,9 @@ use crate::{Error, Job, Result};
 const USUAL_CHANGE: f64 = 0.2;
 /// The ratio of the sexes' sds varies by this share.
 const USUAL_IMBALANCE: f64 = 0.15;
+/// Along the discriminant the shift has a t distribution on these degrees of freedom. Under a normal one,
+/// a population that is far smaller than expected would be explained by calling it all female.
+const SHIFT_DEGREES: f64 = 4.0;
 /// The sex ratios in a scan, evenly spaced in the arcsine of their root.
 const NODES: usize = 15;
 /// A posterior is followed until its log has fallen this far.
@@ -59,6 +62,9 @@ struct Assemblage<'a> {
     root: Mat<f64>,
     /// For each sex, the difference of the sexes in the measurements, scaled to a distance of 1.
     axes: [Vec<f64>; 2],
+    /// The unit vector, among those normals, that shifts both sexes along the discriminant. Zero if
+    /// there is no shift.
+    lean: Col<f64>,
     job: Job<'a>,
 }
 
@@ -93,7 +99,8 @@ impl Fitted {
         let blocks = model.blocks(table, &[], &firsts).iter().flat_map(Block::pieces).collect();
         let counts = alike.totals(&vec![1.0; rows.len()]);
         let axes = [model.axis(0)?, model.axis(1)?];
-        let assemblage = Assemblage { model, table, blocks, counts, root, axes, job };
+        let lean = model.lean(&root)? * f64::from(request.is_shifted);
+        let assemblage = Assemblage { model, table, blocks, counts, root, axes, lean, job };
         let (nodes, interval) = match request.share {
             Some(share) => {
                 let angle = share.clamp(1e-6, 1.0 - 1e-6).sqrt().asin();
@@ -124,6 +131,15 @@ impl Fitted {
         let factor = square(self.within(sex)).llt(Side::Lower).map_err(|_| Error::Boundary)?;
         let squared: f64 = gap.transpose() * factor.solve(&gap);
         Ok(gap.iter().map(|x| x / squared.sqrt().max(1e-300)).collect())
+    }
+
+    fn lean(&self, root: &Mat<f64>) -> Result<Col<f64>> {
+        let factor = square(self.within(0)).llt(Side::Lower).map_err(|_| Error::Boundary)?;
+        let slopes =
+            factor.solve(ColRef::from_slice(self.term(1)) - ColRef::from_slice(self.term(0)));
+        let both = Col::from_fn(2 * self.size(), |at| slopes[at % self.size()]);
+        let lean = root.subrows(0, both.nrows()).transpose() * both;
+        Ok(&lean / lean.norm_l2().max(1e-300))
     }
 
     /// The model before the assemblage is seen, and the root of the covariance of what may change.
@@ -251,14 +267,23 @@ impl Assemblage<'_> {
         }
         let [complete, missing] =
             [complete, missing].map(|part| self.root.transpose() * part * &self.root);
-        let complete = complete + Mat::<f64>::identity(count, count);
+        // A t of unit variance takes the normal's place along `lean`, as a normal of this precision.
+        let along: f64 = self.lean.transpose() * point;
+        let precision = (SHIFT_DEGREES + 1.0) / (SHIFT_DEGREES - 2.0 + along * along);
+        value += 0.5
+            * (along * along
+                - (SHIFT_DEGREES + 1.0) * (along * along / (SHIFT_DEGREES - 2.0)).ln_1p());
+        let pull = point + &self.lean * ((precision - 1.0) * along);
+        let complete = complete
+            + Mat::<f64>::identity(count, count)
+            + &self.lean * self.lean.transpose() * (precision - 1.0);
         // Away from a mode the posterior need not be concave, and the step leans towards EM's.
         let curvature = [1.0, 0.9, 0.6, 0.0]
             .into_iter()
             .find_map(|lost| (&complete - &missing * lost).llt(Side::Lower).ok());
         Ok(Local {
             value,
-            gradient: self.root.transpose() * gradient - point,
+            gradient: self.root.transpose() * gradient - pull,
             curvature: curvature.ok_or(Error::Boundary)?,
         })
     }

@@ -260,7 +260,12 @@ impl<'a> Em<'a> {
         });
 
         let share = share / (total * size as f64);
-        let shrunk = model.learn_within(scatters.each_ref(), degrees, share)?;
+        let shrunk = model.learn_within(
+            scatters.each_ref(),
+            degrees,
+            share,
+            self.reference.latent.kind(),
+        )?;
         if let Some(populations) = &mut model.populations {
             let (mut scatter, mut count) = (Mat::zeros(size, size), 0.0);
             for (at, shift) in populations.shifts.iter().enumerate() {

@@ -5,7 +5,7 @@ use faer::{Col, ColRef, Mat};
 use super::Latent;
 use super::em::Em;
 use super::model::{Fitted, Populations};
-use super::shrink::{Shrunk, USUAL_SHIFT};
+use super::shrink::{Kind, Shrunk, USUAL_SHIFT};
 use super::thresholds::Probit;
 use crate::classify::Evidence;
 use crate::classify::moments::Moments;
@@ -30,10 +30,10 @@ impl Fitted {
         scatters: [&Mat<f64>; 2],
         degrees: [f64; 2],
         share: f64,
+        kind: Kind,
     ) -> Result<Shrunk> {
         let total = (degrees[0] + degrees[1]).max(1.0);
-        let is_sized = self.cuts.iter().all(Vec::is_empty);
-        let shrunk = Shrunk::new(&((scatters[0] + scatters[1]) / total), total, share, is_sized)?;
+        let shrunk = Shrunk::new(&((scatters[0] + scatters[1]) / total), total, share, kind)?;
         self.shrinkage = shrunk.strength / (total + shrunk.strength);
         if self.within.len() == 1 {
             self.within[0] = flatten(shrunk.covariance().as_ref());
@@ -73,8 +73,12 @@ impl Fitted {
         let (size, counts) = (female.mean.len(), [female.total, male.total]);
         let Reference { latent, rows, weights, .. } = reference;
         let mut model = Self::blank(size, latent.is_quadratic);
-        let shrunk =
-            model.learn_within([&female.scatter, &male.scatter], counts.map(|n| n - 1.0), 1.0)?;
+        let shrunk = model.learn_within(
+            [&female.scatter, &male.scatter],
+            counts.map(|n| n - 1.0),
+            1.0,
+            latent.kind(),
+        )?;
         let [a, b] = counts.map(f64::recip);
         let means = [female, male].map(|sex| ColRef::from_slice(&sex.mean));
         let whitened = &shrunk.whitener * (means[1] - means[0]);

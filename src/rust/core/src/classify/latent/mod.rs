@@ -26,6 +26,7 @@ pub use appraise::Resemblance;
 pub use assemblage::{Recentred, Recentring};
 pub use model::{Fitted, Populations};
 
+use self::shrink::Kind;
 use super::moments::{Moments, Sample};
 use super::table::Table;
 use super::{Appraisal, Classifier, Evidence, Method, Study, all_distinct, those};
@@ -45,6 +46,8 @@ pub struct Latent {
     pub is_quadratic: bool,
     /// Is a measurement that is a combination of others to be refused?
     pub is_checked: bool,
+    /// Are the traits the reference's own principal components?
+    pub is_ordinated: bool,
     /// Are the rows to classify one assemblage?
     pub recentre: Option<Recentring>,
     /// The model of the whole reference sample, once it is known.
@@ -65,7 +68,7 @@ pub struct Prepared<'a> {
 /// The model of a study's reference sample.
 pub fn fit_latent(study: &Study, job: Job) -> Result<Fitted> {
     let Method::Latent(latent) = &study.method else { return Err(Error::NoStart) };
-    if latent.is_checked && latent.levels.iter().all(|&levels| levels == 0) {
+    if latent.is_checked && latent.kind() != Kind::Scores {
         let traits = latent.table.first_columns(latent.levels.len());
         Sample::new(&traits, &study.male).check_not_aliased(&vec![1.0; study.male.len()])?;
     }
@@ -85,14 +88,23 @@ impl Latent {
             populations,
             is_quadratic: false,
             is_checked: false,
+            is_ordinated: false,
             recentre,
             fitted: None,
         }
     }
 
+    fn kind(&self) -> Kind {
+        match self.levels.iter().all(|&levels| levels == 0) {
+            true if self.is_ordinated => Kind::Components,
+            true => Kind::Measurements,
+            false => Kind::Scores,
+        }
+    }
+
     pub fn prepare<'a>(&'a self, male: &'a [bool]) -> Prepared<'a> {
         let (table, count) = (&self.table, self.table.values.len() / self.table.columns);
-        let is_measured = self.levels.iter().all(|&levels| levels == 0);
+        let is_measured = self.kind() != Kind::Scores;
         let key = |row: usize, column: usize| match table.row(row).get(column) {
             Some(value) => value.to_bits(),
             None => {

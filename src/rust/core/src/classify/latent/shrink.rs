@@ -72,6 +72,16 @@ pub fn prior_strength(samples: &[(&[f64], f64)]) -> f64 {
     log.exp()
 }
 
+/// What the traits are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Measurements,
+    /// The sample's own principal components are uncorrelated by construction. That must not be taken
+    /// as evidence, so their prior is never stronger than its median.
+    Components,
+    Scores,
+}
+
 /// A covariance, with its correlations drawn towards zero.
 pub struct Shrunk {
     /// The covariance is `root root'`, and `whitener` is the inverse of `root`.
@@ -83,9 +93,8 @@ pub struct Shrunk {
 }
 
 impl Shrunk {
-    /// `share` is the part of complete measurements' information that the sample has. With `is_sized`,
-    /// every trait is a measurement.
-    pub fn new(covariance: &Mat<f64>, degrees: f64, share: f64, is_sized: bool) -> Result<Self> {
+    /// `share` is the part of complete measurements' information that the sample has.
+    pub fn new(covariance: &Mat<f64>, degrees: f64, share: f64, kind: Kind) -> Result<Self> {
         let size = covariance.nrows();
         let sds: Vec<f64> = (0..size).map(|j| covariance[(j, j)].sqrt()).collect();
         let (mut values, vectors) =
@@ -93,9 +102,10 @@ impl Shrunk {
         if !values.iter().all(|value| value.is_finite()) {
             return Err(Error::Boundary);
         }
-        let strength = prior_strength(&[(&values, share * degrees)]);
+        let most = size as f64 * if kind == Kind::Components { 1.0 } else { 2f64.exp() };
+        let strength = prior_strength(&[(&values, share * degrees)]).min(most);
         // A leading axis that stands out is general size. Less variance there would overstate its evidence.
-        let kept = if is_sized && size > 1 {
+        let kept = if kind == Kind::Measurements && size > 1 {
             (1.0 - values[1] / values[0]) * (values[0] - 1.0)
         } else {
             0.0
@@ -237,8 +247,10 @@ mod tests {
         let covariance = Mat::from_fn(4, 4, |i, j| {
             0.6f64.powi(i.abs_diff(j) as i32) * ((i + 1) * (j + 1)) as f64
         });
-        let (shrunk, difference) =
-            (Shrunk::new(&covariance, 20.0, 1.0, true).unwrap(), faer::col![1.0, 3.0, 0.5, 4.0]);
+        let (shrunk, difference) = (
+            Shrunk::new(&covariance, 20.0, 1.0, Kind::Measurements).unwrap(),
+            faer::col![1.0, 3.0, 0.5, 4.0],
+        );
         let even = shrunk.even_discount(&(&shrunk.whitener * &difference), 0.2);
         let general = shrunk.discount(&difference, &(shrunk.covariance() * 0.2)).unwrap();
         let whitened = shrunk.root.transpose() * general * &shrunk.root;
