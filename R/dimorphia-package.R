@@ -9,7 +9,7 @@
 #'
 #' [read_landmarks()], [align_shapes()] and [shape_anova()] lead from a digitiser's file to a test of shape.
 #'
-#' [sex_model()] estimates sex from measurements, ordinal scores or landmarks, and [terry_model()] does so for
+#' [sex_model()] estimates sex from measurements, scores, both, or landmarks, and [terry_model()] does so for
 #' a pubic bone with no reference sample of your own. [mvord()] fits multivariate ordinal regressions in place
 #' of mvord.
 #'

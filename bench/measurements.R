@@ -30,20 +30,29 @@ time_validation <- function(n) {
     "lda, matrix" = function(kept, held) predict(MASS::lda(x[kept, ], bones$sex[kept]), x[held, ]),
     glm = function(kept, held) predict(glm(sex ~ ., binomial, bones[kept, ]), bones[held, ])
   )
-  linear <- sex_model(sex ~ ., bones)
-  models <- list(linear, linear, suppressMessages(sex_model(sex ~ ., bones, "logistic")))
-  row <- function(job, peer, ours, theirs) {
-    data.frame(n, job, peer, ours_ms = 1000 * ours, peer_ms = 1000 * theirs)
+  fit <- function(method, estimator) sex_model(sex ~ ., bones, method, estimator = estimator)
+  row <- function(job, peer, ours, theirs, classic = NA) {
+    data.frame(
+      n,
+      job,
+      peer,
+      ours_ms = 1000 * ours,
+      classic_ms = 1000 * classic,
+      peer_ms = 1000 * theirs
+    )
+  }
+  timed <- function(method, scheme) {
+    models <- suppressMessages(lapply(c("bayes", "classic"), fit, method = method))
+    vapply(models, function(model) seconds(cross_validate(model, scheme)), 1)
   }
   resampled <- function(scheme, j) {
-    ours <- seconds(cross_validate(models[[j]], scheme))
-    row(scheme, names(peers)[[j]], ours, seconds(peer_loop(n, scheme, peers[[j]])))
+    ours <- timed(c("lda", "lda", "logistic")[[j]], scheme)
+    row(scheme, names(peers)[[j]], ours[[1]], seconds(peer_loop(n, scheme, peers[[j]])), ours[[2]])
   }
-  loo <- seconds(cross_validate(linear, "loo"))
+  loo <- timed("lda", "loo")
   rbind(
     do.call(rbind, unname(Map(resampled, rep(c("kfold", "632plus"), each = 3), 1:3))),
-    row("loo", "lda, formula", loo, seconds(MASS::lda(sex ~ ., bones, CV = TRUE))),
-    row("loo", "lda, matrix", loo, seconds(MASS::lda(x, bones$sex, CV = TRUE))),
+    row("loo", "lda, matrix", loo[[1]], seconds(MASS::lda(x, bones$sex, CV = TRUE)), loo[[2]]),
     if (n == 115) {
       scaled <- data.frame(sex = bones$sex, scale(x))
       row(
@@ -56,4 +65,7 @@ time_validation <- function(n) {
   )
 }
 speed <- rbind(time_validation(115), time_validation(2500))
-save_results(transform(speed, ratio = peer_ms / ours_ms), "measurements-speed.csv")
+save_results(
+  transform(speed, ratio = peer_ms / ours_ms, classic_ratio = peer_ms / classic_ms),
+  "measurements-speed.csv"
+)

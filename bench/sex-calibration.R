@@ -29,7 +29,10 @@ sources <- list(
     replace(pool, 2:5, lapply(pool[2:5], score))
   },
   hips = function(counts) hips,
-  limbs = function(counts) na.omit(goldman[c("sex", sample(names(goldman)[5:47], 9))])
+  limbs = function(counts) {
+    pool <- na.omit(goldman[c("sex", sample(names(goldman)[5:47], 9))])
+    if (min(table(pool$sex)) >= max(counts) + 30) pool else sources$limbs(counts)
+  }
 )
 methods <- list(
   skulls = c("lda", "qda", "logistic", "network"),
@@ -82,7 +85,7 @@ cell <- function(source, method, counts, gaps) {
     own_odds(fit, rest, rest$sex)
   }
   has_classic <- !method %in% c("joint", "network")
-  found <- compare(one, if (sum(counts) > 100) 20 else 60, c("bayes", if (has_classic) "classic"))
+  found <- compare(one, if (sum(counts) > 100) 12 else 40, c("bayes", if (has_classic) "classic"))
   data.frame(source, method, reference = paste(counts, collapse = " + "), gaps, found)
 }
 

@@ -23,7 +23,7 @@ leave_out <- function(name, site) {
   bones <- cbind(source$bones[c("sex", sample(source$traits, 10))], site = source$site)
   bones <- bones[rowSums(!is.na(bones)) > 2, ]
   learnt <- sex_model(sex ~ ., bones[bones$site != site, ], population = site, screen = FALSE)
-  pooled <- update(learnt, population = NULL)
+  pooled <- update(learnt, . ~ ., population = NULL)
   one <- function(share) {
     new <- assemblage(bones[bones$site == site, ], share)
     ratios <- quietly(list(

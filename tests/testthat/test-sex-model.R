@@ -53,7 +53,7 @@ test_that("a classic probit is mvord's, and the same as one built from its figur
   )
   expect_equal(c(predict(rebuilt, terry))[1:4], c(predict(model, terry))[1:4], tolerance = 1e-6)
   expect_equal(
-    predict(unserialize(serialize(model, NULL))),
+    predict(unserialize(serialize(model, NULL)))[TRUE, ],
     predict(model, terry)[model$reference$rows, ]
   )
   expect_refusal(published_sex_model(list(a = 2:1), 1), "argument", "rising order")

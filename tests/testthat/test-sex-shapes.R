@@ -137,9 +137,10 @@ test_that("shape outside the kept components counts against typicality", {
 test_that("a smaller population can be recentred", {
   small <- skulls[,, 1:100] * 0.85
   expect_warning(plain <- predict(skull_model, small), class = "dimorphia_warning_unlike")
-  moved <- quietly(predict(skull_model, small, recentre = TRUE))
+  moved <- predict(skull_model, small, prior_female = 0.5, recentre = TRUE)
   expect_lt(mean(plain$sex == skull_sex[1:100]), 0.6)
   expect_gt(mean(moved$sex == skull_sex[1:100]), 0.8)
+  expect_covers(quietly(sex_ratio(skull_model, small)), mean(skull_sex[1:100] == "F"))
   small[1, , 1] <- NA
   expect_refusal(quietly(predict(skull_model, small, recentre = TRUE)), "argument", "all their")
 })

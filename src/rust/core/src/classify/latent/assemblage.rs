@@ -13,18 +13,13 @@ use serde::Deserialize;
 use super::appraise::Resemblance;
 use super::margin::add_part;
 use super::model::{Block, Fitted, square};
-use super::shrink::USUAL_SHIFT;
 use crate::classify::ratio::Normed;
 use crate::classify::table::Table;
-use crate::numerics::dense::{flatten, log_determinant, scale_columns, spectral};
+use crate::numerics::dense::{flatten, log_determinant, scale_columns};
 use crate::numerics::special::f_tail;
 use crate::numerics::stats::{log_sum_exp, normalise_log_weights};
 use crate::{Error, Job, Result};
 
-/// Between populations, the difference of the sexes and the discriminant's sd each vary by this share.
-const USUAL_CHANGE: f64 = 0.2;
-/// The ratio of the sexes' sds varies by this share.
-const USUAL_IMBALANCE: f64 = 0.15;
 /// Along the discriminant the shift has a t distribution on these degrees of freedom. Under a normal one,
 /// a population that is far smaller than expected would be explained by calling it all female.
 const SHIFT_DEGREES: f64 = 4.0;
@@ -62,8 +57,7 @@ struct Assemblage<'a> {
     root: Mat<f64>,
     /// For each sex, the difference of the sexes in the measurements, scaled to a distance of 1.
     axes: [Vec<f64>; 2],
-    /// The unit vector, among those normals, that shifts both sexes along the discriminant. Zero if
-    /// there is no shift.
+    /// See [`Fitted::lean`]. It is zero if there is no shift.
     lean: Col<f64>,
     job: Job<'a>,
 }
@@ -122,61 +116,6 @@ impl Fitted {
             }
         };
         assemblage.summarise(&nodes, interval)
-    }
-
-    fn axis(&self, sex: usize) -> Result<Vec<f64>> {
-        let is_measured = |j: usize| f64::from(self.cuts[j].is_empty());
-        let gap =
-            Col::from_fn(self.size(), |j| is_measured(j) * (self.term(1)[j] - self.term(0)[j]));
-        let factor = square(self.within(sex)).llt(Side::Lower).map_err(|_| Error::Boundary)?;
-        let squared: f64 = gap.transpose() * factor.solve(&gap);
-        Ok(gap.iter().map(|x| x / squared.sqrt().max(1e-300)).collect())
-    }
-
-    fn lean(&self, root: &Mat<f64>) -> Result<Col<f64>> {
-        let factor = square(self.within(0)).llt(Side::Lower).map_err(|_| Error::Boundary)?;
-        let slopes =
-            factor.solve(ColRef::from_slice(self.term(1)) - ColRef::from_slice(self.term(0)));
-        let both = Col::from_fn(2 * self.size(), |at| slopes[at % self.size()]);
-        let lean = root.subrows(0, both.nrows()).transpose() * both;
-        Ok(&lean / lean.norm_l2().max(1e-300))
-    }
-
-    /// The model before the assemblage is seen, and the root of the covariance of what may change.
-    fn prior(&self, population: usize, is_shifted: bool) -> (Self, Mat<f64>) {
-        let (size, mut model) = (self.size(), Self { populations: None, ..self.clone() });
-        let all: Vec<usize> = (0..size).collect();
-        for sex in 0..2 {
-            model.coefficients[sex * size..][..size]
-                .copy_from_slice(&self.mean(&all, sex, population));
-        }
-        let shift = match (&self.populations, population.checked_sub(1)) {
-            (Some(known), Some(at)) => {
-                square(&known.uncertainties[at])
-                    - square(&known.between) / known.shifts.len() as f64
-            }
-            (Some(known), None) => square(&known.between).to_owned(),
-            _ if is_shifted => {
-                (square(self.within(0)) + square(self.within(1))) * (0.5 * USUAL_SHIFT.powi(2))
-            }
-            _ => Mat::zeros(size, size),
-        };
-        let change = if is_shifted { USUAL_CHANGE } else { 0.0 };
-        let apart = |at: usize| {
-            0.5 * change * (self.term(at / size)[at % size] - self.term(1 - at / size)[at % size])
-        };
-        let sd = |at: usize| square(&self.within[0])[(at % size, at % size)].sqrt();
-        let doubt = square(&self.uncertainty);
-        let scaled = Mat::from_fn(2 * size, 2 * size, |i, j| {
-            (doubt[(i, j)] + shift[(i % size, j % size)] + apart(i) * apart(j)) / (sd(i) * sd(j))
-        });
-        let of_means = spectral(scaled.as_ref(), |value| value.max(0.0).sqrt());
-        let mut root = Mat::zeros(2 * size + 2, 2 * size + 2);
-        root.get_mut(..2 * size, ..2 * size)
-            .copy_from(Mat::from_fn(2 * size, 2 * size, |i, j| sd(i) * of_means[(i, j)]));
-        let own = 0.5 * USUAL_IMBALANCE * f64::from(is_shifted);
-        root.get_mut(2 * size.., 2 * size..).copy_from(faer::mat![[change, own], [change, -own]]);
-        (model, root)
     }
 }
 
@@ -421,14 +360,6 @@ impl Assemblage<'_> {
             interval,
             resemblance: Resemblance { distance: squared.sqrt(), p_value },
         })
-    }
-}
-
-impl Fitted {
-    /// How far the midpoint of the sexes lies from another model's.
-    pub fn shift_from(&self, other: &Self) -> Vec<f64> {
-        let midpoint = |model: &Self, j: usize| 0.5 * (model.term(0)[j] + model.term(1)[j]);
-        (0..self.size()).map(|j| midpoint(self, j) - midpoint(other, j)).collect()
     }
 }
 

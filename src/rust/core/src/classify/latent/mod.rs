@@ -11,6 +11,7 @@ mod em;
 mod fit;
 mod margin;
 mod model;
+mod shift;
 mod shrink;
 #[cfg(test)]
 mod tests;
