@@ -97,7 +97,8 @@
 #'   *Hacettepe Journal of Biology and Chemistry* 46(4).
 #'
 #'   MacKay, D. J. C. (1992). The evidence framework applied to classification networks. *Neural Computation*.
-#' @seealso `?"sex-model"` for the equations, [sex_model.dimorphia_shapes()] for landmarks, and [published_sex_model()], which needs no
+#' @seealso `?"sex-model"` for the equations, [sex_model.dimorphia_shapes()] for landmarks, and
+#'   [published_sex_model()], which needs no
 #'   reference sample.
 #' @examples
 #' model <- sex_model(sex ~ FL + RW + CL + CW + BD, MASS::crabs)

@@ -79,8 +79,10 @@ check_no_copies <- function(values) {
   columns <- as.list(as.data.frame(values))
   copy <- anyDuplicated(columns)
   if (copy > 0L) {
-    original <- names(columns)[Position(function(x) identical(x, columns[[copy]]), columns)]
-    message <- "{.var {names(columns)[copy]}} is a duplicate of {.var {original}}."
+    original <- Position(function(x) identical(x, columns[[copy]]), columns)
+    names <- names(columns)[c(copy, original)]
+    abort("aliased", "{.var {names[1]}} is a duplicate of {.var {names[2]}}.", i = "Leave one of them out.")
+  }} is a duplicate of {.var {original}}."
     abort("aliased", message, i = "Leave one of them out.")
   }
 }

@@ -41,7 +41,8 @@
 #'   [sex_model()]. `NULL` keeps the model's own pairs.
 #' @param ... Must be empty.
 #' @return A data frame with a row for each specimen: `p_female`; `sex`; the `likelihood_ratio` of female to
-#'   male, which does not depend on the prior; the number of traits `observed`; and the columns below. With none, `p_female` is
+#'   male, which does not depend on the prior; the number of traits `observed`; and the columns below.
+#'   With none, `p_female` is
 #'   the prior and `sex` is `NA`.
 #' @examples
 #' bones <- data.frame(VA = c("F", "?", NA), SPC = c("F?", "M?", NA), MA = c(NA, "?", "M"))

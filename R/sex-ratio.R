@@ -63,6 +63,7 @@ sex_ratio.dimorphia_sex_model <- function(
   choices <- c("posterior", "bootstrap", "normed_likelihood")
   interval <- check_choice(interval %||% usual_interval(model, new, is_same), "interval", choices)
   level <- check_number(level, "level", 0, 1)
+  times <- check_count(times, "times", 20, limits$samples)
   is_shifted <- interval == "posterior" && !is_same
   found <- if (interval == "posterior") {
     prediction <- predict_specimens(model, new, recentring(NULL, is_shifted, level), threads)
@@ -123,7 +124,7 @@ likeliest_share <- function(model, new, level, times, threads) {
   request <- list(
     study = core_study(model, new, is_resampled),
     level = level,
-    times = if (is_resampled) check_count(times, "times", 20, limits$samples) else 0L
+    times = times %||% 0L
   )
   seed <- if (is_resampled) draw_seed()
   found <- run_core(core_sex_ratio, request, seed, threads, "Resampling", sex_errors)

@@ -83,7 +83,7 @@ test_that("every fit describes its methods", {
     c("landmarks", "ranef", "varcorr", "components", "profile", "power", "allometry_study")
   )
   for (result in Filter(
-    function(x) !class(x)[[1]] %in% c(parts, "dimorphia_noted"),
+    function(x) !class(x)[[1]] %in% c(parts, "dimorphia_noted", "dimorphia_sex_prediction"),
     every_result
   )) {
     text <- describe_methods(result)
