@@ -81,9 +81,11 @@ check_no_copies <- function(values) {
   if (copy > 0L) {
     original <- Position(function(x) identical(x, columns[[copy]]), columns)
     names <- names(columns)[c(copy, original)]
-    abort("aliased", "{.var {names[1]}} is a duplicate of {.var {names[2]}}.", i = "Leave one of them out.")
-  }} is a duplicate of {.var {original}}."
-    abort("aliased", message, i = "Leave one of them out.")
+    abort(
+      "aliased",
+      "{.var {names[1]}} is a duplicate of {.var {names[2]}}.",
+      i = "Leave one of them out."
+    )
   }
 }
 
