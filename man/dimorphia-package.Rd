@@ -20,7 +20,7 @@ sample could detect. \code{\link[=size_dimorphism]{size_dimorphism()}} is for ad
 
 \code{\link[=read_landmarks]{read_landmarks()}}, \code{\link[=align_shapes]{align_shapes()}} and \code{\link[=shape_anova]{shape_anova()}} lead from a digitiser's file to a test of shape.
 
-\code{\link[=sex_model]{sex_model()}} estimates sex from measurements, ordinal scores or landmarks, and \code{\link[=terry_model]{terry_model()}} does so for
+\code{\link[=sex_model]{sex_model()}} estimates sex from measurements, scores, both, or landmarks, and \code{\link[=terry_model]{terry_model()}} does so for
 a pubic bone with no reference sample of your own. \code{\link[=mvord]{mvord()}} fits multivariate ordinal regressions in place
 of mvord.
 

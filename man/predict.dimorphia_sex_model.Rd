@@ -42,7 +42,8 @@ probable.}
 }
 \value{
 A data frame with a row for each specimen: \code{p_female}; \code{sex}; the \code{likelihood_ratio} of female to
-male, which does not depend on the prior; the number of traits \code{observed}; and the columns below. With none, \code{p_female} is
+male, which does not depend on the prior; the number of traits \code{observed}; and the columns below.
+With none, \code{p_female} is
 the prior and \code{sex} is \code{NA}.
 }
 \description{

@@ -178,6 +178,7 @@ Kandemir Çavaş, Ç., Kumlutaş, Y., Candan, K. and Ilgaz, Ç. (2018). Sexual d
 MacKay, D. J. C. (1992). The evidence framework applied to classification networks. \emph{Neural Computation}.
 }
 \seealso{
-\code{?"sex-model"} for the equations, \code{\link[=sex_model.dimorphia_shapes]{sex_model.dimorphia_shapes()}} for landmarks, and \code{\link[=published_sex_model]{published_sex_model()}}, which needs no
+\code{?"sex-model"} for the equations, \code{\link[=sex_model.dimorphia_shapes]{sex_model.dimorphia_shapes()}} for landmarks, and
+\code{\link[=published_sex_model]{published_sex_model()}}, which needs no
 reference sample.
 }
