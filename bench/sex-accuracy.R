@@ -9,7 +9,7 @@ set.seed(6)
 ring <- data.frame(matrix(rnorm(5000 * 9), 5000))
 ring$sex <- ifelse(runif(5000) < plogis(3 * (ring$X1^2 + ring$X2^2 - 1.4)), "F", "M")
 
-# The means over 200 samples of 115, by 10-fold cross-validation.
+# The means over 30 samples of 115, by 10-fold cross-validation.
 sources <- list(
   howells = howells[c("sex", cranial)],
   goldman = na.omit(goldman[c("sex", limb)]),
@@ -25,7 +25,7 @@ methods <- list(
 small_samples <- function(source) {
   # Every method gets the same samples.
   of_method <- function(settings) {
-    average(run_replicates(200, seed = 1, function(i) {
+    average(run_replicates(30, seed = 1, function(i) {
       bones <- sources[[source]][sample(nrow(sources[[source]]), 115), ]
       model <- suppressMessages(do.call(
         sex_model,
@@ -51,7 +51,7 @@ false_alarms <- function(source, n, share) {
     flags <- suppressWarnings(predict(sex_model(sex ~ ., bones[known, ], screen = FALSE), new)$flag)
     c(flagged = "unlike sample" %in% flags)
   }
-  data.frame(source, n, share_female = share, t(average(run_replicates(50, one))))
+  data.frame(source, n, share_female = share, t(average(run_replicates(5, one))))
 }
 cases <- expand.grid(
   source = names(whole),
