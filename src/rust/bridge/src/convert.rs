@@ -1,6 +1,6 @@
 //! Answers as R values. Requests come the other way through serde.
 
-use dimorphia_core::mcmc::{Health, Summary};
+use dimorphia_core::mcmc::Summary;
 use dimorphia_core::regression::Posterior;
 use extendr_api::prelude::*;
 
@@ -50,18 +50,6 @@ impl ToR for Vec<Summary> {
             rhat = column(&self, |one| one.rhat),
             ess_bulk = column(&self, |one| one.ess_bulk),
             ess_tail = column(&self, |one| one.ess_tail)
-        )
-        .into()
-    }
-}
-
-impl ToR for Health {
-    fn to_r(self) -> Robj {
-        list!(
-            divergences = self.divergences as f64,
-            rhat = self.rhat,
-            ess_bulk = self.ess_bulk,
-            ess_tail = self.ess_tail
         )
         .into()
     }

@@ -1,10 +1,11 @@
 //! Entry points for growth curves.
 
 use dimorphia_core::growth::{
-    Curve, Mixture, MixtureFit, PooledFit, Sample, Specimens, Verdict, Weighed, estimate_classic,
-    fit_curve, fit_mixture, run_study,
+    Curve, Mixture, MixtureFit, PooledFit, Report, Sample, Specimens, Verdict, Weighed,
+    estimate_classic, fit_curve, fit_mixture, predict, run_study,
 };
 use extendr_api::prelude::*;
+use extendr_api::serializer::to_robj;
 use serde::Deserialize;
 
 use crate::convert::{ToR, column};
@@ -56,6 +57,11 @@ fn core_fit_mixture(request: Robj, context: List) -> List {
 }
 
 #[extendr]
+fn core_predict_mixture(request: Robj, context: List) -> List {
+    run(&request, &context, predict)
+}
+
+#[extendr]
 fn core_run_study(request: Robj, context: List) -> List {
     run(&request, &context, run_study)
 }
@@ -70,6 +76,7 @@ extendr_module! {
     fn core_fit_curve;
     fn core_asymptotes;
     fn core_fit_mixture;
+    fn core_predict_mixture;
     fn core_run_study;
     fn core_estimate_classic;
 }
@@ -90,10 +97,31 @@ impl ToR for PooledFit {
 impl ToR for Vec<Weighed> {
     fn to_r(self) -> Robj {
         list!(
+            fault = column(&self, |one| one.fault.name()),
             dimorphic = column(&self, |one| one.claim.dimorphic),
             female_larger = column(&self, |one| one.claim.female_first),
+            prior = column(&self, |one| one.prior),
             probability = column(&self, |one| one.probability),
             log_evidence = column(&self, |one| one.log_evidence)
+        )
+        .into()
+    }
+}
+
+impl ToR for Report {
+    fn to_r(self) -> Robj {
+        let (names, columns): (Vec<_>, Vec<_>) = self.named.into_iter().unzip();
+        let curves = self.curves.map(|curve| curve.written(&self.state_names, &[".age"]));
+        list!(
+            ratio = self.ratio,
+            levels = List::from_values(self.levels),
+            population = List::from_values(self.population),
+            by_sex = List::from_values(self.by_sex.map(List::from_values)),
+            slopes = List::from_values(self.slopes),
+            names = names,
+            columns = List::from_values(columns),
+            curves = curves.to_vec(),
+            state = self.state_names
         )
         .into()
     }
@@ -104,11 +132,11 @@ impl ToR for MixtureFit {
         list!(
             p_dimorphic = self.p_dimorphic(),
             p_misfit = self.p_misfit,
-            health = self.health().map_or_else(|| r!(NULL), ToR::to_r),
-            posterior = self.posterior.to_r(),
-            hypotheses = self.hypotheses.to_r(),
-            reference = self.reference,
-            floor = self.floor
+            frame = to_robj(&self.frame).expect("a frame holds only numbers"),
+            explanations = self.explanations.to_r(),
+            averaged = self.averaged.to_r(),
+            if_dimorphic = self.if_dimorphic.to_r(),
+            effective_size = self.effective_size
         )
         .into()
     }
@@ -116,7 +144,8 @@ impl ToR for MixtureFit {
 
 impl ToR for Verdict {
     fn to_r(self) -> Robj {
-        let Self { ratio, p_dimorphic, diverged } = self;
-        list!(ratio = ratio.to_vec(), p_dimorphic = p_dimorphic, diverged = diverged).into()
+        let Self { ratio, p_dimorphic, effective_size } = self;
+        list!(ratio = ratio.to_vec(), p_dimorphic = p_dimorphic, effective_size = effective_size)
+            .into()
     }
 }

@@ -1,15 +1,28 @@
 //! Entry points for Bayesian regression and its draws.
 
-use dimorphia_core::mcmc::{Health, summarise};
-use dimorphia_core::regression::{Predictor, Quantity, Reduction, fit_nls};
+use dimorphia_core::mcmc::summarise;
+use dimorphia_core::regression::{
+    Predictor, Quantity, RandomFit, RandomPrediction, Reduction, fit_nls, fit_random,
+};
 use extendr_api::prelude::*;
 use serde::Deserialize;
 
+use crate::convert::ToR;
 use crate::run::run;
 
 #[extendr]
 fn core_fit_nls(request: Robj, context: List) -> List {
     run(&request, &context, fit_nls)
+}
+
+#[extendr]
+fn core_fit_random(request: Robj, context: List) -> List {
+    run(&request, &context, fit_random)
+}
+
+#[extendr]
+fn core_predict_random(request: Robj, context: List) -> List {
+    run(&request, &context, RandomPrediction::predict)
 }
 
 #[derive(Deserialize)]
@@ -30,11 +43,6 @@ fn core_summarise(request: Robj, context: List) -> List {
     })
 }
 
-#[extendr]
-fn core_mixing_limits() -> List {
-    list!(rhat = Health::MOST_RHAT, ess = Health::LEAST_ESS)
-}
-
 #[derive(Deserialize)]
 struct Prediction {
     predictor: Predictor,
@@ -53,6 +61,14 @@ extendr_module! {
     mod regression;
     fn core_fit_nls;
     fn core_summarise;
-    fn core_mixing_limits;
     fn core_predict;
+    fn core_fit_random;
+    fn core_predict_random;
+}
+
+impl ToR for RandomFit {
+    fn to_r(self) -> Robj {
+        list!(columns = List::from_values(self.columns), effective_size = self.effective_size)
+            .into()
+    }
 }

@@ -3,7 +3,7 @@
 use pulp::{Simd, WithSimd};
 
 use super::{Expr, Program, Rows, Tape, TapeBuilder};
-use crate::numerics::simd::{ARCH, Span};
+use crate::numerics::simd::{ARCH, Block, Span};
 
 #[derive(Debug, Clone)]
 pub struct Evaluator {
@@ -19,8 +19,19 @@ impl Evaluator {
     }
 
     pub fn values(&mut self, parameters: &[f64], rows: &Rows) -> Vec<f64> {
-        self.tape.forward(parameters);
+        self.set_parameters(parameters);
         ARCH.dispatch(AllRows(self, rows))
+    }
+
+    pub fn set_parameters(&mut self, parameters: &[f64]) {
+        self.tape.forward(parameters);
+    }
+
+    /// The values for one block of rows, at the parameters last set.
+    #[inline(always)]
+    pub fn block<S: Simd>(&mut self, span: Span<S>, rows: &Rows, block: usize) -> &Block {
+        self.program.forward(span, rows, block, &self.tape);
+        self.program.result().0
     }
 }
 
@@ -48,12 +59,11 @@ impl WithSimd for AllRows<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let Self(Evaluator { tape, program }, rows) = self;
+        let Self(evaluator, rows) = self;
         let mut values = Vec::with_capacity(rows.count());
         for block in 0..rows.block_count() {
             let len = rows.block_len(block);
-            program.forward(Span::new(simd, len), rows, block, tape);
-            values.extend_from_slice(&program.result().0.0[..len]);
+            values.extend_from_slice(&evaluator.block(Span::new(simd, len), rows, block).0[..len]);
         }
         values
     }

@@ -95,6 +95,34 @@ impl Expr {
         Self::Binary(operator, Arc::new(left.into()), Arc::new(right.into()))
     }
 
+    /// The formula as R writes it, with these names for its parameters and columns.
+    pub fn written(&self, parameters: &[String], columns: &[&str]) -> String {
+        let inside = |part: &Self| part.written(parameters, columns);
+        match self {
+            Self::Constant(value) => format!("({value:e})"),
+            Self::Parameter(index) => parameters[*index].clone(),
+            Self::Column(index) => columns[*index].to_owned(),
+            Self::Call(function, argument) => {
+                let (before, after) = match function {
+                    Function::Exp => ("exp(", ")"),
+                    Function::Log | Function::LogOfBase => ("log(", ")"),
+                    Function::Reciprocal => ("(1/", ")"),
+                    Function::Abs => ("abs(", ")"),
+                    Function::Sin => ("sin(", ")"),
+                    Function::Atan => ("atan(", ")"),
+                    Function::Logistic => ("plogis(", ")"),
+                    Function::Softplus => ("log(1+exp(", "))"),
+                    Function::LogGamma => ("lgamma(", ")"),
+                };
+                format!("{before}{}{after}", inside(argument))
+            }
+            Self::Binary(operator, left, right) => {
+                let sign = ["+", "-", "*", "/", "^"][*operator as usize];
+                format!("({}{sign}{})", inside(left), inside(right))
+            }
+        }
+    }
+
     /// The formula with its parameters and columns replaced, each by its index.
     pub fn substitute(&self, parameters: &[Self], columns: &[Self]) -> Self {
         let inside = |part: &Self| part.substitute(parameters, columns);

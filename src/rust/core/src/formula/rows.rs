@@ -2,7 +2,7 @@
 
 use crate::numerics::simd::{BLOCK_ROWS, Block};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Rows {
     len: usize,
     columns: Vec<Vec<Block>>,
@@ -23,6 +23,10 @@ impl Rows {
         }
     }
 
+    pub fn set_column(&mut self, column: usize, values: &[f64]) {
+        self.columns[column] = Block::split(values, values.last().copied().unwrap_or(0.0));
+    }
+
     pub fn count(&self) -> usize {
         self.len
     }
@@ -41,6 +45,11 @@ impl Rows {
     #[inline(always)]
     pub fn column(&self, column: usize, block: usize) -> &Block {
         &self.columns[column][block]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, column: usize, block: usize) -> &mut Block {
+        &mut self.columns[column][block]
     }
 
     #[inline(always)]

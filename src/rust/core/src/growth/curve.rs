@@ -13,13 +13,15 @@ pub struct Curve {
     pub builtin: Option<Builtin>,
 }
 
-/// The curves whose parameters are understood here: `L`, then `A` and `K`, or `q` and `k`.
+/// The curves whose parameters are understood here: `L`, then `A` and `K` or `q` and `k`, and
+/// for Richards's curve `nu`.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Builtin {
     VonBertalanffy,
     Logistic,
     Gompertz,
+    Richards,
 }
 
 /// Turns a curve `f` into `size * f(shift + stretch * age)`.
@@ -46,11 +48,15 @@ impl Warp {
 }
 
 impl Builtin {
+    /// The middle of Richards's `nu`, between Gompertz's curve at 0 and von Bertalanffy's at -1.
+    pub(super) const USUAL_NU: f64 = -0.25;
+
     /// The parameters of a rising curve, from three numbers that are free to take any value: its log
     /// size at age 1, the logit of its size at age 0 over that, and the log of its pace.
     ///
     /// Data pin these down almost independently, even where they leave the asymptote open.
-    pub(super) fn through(self, log_size: &Expr, youth: &Expr, log_pace: &Expr) -> [Expr; 3] {
+    /// Only Richards's curve uses `nu`.
+    pub(super) fn through(self, [log_size, youth, log_pace, nu]: &[Expr; 4]) -> Vec<Expr> {
         let (old, pace) = (log_size.exp(), log_pace.exp());
         // The share of the way to the asymptote that is covered between the two ages, on the scale
         // where the approach is exponential.
@@ -61,29 +67,41 @@ impl Builtin {
                 let young = youth.apply(Function::Logistic);
                 let to_come = (1.0 - &young) / covered;
                 let asymptote = young + &to_come;
-                [old * &asymptote, to_come / asymptote, pace]
+                vec![old * &asymptote, to_come / asymptote, pace]
             }
             Self::Gompertz => {
                 let to_come = &log_gain / covered;
-                [(log_size + &to_come - log_gain).exp(), to_come, pace]
+                vec![(log_size + &to_come - log_gain).exp(), to_come, pace]
             }
             // A logistic curve levels off only if its rate exceeds the mean rate of log growth.
             Self::Logistic => {
                 let rate = pace + &log_gain;
                 let q = -youth - covered.ln();
-                [old * (1.0 + (&q - &rate).exp()), q, -&rate]
+                vec![old * (1.0 + (&q - &rate).exp()), q, -&rate]
+            }
+            // Likewise, size to the power -nu must fall more slowly than the rate.
+            Self::Richards => {
+                let rate = pace + &log_gain * 0.25 * (4.0 * nu).apply(Function::Softplus);
+                let (fall, decay) = ((nu * &log_gain).exp(), (-&rate).exp());
+                let excess = (&fall - 1.0) / (1.0 - fall * &decay);
+                vec![
+                    (log_size + (1.0 + &excess * decay).ln() / nu).exp(),
+                    excess / nu,
+                    rate,
+                    nu.clone(),
+                ]
             }
         }
     }
 
     /// The parameters of the warped curve, which is of the same family.
-    pub(super) fn warped(self, parameters: &[Expr], warp: &Warp) -> [Expr; 3] {
+    pub(super) fn warped(self, parameters: &[Expr], warp: &Warp) -> Vec<Expr> {
         let (asymptote, place, rate) = (&parameters[0], &parameters[1], &parameters[2]);
         let place = match self {
             Self::Logistic => place + rate * &warp.shift,
-            Self::VonBertalanffy | Self::Gompertz => place / (rate * &warp.shift).exp(),
+            _ => place / (rate * &warp.shift).exp(),
         };
-        [asymptote * &warp.size, place, rate * &warp.stretch]
+        [&[asymptote * &warp.size, place, rate * &warp.stretch], &parameters[3..]].concat()
     }
 }
 
@@ -95,6 +113,11 @@ impl Curve {
     /// Adults have stopped growing: their curve is its one parameter, and their ages are all zero.
     pub(super) fn is_flat(&self) -> bool {
         matches!(self.formula, Expr::Parameter(0))
+    }
+
+    /// The parameters as leaves of a formula.
+    pub(super) fn leaves(&self) -> Vec<Expr> {
+        (0..self.dimension()).map(Expr::Parameter).collect()
     }
 
     pub(super) fn warped(&self, parameters: &[Expr], warp: &Warp) -> Expr {

@@ -88,8 +88,8 @@ fn straight_line_error(Specimens { age, size }: &Specimens) -> f64 {
 fn builtin_starts(builtin: Builtin, ordered: &Specimens) -> Vec<Vec<f64>> {
     let units = ordered.units();
     let [log_size, youth] = ordered.rough_ends(units).map(Expr::from);
-    let parameters =
-        builtin.warped(&builtin.through(&log_size, &youth, &Expr::Parameter(0)), &units.to_data());
+    let coordinates = [log_size, youth, Expr::Parameter(0), Builtin::USUAL_NU.into()];
+    let parameters = builtin.warped(&builtin.through(&coordinates), &units.to_data());
     [0.0, 1.3, 2.6].map(|log_pace| tabulate(&parameters, [&[log_pace][..]]).concat()).to_vec()
 }
 

@@ -5,11 +5,6 @@ use serde::Deserialize;
 use super::curve::Warp;
 use crate::numerics::stats::{logit, mean, quantile, sorted};
 
-/// A bin holds at most this share of the specimens, and spans at most this share of their
-/// interquartile range. That loses under a ten-thousandth of a normal variance.
-const BIN_SHARE: f64 = 1.0 / 200.0;
-const BIN_SPAN: f64 = 1.0 / 16.0;
-
 /// Ages and positive sizes.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Specimens {
@@ -17,11 +12,18 @@ pub struct Specimens {
     pub size: Vec<f64>,
 }
 
+/// All that was recorded of each row.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Sample {
-    pub unsexed: Specimens,
-    pub female: Specimens,
-    pub male: Specimens,
+    pub age: Vec<f64>,
+    pub size: Vec<f64>,
+    /// 1 for a female, -1 for a male and 0 where it is unknown.
+    pub sex: Vec<f64>,
+    /// The standard deviation of each age.
+    pub age_error: Vec<f64>,
+    pub covariates: Vec<Vec<f64>>,
+    /// Each row's animal, numbered from 0 without gaps. It is empty if no animal has two rows.
+    pub individual: Vec<usize>,
 }
 
 /// In these units the youngest specimen has age 0, nearly all are below age 1, and the geometric
@@ -74,31 +76,6 @@ impl Specimens {
         Self { age, size }
     }
 
-    /// Rounding to seven digits, and sorting, makes the numbers identical whatever the units and the
-    /// order of the rows. A sampler would otherwise turn a change in the last bit into other draws.
-    fn standardised(&self, units: Units) -> Self {
-        let round = |x: f64| f64::from(x as f32);
-        let age = self.age.iter().map(|age| round((age - units.youngest) / units.span)).collect();
-        Self { age, size: self.size.iter().map(|size| round(size / units.size)).collect() }
-            .ordered()
-    }
-
-    /// The mean size and the count of each run of nearly equal sizes, which must be in order.
-    ///
-    /// Without ages, such a run has one likelihood, so a large sample costs no more than a small one.
-    pub(super) fn binned(&self) -> (Vec<f64>, Vec<f64>) {
-        let most = ((self.count() as f64 * BIN_SHARE) as usize).max(1);
-        let (mut rest, mut bins) = (&self.size[..], (Vec::new(), Vec::new()));
-        while let Some(first) = rest.first() {
-            let span = BIN_SPAN * (quantile(&self.size, 0.75) - quantile(&self.size, 0.25));
-            let count = rest.partition_point(|size| size - first <= span).clamp(1, most);
-            bins.0.push(mean(&rest[..count]));
-            bins.1.push(count as f64);
-            rest = &rest[count..];
-        }
-        bins
-    }
-
     /// Rough coordinates of the curve in standard units, for [`Builtin::through`](super::Builtin).
     /// The specimens must be in order of age.
     pub(super) fn rough_ends(&self, units: Units) -> [f64; 2] {
@@ -109,32 +86,30 @@ impl Specimens {
 }
 
 impl Sample {
-    pub fn sexed_count(&self) -> usize {
-        self.female.count() + self.male.count()
-    }
-
     pub fn count(&self) -> usize {
-        self.unsexed.count() + self.sexed_count()
+        self.size.len()
     }
 
-    /// All specimens, in order of age.
-    pub(super) fn pooled(&self) -> Specimens {
-        Specimens {
-            age: [&self.unsexed.age[..], &self.female.age, &self.male.age].concat(),
-            size: [&self.unsexed.size[..], &self.female.size, &self.male.size].concat(),
+    /// The rows of each animal, in order of age.
+    pub(super) fn animals(&self) -> Vec<Vec<usize>> {
+        let mut animals = vec![Vec::new(); self.individual.iter().max().map_or(0, |last| last + 1)];
+        self.individual.iter().enumerate().for_each(|(row, &animal)| animals[animal].push(row));
+        for rows in &mut animals {
+            rows.sort_by(|&a, &b| {
+                self.age[a].total_cmp(&self.age[b]).then(self.size[a].total_cmp(&self.size[b]))
+            });
         }
-        .ordered()
+        animals
     }
 
-    pub(super) fn without_sexes(&self) -> Self {
-        Self { unsexed: self.pooled(), ..Self::default() }
-    }
-
-    pub(super) fn standardised(&self, units: Units) -> Self {
-        Self {
-            unsexed: self.unsexed.standardised(units),
-            female: self.female.standardised(units),
-            male: self.male.standardised(units),
-        }
+    /// The shares of the animals that are female, male and unsexed.
+    pub(super) fn sex_shares(&self) -> [f64; 3] {
+        let sexes = match &self.animals()[..] {
+            [] => self.sex.clone(),
+            animals => animals.iter().map(|rows| self.sex[rows[0]]).collect(),
+        };
+        [1.0, -1.0, 0.0].map(|code| {
+            sexes.iter().filter(|&&sex| sex == code).count() as f64 / sexes.len() as f64
+        })
     }
 }

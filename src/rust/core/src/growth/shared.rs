@@ -1,87 +1,114 @@
-//! What every hypothesis of the mixture shares: the population's curve, and the scatter's shape.
+//! The priors that every explanation shares: of the population's curve, and of the scatter.
 
-use super::curve::Warp;
+use super::frame::{AGE, Records, SIZE};
 use super::sample::Units;
-use super::{Builtin, Curve, Specimens, fit_curve};
-use crate::formula::Expr;
+use super::state::{
+    AGE_SPREAD, CORRELATION, LOG_SIGMA, Layout, POWER, SD_OFFSET, SD_RATE, SEASON_1, SEASON_2,
+    SKEW, TAIL,
+};
+use super::{Builtin, Curve, Frame, Mixture, Sample, Specimens, fit_curve};
+use crate::formula::{Expr, Function};
 use crate::mcmc::Prior;
-use crate::regression::{ModelBuilder, Noise};
+use crate::numerics::stats::{sorted, variance};
+use crate::regression::ModelBuilder;
 use crate::{Error, Job, Result};
 
-/// A model's first coordinates, and the formulas that they stand for, all in standard units.
+/// A model's first coordinates, and the places of the state that they fill.
 #[derive(Debug, Clone)]
 pub(super) struct Shared {
     pub builder: ModelBuilder,
-    pub parameters: Vec<Expr>,
-    /// Takes the curve with those parameters to standard units.
-    pub standardise: Warp,
-    /// The log of the scatter around one curve for everyone. Each hypothesis gives it a prior.
-    pub log_spread: Expr,
-    pub power: Expr,
-    pub skew: Expr,
-    pub df: Expr,
-    /// Keeps the scatter positive where a curve touches zero.
-    pub floor: f64,
+    pub state: Vec<Expr>,
+    /// The coordinate of the log of the spread that two sexes would divide between them: the scatter
+    /// of specimens, or the spread of animals' sizes. Each explanation gives it a prior.
+    pub spread: usize,
+    /// The coordinate of the power, which those of the skew and the tail follow for specimens.
+    pub shape: usize,
 }
 
-/// The places of the scatter's coordinates, after those of the curve.
-pub(super) const POWER: usize = 1;
-pub(super) const SKEW: usize = 2;
-pub(super) const TAIL: usize = 3;
+/// A number between 0 and 1 whose logit is normal.
+pub(super) fn logit_normal(builder: &mut ModelBuilder, mean: f64, sd: f64) -> Expr {
+    builder.normal(mean, sd).apply(Function::Logistic)
+}
 
 impl Shared {
-    /// `pooled` is in the data's units, and `standard` is the same specimens in `units`.
     pub fn new(
-        curve: &Curve,
-        priors: &[Option<Prior>],
-        (pooled, standard): (&Specimens, &Specimens),
-        units: Units,
+        mixture: &Mixture,
+        frame: &Frame,
+        (sample, records): (&Sample, &Records),
         job: Job,
     ) -> Result<Self> {
-        let mut builder = ModelBuilder::default();
-        let (parameters, standardise) = match curve.builtin {
-            None if curve.is_flat() => {
-                let log_size = builder.parameter(Prior::normal(0.0, 1.0))?;
-                (vec![log_size.exp()], Warp::constant(1.0, 0.0, 1.0))
+        let (mut builder, layout) = (ModelBuilder::default(), Layout::new(mixture, frame));
+        let mut state = vec![Expr::from(0.0); layout.width()];
+        let curve = match mixture.curve.builtin {
+            None if mixture.curve.is_flat() => vec![builder.normal(0.0, 1.0).exp()],
+            Some(builtin) if mixture.has_standard_parameters() => {
+                builtin_parameters(&mut builder, builtin, records)?
             }
-            Some(builtin) if priors.iter().all(Option::is_none) => {
-                let [log_size, youth] = standard.rough_ends(Units { size: 1.0, ..units });
-                let log_size = builder.parameter(Prior::normal(log_size, 1.0))?;
-                // Only a sigmoid curve can start many orders of magnitude below its asymptote.
-                let breadth = if builtin == Builtin::VonBertalanffy { 1.5 } else { 3.0 };
-                let youth =
-                    builder.parameter_from(Prior::normal(-0.5 * breadth, breadth), youth)?;
-                let log_pace = builder.parameter(Prior::normal(3f64.ln(), 1.0))?;
-                (
-                    builtin.through(&log_size, &youth, &log_pace).to_vec(),
-                    Warp::constant(1.0, 0.0, 1.0),
-                )
-            }
-            _ => (named_parameters(&mut builder, curve, priors, pooled, job)?, units.to_standard()),
+            _ => named_parameters(
+                &mut builder,
+                &mixture.curve,
+                &mixture.priors,
+                &frame.pooled(sample),
+                job,
+            )?,
         };
-        let log_spread = builder.coordinate(0.3f64.ln());
-        // The power leans to constant (0) and proportional (1) scatter. Its range goes past both: a
-        // bound at the truth would let two sexes explain any chance excess of fanning.
-        let power = -0.2 + 1.4 * builder.parameter(Prior::beta(0.5, 0.5))?;
-        let skew = builder.parameter(Prior::normal(0.0, 0.3).within(-0.9, 0.9))?;
-        let tail = builder.parameter(Prior::beta(0.7, 2.5))?;
-        let smallest = standard.size.iter().copied().fold(f64::INFINITY, f64::min);
-        Ok(Self {
-            builder,
-            parameters,
-            standardise,
-            log_spread,
-            power,
-            skew,
-            df: 1.0 / (0.005 + 0.495 * tail),
-            floor: if curve.is_flat() { 0.0 } else { 0.5 * smallest },
-        })
+        state[layout.curve].clone_from_slice(&curve);
+        state[layout.slopes].fill_with(|| builder.normal(0.0, 0.5));
+        state[layout.heaps].fill_with(|| logit_normal(&mut builder, 0.0, 1.5));
+        if mixture.seasonal {
+            state[SEASON_1] = builder.normal(0.0, 0.6);
+            state[SEASON_2] = builder.normal(0.0, 0.6);
+        }
+        if frame.age_step > 0.0 {
+            // From all caught on one date, to the standard deviation of a whole year's dates.
+            state[AGE_SPREAD] =
+                frame.age_step / 12f64.sqrt() * logit_normal(&mut builder, 0.0, 1.5);
+        }
+        let spread = builder.start().len();
+        builder.coordinate(0.2f64.ln());
+        // The power can go well past constant (0) and proportional (1) scatter, or two sexes would
+        // explain any excess of fanning.
+        state[POWER] = builder.normal(0.5, 0.7);
+        if records.animals.is_empty() {
+            state[SKEW] = 2.0 * logit_normal(&mut builder, 0.7, 2.0) - 1.0;
+            state[TAIL] = 1.5 * logit_normal(&mut builder, -2.0, 1.2);
+        } else {
+            state[LOG_SIGMA] = builder.normal(0.04f64.ln(), 1.2);
+            state[SD_RATE] = builder.normal(0.1f64.ln(), 0.8).exp();
+            state[CORRELATION] = 2.0 * logit_normal(&mut builder, 0.0, 1.4) - 1.0;
+        }
+        if mixture.relative {
+            let firsts =
+                sorted(records.animals.iter().map(|rows| records.columns[AGE][rows.start]));
+            let rough = f64::from(variance(&firsts).sqrt().max(0.05) as f32);
+            state[SD_OFFSET] = builder.normal(rough.ln(), 0.7).exp();
+        }
+        Ok(Self { builder, state, spread, shape: spread + 1 })
     }
+}
 
-    pub fn noise(&self) -> Noise {
-        let (df, skew, power) = (self.df.clone(), self.skew.clone(), self.power.clone());
-        Noise::SkewT { df, skew, power, reference: 1.0, floor: self.floor }
-    }
+/// A built-in curve's parameters in standard units, by way of [`Builtin::through`].
+fn builtin_parameters(
+    builder: &mut ModelBuilder,
+    builtin: Builtin,
+    records: &Records,
+) -> Result<Vec<Expr>> {
+    let standard =
+        Specimens { age: records.columns[AGE].clone(), size: records.columns[SIZE].clone() };
+    let [log_size, youth] =
+        standard.ordered().rough_ends(Units { youngest: 0.0, span: 1.0, size: 1.0 });
+    // Only a sigmoid curve can start many orders of magnitude below its asymptote.
+    let breadth = if builtin == Builtin::VonBertalanffy { 1.5 } else { 3.0 };
+    Ok(builtin.through(&[
+        builder.normal(log_size, 1.0),
+        builder.parameter_from(Prior::normal(-0.5 * breadth, breadth), youth)?,
+        builder.normal(3f64.ln(), 1.0),
+        if builtin == Builtin::Richards {
+            builder.normal(Builtin::USUAL_NU, 0.75)
+        } else {
+            0.0.into()
+        },
+    ]))
 }
 
 /// The curve's own parameters, under the user's priors or vague ones around least squares.

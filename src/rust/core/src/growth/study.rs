@@ -4,7 +4,6 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::{Mixture, Sample, fit_mixture};
-use crate::numerics::stats::{central_interval, sorted};
 use crate::{Job, Result};
 
 #[derive(Debug, Deserialize)]
@@ -21,7 +20,7 @@ pub struct Verdict {
     /// The median of the ratio, and the ends of its interval.
     pub ratio: [f64; 3],
     pub p_dimorphic: f64,
-    pub diverged: bool,
+    pub effective_size: f64,
 }
 
 /// A sample that cannot be fitted gives its error, and the study goes on.
@@ -32,12 +31,9 @@ pub fn run_study(study: &Study, job: Job) -> Result<Vec<Result<Verdict>>> {
         job.check()?;
         let verdict =
             fit_mixture(&study.mixture, sample, job.reseeded(seed).quiet()).map(|fit| Verdict {
-                ratio: central_interval(
-                    &sorted(fit.posterior.columns[0].iter().copied()),
-                    study.level,
-                ),
+                ratio: fit.ratio(study.level),
                 p_dimorphic: fit.p_dimorphic(),
-                diverged: fit.health().is_some_and(|health| health.divergences > 0),
+                effective_size: fit.effective_size,
             });
         job.advance(1);
         job.check().map(|()| verdict)

@@ -7,7 +7,6 @@ use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftPlannerScalar};
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::Draw;
 use crate::numerics::stats::{central_interval, mean, quantile, variance};
 use crate::{Job, Result};
 
@@ -36,48 +35,6 @@ pub fn summarise(
         .par_iter()
         .map(|column| job.check().map(|()| layout.summarise(column.as_ref(), level)))
         .collect()
-}
-
-/// The worst of each diagnostic over the coordinates that were sampled.
-#[derive(Debug, Clone, Copy)]
-pub struct Health {
-    pub divergences: usize,
-    pub rhat: f64,
-    pub ess_bulk: f64,
-    pub ess_tail: f64,
-}
-
-impl Health {
-    /// The thresholds of Vehtari et al. (2021) for four chains.
-    pub const MOST_RHAT: f64 = 1.01;
-    pub const LEAST_ESS: f64 = 400.0;
-
-    pub fn of(draws: &[Draw], chains: usize, job: Job) -> Result<Self> {
-        let coordinate = |j: usize| draws.iter().map(|draw| draw.point[j]).collect();
-        let columns: Vec<Vec<f64>> = (0..draws[0].point.len()).map(coordinate).collect();
-        let summaries = summarise(&columns, chains, 0.95, job)?;
-        Ok(Self {
-            divergences: draws.iter().filter(|draw| draw.divergent).count(),
-            rhat: summaries.iter().map(|one| one.rhat).fold(f64::NAN, f64::max),
-            ess_bulk: summaries.iter().map(|one| one.ess_bulk).fold(f64::NAN, f64::min),
-            ess_tail: summaries.iter().map(|one| one.ess_tail).fold(f64::NAN, f64::min),
-        })
-    }
-
-    pub fn worst(self, other: Self) -> Self {
-        Self {
-            divergences: self.divergences + other.divergences,
-            rhat: self.rhat.max(other.rhat),
-            ess_bulk: self.ess_bulk.min(other.ess_bulk),
-            ess_tail: self.ess_tail.min(other.ess_tail),
-        }
-    }
-
-    pub fn is_sound(&self) -> bool {
-        self.divergences == 0
-            && self.rhat <= Self::MOST_RHAT
-            && self.ess_bulk.min(self.ess_tail) >= Self::LEAST_ESS
-    }
 }
 
 /// What all variables of a fit share. Each chain counts as two halves; an odd middle draw is unused.

@@ -44,14 +44,20 @@ impl Gaussian {
         Some(Self::new(centre, inverse.transpose(), factor.transpose()))
     }
 
-    /// The normal with the mean and covariance of `points`.
-    pub fn matching(points: &[&[f64]]) -> Option<Self> {
-        let (count, dimension) = (points.len() as f64, points.first()?.len());
-        let mean = |j: usize| points.iter().map(|point| point[j]).sum::<f64>() / count;
-        let centre: Vec<f64> = (0..dimension).map(mean).collect();
-        let centred = Mat::from_fn(dimension, points.len(), |j, i| points[i][j] - centre[j]);
-        let (factor, inverse) = factor_and_inverse(&(&centred * centred.transpose() / count))?;
+    pub fn from_covariance(centre: Vec<f64>, covariance: &Mat<f64>) -> Option<Self> {
+        let (factor, inverse) = factor_and_inverse(covariance)?;
         Some(Self::new(centre, factor.as_ref(), inverse.as_ref()))
+    }
+
+    pub fn scale(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.scale, self.centre.len(), self.centre.len())
+    }
+
+    /// The standard draw behind each column of `points`.
+    pub fn standardise(&self, points: MatRef<f64>) -> Mat<f64> {
+        let (size, count) = points.shape();
+        let offsets = Mat::from_fn(size, count, |j, i| points[(j, i)] - self.centre[j]);
+        MatRef::from_row_major_slice(&self.whiten, size, size) * offsets
     }
 
     pub fn standard_draw(&self, rng: &mut impl Rng) -> Vec<f64> {
@@ -81,9 +87,5 @@ impl Gaussian {
     pub fn squared_distance(&self, point: &[f64]) -> f64 {
         let offset: Vec<f64> = point.iter().zip(&self.centre).map(|(x, c)| x - c).collect();
         self.whiten.chunks_exact(point.len()).map(|row| dot(row, &offset).powi(2)).sum()
-    }
-
-    pub fn log_density(&self, point: &[f64]) -> f64 {
-        -0.5 * self.squared_distance(point) - self.log_volume
     }
 }

@@ -1,14 +1,16 @@
 //! Sampling a posterior, and judging the draws.
 
+mod climb;
 mod diagnostics;
-mod evidence;
 mod gaussian;
+mod importance;
 mod mode;
 mod nuts;
 mod prior;
+mod proposal;
 
-pub use diagnostics::{Health, Summary, summarise};
-pub use evidence::log_evidence;
+pub use diagnostics::{Summary, summarise};
+pub use importance::{Candidate, Pool, weigh};
 pub use mode::{Mode, find_modes};
 pub use nuts::{Draw, Sampling, sample};
 pub use prior::{Distribution, Prior, PriorDensity};
@@ -19,6 +21,15 @@ pub trait Density: Clone + Send + Sync {
 
     /// The log density, which is not finite where the model is undefined, and its gradient.
     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> f64;
+}
+
+/// A log density whose gradient would cost more than it is worth.
+pub trait Integrand: Clone + Send + Sync {
+    /// About how far the prior spreads in each coordinate.
+    fn scales(&self) -> &[f64];
+
+    /// The log density, which is not finite where the model is undefined.
+    fn log_value(&mut self, point: &[f64]) -> f64;
 }
 
 #[cfg(test)]

@@ -23,6 +23,10 @@ impl Mode {
     pub fn point(&self) -> &[f64] {
         &self.shape.centre
     }
+
+    pub fn standard_errors(&self) -> impl Iterator<Item = f64> {
+        self.shape.scale().row_iter().map(|row| row.norm_l2())
+    }
 }
 
 /// The negative log density, with its Hessian from differences of the gradient.

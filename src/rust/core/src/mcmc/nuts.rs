@@ -24,18 +24,11 @@ pub struct Sampling {
     pub warmup: usize,
     pub draws: usize,
     pub target_accept: f64,
-    /// How many iterations go to each draw and each warm-up draw.
-    #[serde(default = "one")]
-    pub thin: usize,
-}
-
-fn one() -> usize {
-    1
 }
 
 impl Sampling {
     pub fn iterations(&self) -> usize {
-        self.chains * (self.warmup + self.draws) * self.thin
+        self.chains * (self.warmup + self.draws)
     }
 }
 
@@ -73,7 +66,7 @@ pub fn sample(
 
 fn settings(sampling: Sampling, is_nearly_normal: bool) -> DiagNutsSettings {
     let mut settings = DiagNutsSettings {
-        num_tune: (sampling.warmup * sampling.thin) as u64,
+        num_tune: sampling.warmup as u64,
         gradient_clipping: None,
         // A step that loses this much energy is retaken in smaller ones (WALNUTS), which gets through
         // narrow places that would otherwise diverge.
@@ -104,18 +97,16 @@ fn run_chain<D: Density>(mut target: Whitened<D>, sampling: Sampling) -> Result<
     chain.set_position(&start).map_err(|cause| failure(cause.to_string()))?;
 
     let mut draws = Vec::with_capacity(sampling.draws);
-    let (mut standard, mut divergent) = (start, false);
-    for iteration in 0..(sampling.warmup + sampling.draws) * sampling.thin {
+    let mut standard = start;
+    for iteration in 0..sampling.warmup + sampling.draws {
         let (mut point, progress) = chain.draw().map_err(|cause| failure(cause.to_string()))?;
         job.advance(1);
-        let is_kept = iteration / sampling.thin >= sampling.warmup;
-        divergent |= is_kept && progress.diverging;
-        if is_kept && (iteration + 1) % sampling.thin == 0 {
+        if iteration >= sampling.warmup {
             standard.copy_from_slice(&point);
             shape.place(&standard, &mut point);
             draws.push(Draw {
                 point,
-                divergent: std::mem::take(&mut divergent),
+                divergent: progress.diverging,
                 gradients: progress.num_gradients,
                 step_size: progress.step_size,
             });

@@ -5,6 +5,7 @@ use statrs::distribution::{self as exact, Continuous, ContinuousCDF};
 
 use crate::formula::{Expr, Function};
 use crate::numerics::roots::find_root;
+use crate::numerics::special::LOG_ROOT_TAU;
 use crate::numerics::stats::logistic;
 use crate::{Error, Result};
 
@@ -86,6 +87,9 @@ pub struct PriorDensity {
 }
 
 impl PriorDensity {
+    pub const STANDARD_NORMAL: Self =
+        Self { distribution: Distribution::Normal { mean: 0.0, sd: 1.0 }, constant: -LOG_ROOT_TAU };
+
     #[inline]
     pub fn log_density_and_slope(&self, x: f64) -> (f64, f64) {
         let (kernel, slope) = self.distribution.kernel(x);
@@ -159,8 +163,12 @@ impl Prior {
         Ok(find_root(excess, -FARTHEST, FARTHEST, 0.0))
     }
 
+    pub fn quantile(&self, probability: f64) -> Result<f64> {
+        Ok(self.value_at(self.free_quantile(probability)?))
+    }
+
     pub fn median(&self) -> Result<f64> {
-        Ok(self.value_at(self.free_quantile(0.5)?))
+        self.quantile(0.5)
     }
 
     pub fn density(&self) -> Result<PriorDensity> {

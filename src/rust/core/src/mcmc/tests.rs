@@ -2,8 +2,7 @@ use super::*;
 use crate::numerics::stats::{mean, variance};
 use crate::{Control, Error, Job};
 
-const SAMPLING: Sampling =
-    Sampling { chains: 4, warmup: 200, draws: 2000, target_accept: 0.8, thin: 1 };
+const SAMPLING: Sampling = Sampling { chains: 4, warmup: 200, draws: 2000, target_accept: 0.8 };
 
 /// x is the log of a gamma(3) variable, and y is normal around 1000 x with sd 0.01. The integral is
 /// Γ(3) 0.01 √(2π).
@@ -38,25 +37,60 @@ impl Density for TwoPeaks {
 }
 
 #[test]
-fn samples_a_skewed_ridge_and_finds_its_integral() {
+fn samples_a_skewed_ridge() {
     let job = Job::for_test(1);
     let modes = find_modes(&Ridge, &[vec![1.0, 1000.0]], job).unwrap();
     let draws = sample(&Ridge, &modes, SAMPLING, job).unwrap();
     let gammas: Vec<f64> = draws.iter().map(|draw| draw.point[0].exp()).collect();
     assert!((mean(&gammas) - 3.0).abs() < 0.1 && (variance(&gammas) - 3.0).abs() < 0.3);
-    assert!(Health::of(&draws, 4, job).unwrap().is_sound());
-    let exact = (2.0 * 0.01 * std::f64::consts::TAU.sqrt()).ln();
-    assert!((log_evidence(&Ridge, &draws, job).unwrap() - exact).abs() < 0.02);
+    let summary = summarise(&[gammas], 4, 0.95, job).unwrap()[0];
+    assert!(summary.rhat < 1.01 && summary.ess_bulk > 400.0);
+}
+
+/// A density without its gradient, and how far its coordinates spread.
+#[derive(Clone)]
+struct Plain<D>(D, Vec<f64>);
+
+impl<D: Density> Integrand for Plain<D> {
+    fn scales(&self) -> &[f64] {
+        &self.1
+    }
+
+    fn log_value(&mut self, point: &[f64]) -> f64 {
+        self.0.log_density(point, &mut point.to_vec())
+    }
 }
 
 #[test]
-fn thinning_keeps_the_number_of_draws() {
-    let (job, thinned) = (Job::for_test(2), Sampling { thin: 3, draws: 500, ..SAMPLING });
-    let modes = find_modes(&TwoPeaks, &[vec![5.0]], job).unwrap();
-    let draws: Vec<f64> =
-        sample(&TwoPeaks, &modes, thinned, job).unwrap().iter().map(|draw| draw.point[0]).collect();
-    assert_eq!(draws.len(), 2000);
-    assert!((mean(&draws) - 20.0).abs() < 0.1 && (variance(&draws) - 1.0).abs() < 0.12);
+fn importance_sampling_finds_a_skewed_ridges_integral_and_moments() {
+    let job = Job::for_test(1);
+    let ridge =
+        Candidate::new(Plain(Ridge, vec![1.0, 1000.0]), 0.0, &[vec![1.0, 1000.0]], job).unwrap();
+    let pool = weigh(vec![ridge], &[(&[true], 8000.0)], job).unwrap();
+    let exact = (2.0 * 0.01 * std::f64::consts::TAU.sqrt()).ln();
+    assert!((pool.candidates[0].log_evidence - exact).abs() < 0.02);
+    let gammas: Vec<f64> =
+        pool.draws(8000, &[true], job).iter().map(|draw| draw.1[0].exp()).collect();
+    assert!(
+        gammas.len() == 8000
+            && (mean(&gammas) - 3.0).abs() < 0.1
+            && (variance(&gammas) - 3.0).abs() < 0.3
+    );
+}
+
+#[test]
+fn models_are_weighed_by_their_priors_and_all_their_peaks() {
+    let job = Job::for_test(2);
+    let candidate = |prior: f64, starts: &[Vec<f64>]| {
+        Candidate::new(Plain(TwoPeaks, vec![10.0]), prior.ln(), starts, job).unwrap()
+    };
+    // The second model is shown only one of its two peaks, so it has half the evidence.
+    let candidates =
+        vec![candidate(0.2, &[vec![-5.0], vec![5.0], vec![30.0]]), candidate(0.8, &[vec![5.0]])];
+    let pool = weigh(candidates, &[(&[true; 2], 8000.0)], job).unwrap();
+    assert!((pool.probabilities(&[true; 2])[0] - 1.0 / 3.0).abs() < 0.01);
+    let below = pool.draws(6000, &[true; 2], job).iter().filter(|draw| draw.1[0] < 0.0).count();
+    assert!((900..1100).contains(&below));
 }
 
 #[test]
@@ -65,7 +99,8 @@ fn separate_peaks_show_in_rhat() {
     let modes = find_modes(&TwoPeaks, &[vec![-5.0], vec![5.0], vec![30.0]], job).unwrap();
     assert_eq!(modes.len(), 2);
     let draws = sample(&TwoPeaks, &modes, SAMPLING, job).unwrap();
-    assert!(Health::of(&draws, 4, job).unwrap().rhat > 1.5);
+    let values: Vec<f64> = draws.iter().map(|draw| draw.point[0]).collect();
+    assert!(summarise(&[values], 4, 0.95, job).unwrap()[0].rhat > 1.5);
 }
 
 #[test]

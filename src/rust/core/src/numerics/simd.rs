@@ -162,9 +162,37 @@ const ATANH_SERIES: [f64; 10] = {
     terms
 };
 
+/// Φ(-x) exp(x²/2) / t as a polynomial in 2t - 1, where t = 4/(4 + x). It is a least-squares fit at
+/// Chebyshev's points, with a relative error under 3e-12 for every positive x.
+const TAIL_SERIES: [f64; 16] = [
+    1.888_212_826_035_501e-1,
+    1.519_741_604_910_252e-1,
+    9.678_435_024_018_894e-2,
+    4.663_046_462_263_815e-2,
+    1.509_914_247_052_163e-2,
+    1.885_044_894_154_605e-3,
+    -8.699_121_554_169_76e-4,
+    -4.076_870_410_201_927e-4,
+    3.328_868_730_479_041e-5,
+    5.770_616_624_466_42e-5,
+    -3.626_481_877_863_358e-7,
+    -8.640_904_445_079_273e-6,
+    1.731_353_371_964_696e-8,
+    1.301_567_878_985_349e-6,
+    -2.146_188_533_669_604e-8,
+    -1.348_473_101_064_461e-7,
+];
+
 impl<S: Simd> Lanes<S> {
+    /// Φ(-|x|): the standard normal probability beyond x, on its own side.
     #[inline(always)]
-    fn like(self, value: f64) -> Self {
+    pub fn normal_tail(self) -> Self {
+        let t = (self.abs() * 0.25 + 1.0).recip();
+        (self * self * -0.5).exp() * t * (t * 2.0 - 1.0).polynomial(TAIL_SERIES)
+    }
+
+    #[inline(always)]
+    pub fn like(self, value: f64) -> Self {
         Self(self.0, self.0.splat_f64s(value))
     }
 
@@ -181,7 +209,8 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        Self(self.0, self.0.abs_f64s(self.1))
+        // pulp's own calls a function that it does not mark for inlining.
+        Self(self.0, self.0.and_f64s(self.1, self.like(f64::from_bits(u64::MAX >> 1)).1))
     }
 
     #[inline(always)]
@@ -322,6 +351,15 @@ mod tests {
                     assert!(close(ln.0[i], exp.0[i].ln()), "ln({})", exp.0[i]);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn the_normal_tail_matches_erfc() {
+        let span = Span::new(pulp::Scalar::new(), 1);
+        for x in (-360..360).map(|step| f64::from(step) / 10.0) {
+            let exact = 0.5 * libm::erfc(x.abs() * FRAC_1_SQRT_2);
+            assert!((span.splat(x).normal_tail().sum() / exact - 1.0).abs() < 1e-11, "{x}");
         }
     }
 

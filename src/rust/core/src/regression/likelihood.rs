@@ -15,10 +15,6 @@ use crate::numerics::simd::{ARCH, Block, Span};
 #[derive(Debug, Clone, Deserialize)]
 pub struct Segment {
     pub response: Vec<f64>,
-    /// How many specimens each row stands for in the total likelihood, if not one. Only the
-    /// total may be asked of such rows.
-    #[serde(default)]
-    pub counts: Option<Vec<f64>>,
     pub columns: Vec<Vec<f64>>,
     pub components: Vec<Component>,
     pub noise: Noise,
@@ -97,8 +93,6 @@ struct Part {
 pub(super) struct Likelihood {
     /// The columns, and after them the response on the scale where the scatter adds.
     rows: Arc<Rows>,
-    /// Zero for the rows that pad the last block.
-    counts: Arc<[Block]>,
     response: usize,
     on_log_scale: bool,
     /// What taking logs of the response adds to the log-likelihood.
@@ -137,11 +131,9 @@ impl Likelihood {
             }
         };
         let columns = segment.columns.iter().chain([&response]).map(Vec::as_slice);
-        let counts = segment.counts.clone().unwrap_or_else(|| vec![1.0; response.len()]);
-        let sum = response.iter().zip(&counts).map(|(y, count)| y * count).sum::<f64>();
+        let sum = response.iter().sum::<f64>();
         Self {
             rows: Arc::new(Rows::new(response.len(), columns)),
-            counts: Block::split(&counts, 0.0).into(),
             response: segment.columns.len(),
             on_log_scale,
             log_jacobian: if on_log_scale { -sum } else { 0.0 },
@@ -158,7 +150,8 @@ impl Likelihood {
         for block in 0..self.rows.block_count() {
             let span = Span::new(simd, self.rows.block_len(block));
             self.forward(span, block, tape);
-            let (response, counts) = (self.rows.column(self.response, block), &self.counts[block]);
+            let (response, counts) =
+                (self.rows.column(self.response, block), self.rows.presence(block));
             let (log_density, mut sum) = (self.log_density(), span.splat(0.0));
             for at in span {
                 sum = log_density.get(at).mul_add(counts.get(at), sum);
@@ -183,7 +176,7 @@ impl Likelihood {
         }
         if let [first, second] = &self.parts[..] {
             let densities = [&first.kernel.log_density, &second.kernel.log_density];
-            mix(span, densities, &self.counts[block], &mut self.mixed, &mut self.shares);
+            mix(span, densities, self.rows.presence(block), &mut self.mixed, &mut self.shares);
         }
     }
 

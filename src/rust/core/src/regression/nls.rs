@@ -23,7 +23,7 @@ pub struct Nls {
 
 impl Nls {
     /// Gives the model's builder, its parameters, and the segments in terms of free coordinates.
-    fn model(&self) -> Result<(ModelBuilder, Vec<Expr>, Vec<Segment>)> {
+    pub(super) fn model(&self) -> Result<(ModelBuilder, Vec<Expr>, Vec<Segment>)> {
         let mut builder = ModelBuilder::default();
         let parameters: Vec<Expr> =
             self.priors.iter().map(|prior| builder.parameter(*prior)).collect::<Result<_>>()?;
@@ -31,7 +31,7 @@ impl Nls {
         Ok((builder, parameters, segments))
     }
 
-    fn starts(&self, medians: &[f64], job: Job) -> Result<Vec<Vec<f64>>> {
+    pub(super) fn starts(&self, medians: &[f64], job: Job) -> Result<Vec<Vec<f64>>> {
         let mut starts = vec![medians.to_vec()];
         if self.start.iter().any(Option::is_some) {
             let free = |((prior, guess), &median): ((&Prior, &Option<f64>), &f64)| {

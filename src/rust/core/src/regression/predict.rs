@@ -1,5 +1,7 @@
 //! What a fitted model says of each row, over its draws.
 
+use crate::numerics::dense::add_scaled;
+use rand::rngs::ChaCha8Rng;
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -85,6 +87,48 @@ pub enum Reduction {
 }
 
 impl Reduction {
+    /// Reduces the values that `at_draw` gives, for a model whose rows can't be taken a block at a time.
+    /// Gives the reduced draws of one value after those of another.
+    pub(crate) fn over_draws<Workspace: Clone + Sync>(
+        self,
+        workspace: &Workspace,
+        draws: &[&[f64]],
+        job: Job,
+        at_draw: impl Fn(&mut Workspace, &[f64], &mut ChaCha8Rng) -> Vec<f64> + Sync,
+    ) -> Result<Vec<f64>> {
+        // A fixed number of runs keeps the result the same whatever the threads.
+        const RUNS: usize = 16;
+        let is_mean = matches!(self, Self::Mean);
+        job.announce(draws.len());
+        let run = |(index, draws): (usize, &[&[f64]])| {
+            let (mut workspace, mut rng) = (workspace.clone(), job.child(index).rng());
+            let mut kept: Vec<Vec<f64>> = Vec::new();
+            for draw in draws {
+                job.check()?;
+                let values = at_draw(&mut workspace, draw, &mut rng);
+                match kept.first_mut() {
+                    Some(sums) if is_mean => add_scaled(sums, 1.0, &values),
+                    _ => kept.push(values),
+                }
+                job.advance(1);
+            }
+            Ok(kept)
+        };
+        let runs = draws.par_chunks(draws.len().div_ceil(RUNS).max(1)).enumerate().map(run);
+        let kept: Vec<Vec<f64>> = runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let reduce = |place: usize| {
+            job.check()?;
+            let values = kept.iter().map(|values| values[place]);
+            Ok(if is_mean {
+                vec![values.sum::<f64>() / draws.len() as f64]
+            } else {
+                self.apply(values.collect())
+            })
+        };
+        let places = 0..kept.first().map_or(0, Vec::len);
+        Ok(places.into_par_iter().map(reduce).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     fn apply(self, values: Vec<f64>) -> Vec<f64> {
         match self {
             Self::None => values,
@@ -132,7 +176,6 @@ fn block_of(segment: &Segment, first: usize) -> Segment {
     let cut = |column: &Vec<f64>| column[first..column.len().min(first + BLOCK_ROWS)].to_vec();
     Segment {
         response: cut(&segment.response),
-        counts: None,
         columns: segment.columns.iter().map(cut).collect(),
         components: segment.components.clone(),
         noise: segment.noise.clone(),

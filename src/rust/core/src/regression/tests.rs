@@ -1,13 +1,17 @@
 use rand::RngExt;
 
+use super::hierarchy::{Effects, Hierarchy, Linearise, Linearised, Spread};
 use super::*;
 use crate::Job;
 use crate::formula::{Evaluator, Expr, Function, Operator, Rows};
 use crate::mcmc::{Density, Distribution, Prior};
+use crate::numerics::simd::{BLOCK_ROWS, Block, Span};
+use crate::numerics::special::log_normal_density;
 use crate::numerics::stats::mean;
+use nalgebra::{DMatrix, DVector};
 
 /// Checks every partial derivative against central differences.
-pub fn assert_gradient(model: &mut impl Density, point: &[f64]) {
+fn assert_gradient(model: &mut impl Density, point: &[f64]) {
     let (mut gradient, mut unused) = (point.to_vec(), point.to_vec());
     assert!(model.log_density(point, &mut gradient).is_finite());
     for (j, slope) in gradient.iter().enumerate() {
@@ -81,13 +85,7 @@ fn random_formulas_have_the_right_values_and_gradients() {
         let coordinates = point.map(|start| builder.coordinate(start));
         let response = values.iter().map(|value| 1.3 * value).collect();
         let components = only(formula, coordinates[3].exp());
-        let segment = Segment {
-            counts: None,
-            response,
-            columns: vec![x],
-            components,
-            noise: Noise::Lognormal,
-        };
+        let segment = Segment { response, columns: vec![x], components, noise: Noise::Lognormal };
         assert_gradient(&mut builder.build(&[segment]), &point);
     }
 }
@@ -98,7 +96,6 @@ fn a_power_of_zero_is_zero_with_a_finite_gradient() {
     let [scale, shape] = [1.5, 0.7].map(|start| builder.coordinate(start));
     let components = only(power(Expr::Column(0) / scale, shape), 1.0.into());
     let segment = Segment {
-        counts: None,
         response: vec![1.0, 2.0],
         columns: vec![vec![0.0, 3.0]],
         components,
@@ -124,7 +121,6 @@ fn every_likelihood_has_the_right_gradient_alone_and_in_a_mixture() {
         let mixture = vec![component(&p[0], p[3].clone()), component(&p[1], 1.0 - &p[3])];
         for components in [vec![component(&p[0], 1.0.into())], mixture] {
             let segment = Segment {
-                counts: None,
                 response: response.clone(),
                 columns: vec![x.clone()],
                 components,
@@ -140,7 +136,6 @@ fn the_skewed_t_is_a_density_around_its_curve_and_simulates_itself() {
     let predict = |response: Vec<f64>, quantity: Quantity| {
         let noise = skew_t(6.0.into(), 0.4.into(), 0.7.into());
         let segment = Segment {
-            counts: None,
             response,
             columns: vec![],
             components: only(Expr::Parameter(0), 0.3.into()),
@@ -214,4 +209,62 @@ fn least_squares_matches_a_certified_fit() {
     for (ours, exact) in fit.estimates.iter().chain(&fit.standard_errors).zip(certified) {
         assert!(fit.converged && (ours / exact - 1.0).abs() < 1e-6, "{ours} against {exact}");
     }
+}
+
+/// A straight line for each individual: `(1 + u) + (2 + v) x`, with sd 0.3.
+struct Lines(Block, Block);
+
+impl Linearise for Lines {
+    fn linearise<S: pulp::Simd>(&mut self, _: Span<S>, block: usize, rows: &mut Linearised) {
+        for row in 0..BLOCK_ROWS {
+            let (x, y) = (self.0.0[row] + block as f64, self.1.0[row]);
+            let z = (y - 1.0 - rows.effects[0].0[row] - (2.0 + rows.effects[1].0[row]) * x) / 0.3;
+            rows.log_density.0[row] = log_normal_density(z) - 0.3f64.ln();
+            (rows.score.0[row], rows.information.0[row]) = (z / 0.3, 1.0 / 0.09);
+            (rows.slopes[0].0[row], rows.slopes[1].0[row]) = (1.0, x);
+        }
+    }
+}
+
+#[test]
+fn linear_individuals_are_integrated_exactly_even_across_blocks() {
+    let mut rng = Job::for_test(1).rng();
+    let mut lines = Lines(
+        Block(std::array::from_fn(|_| rng.random())),
+        Block(std::array::from_fn(|_| rng.random_range(1.0..4.0))),
+    );
+    let ranges = [0..1, 1..6, 6..120, 120..140];
+    let (mut hierarchy, spread) = (Hierarchy::new(&ranges), Spread::new(&[0.5, 0.8], &[-0.6]));
+    hierarchy.integrate(pulp::Scalar::new(), &mut lines, (&spread, Effects::zeros()), |_| {
+        Some(Effects::zeros())
+    });
+    for (rows, one) in ranges.into_iter().zip(&hierarchy.individuals) {
+        let x: Vec<f64> = rows
+            .clone()
+            .map(|row| lines.0.0[row % BLOCK_ROWS] + (row / BLOCK_ROWS) as f64)
+            .collect();
+        let covariance = DMatrix::from_fn(x.len(), x.len(), |i, j| {
+            0.25 - 0.24 * (x[i] + x[j]) + 0.64 * x[i] * x[j] + if i == j { 0.09 } else { 0.0 }
+        });
+        let exact = |moved: [f64; 2]| {
+            let residual = |(row, x): (usize, &f64)| {
+                lines.1.0[row % BLOCK_ROWS] - 1.0 - moved[0] - (2.0 + moved[1]) * x
+            };
+            log_multinormal(rows.clone().zip(&x).map(residual).collect(), covariance.clone())
+        };
+        assert!((one.log_likelihood - exact([0.0; 2])).abs() < 1e-8);
+        let gain = one.gain(&spread, &Effects::new(0.4, -0.7, 0.0, 0.0));
+        assert!((one.log_likelihood + gain - exact([0.4, -0.7])).abs() < 1e-8);
+    }
+}
+
+/// The log density of centred normal values.
+pub fn log_multinormal(values: Vec<f64>, covariance: DMatrix<f64>) -> f64 {
+    let factor = covariance.cholesky().unwrap().unpack();
+    let standard = factor.solve_lower_triangular(&DVector::from(values)).unwrap();
+    standard
+        .iter()
+        .zip(&factor.diagonal())
+        .map(|(z, scale)| log_normal_density(*z) - scale.ln())
+        .sum()
 }
