@@ -7,12 +7,11 @@
 predictive_plot <- function(fit, view, from_prior) {
   check_sampled(fit)
   draws <- if (from_prior) prior_draws(fit) else fit$draws
-  segments <- model_segments(fit, view$grid)
   seed <- draw_seed()
   bands <- do.call(
     rbind,
     lapply(c(0.95, 0.5), function(level) {
-      band <- interval_over_draws(segments, draws, "response", level, seed)
+      band <- fit_intervals(fit, "response", level, view$grid, draws, seed)
       data.frame(
         band,
         x = view$x,

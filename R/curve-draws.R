@@ -3,6 +3,9 @@
 #' A Bayesian fit works with `posterior::as_draws_df()` and its kin, with bayesplot's `mcmc_*()`,
 #' `pp_check()` and `nuts_params()`, and with `loo::loo()` and `loo::waic()`.
 #'
+#' With individuals, the log-likelihood has a column for each, so `loo()` leaves out whole individuals. Only the
+#' split and [bayes_nls()] without `random` have `nuts_params()`: see [sampler-settings].
+#'
 #' The default growth model's log-likelihood sums over each unknown sex. The split's takes each
 #' specimen's assigned sex as given. That was read from the specimen's own size, so the split's score
 #' flatters it, and the two must not be compared.
@@ -26,7 +29,7 @@ NULL
 #' @export
 log_likelihood <- function(x) {
   check_sampled(x)
-  over_draws(model_segments(x, x$data), x$draws, "log_likelihood")
+  fit_values(x, "log_likelihood")
 }
 
 #' @rdname curve-draws
@@ -80,6 +83,12 @@ pp_check.dimorphia_curve <- function(object, ndraws = 50, fun = bayesplot::ppc_d
 nuts_params.dimorphia_curve <- function(object, ...) {
   check_sampled(object)
   sampler <- object$sampler
+  if (!is.null(sampler$effective_size)) {
+    abort(
+      "argument",
+      "This fit's draws are from importance sampling, so they have no record of the No-U-Turn sampler."
+    )
+  }
   records <- c(stepsize__ = "step_size", n_leapfrog__ = "gradients", divergent__ = "divergent")
   table <- expand.grid(
     Iteration = seq_len(sampler$draws),

@@ -2,8 +2,7 @@
 #' @param fields Named list: what is particular to the kind of fit, with its `call` and `model`.
 #' @param sample List from `keep_rows()`, with any `notes`.
 #' @param posterior List of `draws`, and the `sampler`'s record unless the fit is least squares.
-#'   Columns whose names start with a dot are for prediction only. Its `health`, if it has one,
-#'   replaces the diagnostics of the draws.
+#'   Columns whose names start with a dot are for prediction only.
 #' @param class String.
 #' @param threads Whole number or `NULL`.
 #' @noRd
@@ -11,7 +10,7 @@ new_curve_fit <- function(fields, sample, posterior, class, threads) {
   fit <- c(list(format_version = format_version), fields, sample, posterior)
   class(fit) <- c(class, "dimorphia_curve")
   fit$parameters <- parameter_table(fit, threads = threads)
-  if (!is.null(fit$sampler) && is.null(fit$health)) {
+  if (!is.null(fit$sampler)) {
     fit$health <- worst_diagnostics(fit$parameters, sum(fit$sampler$divergent))
   }
   report_notes(fit)
@@ -39,6 +38,27 @@ parameter_table <- function(fit, level = 0.95, threads = NULL) {
   table <- summarise_columns(public_draws(fit), max(fit$sampler$chains, 1L), level, threads)
   if (is.null(fit$sampler)) {
     table$lower <- table$upper <- NA_real_
+  }
+  allow_for_two_sexes(table, fit$if_dimorphic, level)
+}
+
+#' Widen some intervals to hold what the data allow if the sexes do differ
+#'
+#' A small or lopsided sample of two sexes often makes one hump. The weight on "no difference" then drags the
+#' averaged interval's upper end below the truth.
+#'
+#' @param table Data frame of `term`, `lower` and `upper`.
+#' @param dimorphic Numeric matrix of some terms' draws given dimorphism, or `NULL`.
+#' @inheritParams parameter_table
+#' @noRd
+allow_for_two_sexes <- function(table, dimorphic, level) {
+  for (row in which(table$term %in% colnames(dimorphic))) {
+    ends <- stats::quantile(dimorphic[, table$term[[row]]], interval_tails(level))
+    table[row, c("lower", "upper")] <- as.list(range(
+      table[row, c("lower", "upper")],
+      ends,
+      na.rm = TRUE
+    ))
   }
   table
 }

@@ -16,7 +16,8 @@
 #'   curves by the probability that the specimen follows each.
 #' * `tidy()`: a data frame with a row for each parameter, with its diagnostics.
 #' * `glance()`: a data frame of one row, whose `doubt` is `NA` unless something is wrong with the fit.
-#' * `simulate()`: a data frame with a row for each row fitted, and a column for each sample.
+#' * `simulate()`: a data frame with a row for each row fitted, and a column for each sample. Any
+#'   individuals are new ones, measured when the fitted ones were.
 #' * `summary()`: an object that prints the answer, the parameters and the priors.
 #' @examples
 #' fit <- growth_dimorphism(length ~ age, alligators)
@@ -82,8 +83,12 @@ simulate.dimorphia_curve <- function(object, nsim = 1, seed = NULL, ...) {
   seed <- draw_seed(seed)
   total <- nrow(object$draws)
   chosen <- floor(seed[[2L]] + seq_len(nsim) * max(total / nsim, 1)) %% total + 1
-  segments <- model_segments(object, object$data)
-  samples <- over_draws(segments, object$draws[chosen, , drop = FALSE], "response", seed = seed)
+  samples <- fit_values(
+    object,
+    "response",
+    draws = object$draws[chosen, , drop = FALSE],
+    seed = seed
+  )
   simulation_table(t(samples), object$rows)
 }
 

@@ -88,7 +88,14 @@ print_provenance <- function(fit) {
 #' @noRd
 health_sentence <- function(fit) {
   health <- fit$health
-  if (!is.null(health)) {
+  if (!is.null(fit$sampler$effective_size)) {
+    worth <- round(min(fit$sampler$effective_size, nrow(fit$draws)))
+    sprintf(
+      "Draws: %s, with an effective sample size of %s.",
+      format_count(nrow(fit$draws)),
+      format_count(worth)
+    )
+  } else if (!is.null(health)) {
     sprintf(
       "Draws: %d x %s. R-hat at most %.3f, effective sample size at least %s, %s divergent.",
       fit$sampler$chains,
@@ -111,12 +118,18 @@ sampling_sentences <- function(fit) {
     },
     if (!is.null(fit$sampler)) {
       c(
-        "The posterior was sampled by the No-U-Turn sampler (Hoffman and Gelman 2014),",
-        sprintf(
-          "with %d warm-up draws a chain and a target acceptance of %g.",
-          fit$sampler$warmup,
-          fit$sampler$target_accept
-        ),
+        if (!is.null(fit$sampler$effective_size)) {
+          "The posterior was sampled by adaptive importance sampling (Capp\u00e9 et al. 2008)."
+        } else {
+          c(
+            "The posterior was sampled by the No-U-Turn sampler (Hoffman and Gelman 2014),",
+            sprintf(
+              "with %d warm-up draws a chain and a target acceptance of %g.",
+              fit$sampler$warmup,
+              fit$sampler$target_accept
+            )
+          )
+        },
         health_sentence(fit),
         "Estimates are posterior medians, with central credible intervals."
       )

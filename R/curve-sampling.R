@@ -1,5 +1,10 @@
 #' Settings of the sampler
 #'
+#' The split, and [bayes_nls()] without `random`, use the No-U-Turn sampler. Every other model uses adaptive
+#' importance sampling, which has no use for `warmup` or `target_accept`. It gives `chains` times `draws` draws, laid
+#' out as chains, from weighted points that are worth at least about a third as many independent ones. It warns if
+#' they are worth under 400.
+#'
 #' @param chains Whole number of chains.
 #' @param draws Whole number of draws kept from each chain.
 #' @param warmup Whole number of draws that each chain spends on tuning. Chains start at the
@@ -28,7 +33,7 @@ check_sampling <- function(chains, draws, warmup, target_accept) {
 
 #' Sample a regression that has a prior for each parameter
 #' @param priors Named list of priors, one for each column of the draws.
-#' @param segments List from `model_segments()`, or an empty one to sample the priors.
+#' @param segments List from `new_segment()`, or an empty one to sample the priors.
 #' @param sampling List from `check_sampling()`.
 #' @param start List with a number or `NULL` for each parameter.
 #' @inheritParams run_core
@@ -53,32 +58,22 @@ sample_regression <- function(priors, segments, sampling, start = NULL, threads 
     draw_seed(),
     threads,
     "Sampling",
-    explain = list(
-      no_start = c(
-        "The curve, or its slope, is not finite for any parameters tried from the priors.",
-        i = "Look for a division by zero, or the logarithm or power of a number that is not positive.",
-        i = "Bounds on the priors, or values in {.arg start}, may keep the curve defined.",
-        i = "A curve that fits every row exactly has no scatter to estimate, and fails in the same way."
-      )
-    )
+    regression_failures
   )
-  unpack_posterior(posterior, names(priors), sampling)
-}
-
-#' @param posterior List that Rust gives.
-#' @param columns Character vector: the names of its columns.
-#' @param sampling List from `check_sampling()`.
-#' @noRd
-unpack_posterior <- function(posterior, columns, sampling) {
   list(
-    draws = matrix(
-      unlist(posterior$columns),
-      ncol = length(columns),
-      dimnames = list(NULL, columns)
-    ),
+    draws = do.call(cbind, stats::setNames(posterior$columns, names(priors))),
     sampler = c(sampling, posterior[c("divergent", "gradients", "step_size")])
   )
 }
+
+regression_failures <- list(
+  no_start = c(
+    "The curve, or its slope, is not finite for any parameters tried from the priors.",
+    i = "Look for a division by zero, or the logarithm or power of a number that is not positive.",
+    i = "Bounds on the priors, or values in {.arg start}, may keep the curve defined.",
+    i = "A curve that fits every row exactly has no scatter to estimate, and fails in the same way."
+  )
+)
 
 #' A row for each column of some draws: the estimate, its interval and the diagnostics
 #' @param draws Numeric matrix with one chain after another.
@@ -113,7 +108,15 @@ worst_diagnostics <- function(table, divergences) {
 #' @param sampling List from `check_sampling()`.
 #' @noRd
 sampler_notes <- function(health, sampling) {
-  limits <- core_mixing_limits()
+  # The thresholds of Vehtari et al. (2021) for four chains.
+  limits <- list(rhat = 1.01, ess = least_effective_size)
+  if (!is.null(sampling$effective_size)) {
+    text <- "The draws are worth only %.0f independent ones, so the estimates may be off. Fit again with `draws = %d`."
+    is_poor <- sampling$effective_size < limits$ess
+    return(c(
+      mixing = if (is_poor) sprintf(text, sampling$effective_size, max(1000L, 4L * sampling$draws))
+    ))
+  }
   least <- min(health$ess_bulk, health$ess_tail)
   c(
     divergence = if (health$divergences > 0) {
@@ -141,3 +144,5 @@ sampler_notes <- function(health, sampling) {
     }
   )
 }
+
+least_effective_size <- 400

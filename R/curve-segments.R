@@ -1,6 +1,35 @@
-#' A fit's model for some rows of data
+#' Work something out under each of a fit's draws
+#' @param fit List of class `dimorphia_curve`.
+#' @param data Data frame laid out as `fit$data`, perhaps without the response, or `NULL` for the rows fitted.
+#' @inheritParams over_draws
+#' @return A matrix with a column for each row, or for each individual where the likelihood is by individual.
+#' @noRd
+fit_values <- function(
+  fit,
+  quantity,
+  reduction = "none",
+  data = NULL,
+  draws = fit$draws,
+  seed = NULL
+) {
+  UseMethod("fit_values")
+}
+
+#' The same as a data frame of `estimate`, `lower` and `upper`
+#' @inheritParams fit_values
+#' @param level Number: the probability in the interval.
+#' @noRd
+fit_intervals <- function(fit, quantity, level, data = NULL, draws = fit$draws, seed = NULL) {
+  reduction <- list(interval = check_number(level, "level", 0, 1))
+  interval_table(fit_values(fit, quantity, reduction, data, thin(draws), seed))
+}
+
+# Draws of individuals' own effects come from this stream, so that asking twice gives one answer.
+effects_seed <- c(0, 1)
+
+#' Some rows of data, and their model
 #'
-#' Each segment is a list for rows that follow the same curve, or mixture of two curves:
+#' A segment is a list for rows that follow the same curve, or mixture of two curves:
 #' * `rows`: their places in `data`;
 #' * `response`, and a named list of `columns`;
 #' * `components`: one or two lists of expressions for `curve`, `sigma` and `share`;
@@ -8,17 +37,10 @@
 #'
 #' Expressions are in terms of the `columns` and the columns of the fit's draws.
 #'
-#' @param fit List of class `dimorphia_curve`.
-#' @param data Data frame laid out as `fit$data`. The response may be absent.
-#' @noRd
-model_segments <- function(fit, data) {
-  UseMethod("model_segments")
-}
-
 #' @param rows Integer vector.
 #' @param data Data frame.
 #' @param columns Character vector: the columns of `data` that the curves use.
-#' @param components,noise Lists, as `model_segments()` describes.
+#' @param components,noise Lists, as `new_segment()` describes.
 #' @noRd
 new_segment <- function(rows, data, columns, components, noise) {
   data <- unclass(data)
@@ -32,7 +54,7 @@ new_segment <- function(rows, data, columns, components, noise) {
 }
 
 #' Segments as Rust reads them
-#' @param segments List from `model_segments()`.
+#' @param segments List from `new_segment()`.
 #' @param parameters Character vector: the columns of the draws.
 #' @noRd
 segments_request <- function(segments, parameters) {
@@ -54,7 +76,7 @@ segments_request <- function(segments, parameters) {
 }
 
 #' Work something out for each row under each draw
-#' @param segments List from `model_segments()`.
+#' @param segments List from `new_segment()`.
 #' @param draws Numeric matrix with named columns.
 #' @param quantity String: `"curve"`, `"log_likelihood"`, `"membership"` or `"response"`.
 #' @param reduction `"none"`, `"mean"`, or `list(interval = level)` for a median and its interval.
@@ -63,7 +85,7 @@ segments_request <- function(segments, parameters) {
 #' @noRd
 over_draws <- function(segments, draws, quantity, reduction = "none", seed = NULL, threads = NULL) {
   rows <- unlist(lapply(segments, `[[`, "rows"))
-  height <- if (is.list(reduction)) 3L else c(mean = 1L, none = nrow(draws))[[reduction]]
+  height <- reduced_height(reduction, nrow(draws))
   check_limit(as.double(height) * length(rows), "numbers", "numbers (draws times rows)")
   request <- list(
     predictor = list(
@@ -79,15 +101,32 @@ over_draws <- function(segments, draws, quantity, reduction = "none", seed = NUL
   if (is.unsorted(rows)) values[, order(rows), drop = FALSE] else values
 }
 
-#' A median and interval for each row
-#' @inheritParams over_draws
-#' @param level Number: the probability in the interval.
-#' @return A data frame of `estimate`, `lower` and `upper`. One draw gives no interval.
+#' Run a prediction that must hold every draw of its values at once
+#' @param entry Function: the core's entry point.
+#' @param request List with a `reduction`.
+#' @param draws,count Whole numbers: how many draws there are, and at most how many values in each.
+#' @inheritParams run_core
 #' @noRd
-interval_over_draws <- function(segments, draws, quantity, level, seed = NULL) {
-  reduction <- list(interval = check_number(level, "level", 0, 1))
-  values <- over_draws(segments, thin(draws), quantity, reduction, seed)
-  values[is.nan(values) | (nrow(draws) == 1L & row(values) > 1L)] <- NA
+reduced_values <- function(entry, request, draws, count, seed, threads = NULL) {
+  if (!identical(request$reduction, "mean")) {
+    check_limit(as.double(draws) * count, "numbers", "numbers (draws times rows)")
+  }
+  values <- if (count > 0L) run_core(entry, request, seed, threads, "Predicting") else double()
+  matrix(values, reduced_height(request$reduction, draws))
+}
+
+#' @inheritParams reduced_values
+#' @inheritParams over_draws
+#' @noRd
+reduced_height <- function(reduction, draws) {
+  if (is.list(reduction)) 3L else c(mean = 1L, none = draws)[[reduction]]
+}
+
+#' A data frame of `estimate`, `lower` and `upper`
+#' @param values Numeric matrix with those three rows.
+#' @noRd
+interval_table <- function(values) {
+  values[is.nan(values)] <- NA
   list2DF(list(estimate = values[1L, ], lower = values[2L, ], upper = values[3L, ]))
 }
 

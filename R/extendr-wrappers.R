@@ -34,7 +34,9 @@ core_shape_anova <- function(request, context) .Call(wrap__core_shape_anova, req
 core_shape_pca <- function(request, context) .Call(wrap__core_shape_pca, request, context)
 core_warp <- function(request, context) .Call(wrap__core_warp, request, context)
 
-core_mixing_limits <- function() .Call(wrap__core_mixing_limits)
 
 core_find_slips <- function(request, context) .Call(wrap__core_find_slips, request, context)
 core_copied_rows <- function(request, context) .Call(wrap__core_copied_rows, request, context)
+core_predict_mixture <- function(request, context) .Call(wrap__core_predict_mixture, request, context)
+core_fit_random <- function(request, context) .Call(wrap__core_fit_random, request, context)
+core_predict_random <- function(request, context) .Call(wrap__core_predict_random, request, context)

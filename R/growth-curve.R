@@ -13,6 +13,14 @@ builtin_curves <- list(
     label = "Gompertz",
     expression = quote(L * exp(-A * exp(-K * .age))),
     bounds = list(L = c(0, Inf), A = c(0, Inf), K = c(0, Inf))
+  ),
+  richards = list(
+    label = "Richards",
+    # The mean of a number and its size keeps the base from going negative before growth begins.
+    expression = quote(
+      L * ((1 + nu * A * exp(-K * .age) + abs(1 + nu * A * exp(-K * .age))) / 2)^(-1 / nu)
+    ),
+    bounds = list(L = c(0, Inf), A = c(0, Inf), K = c(0, Inf), nu = c(-Inf, Inf))
   )
 )
 
@@ -50,7 +58,7 @@ growth_curve <- function(curve, age = "age", columns = character()) {
       i = "Rename the parameter, or use {.fn bayes_nls} for a curve with more predictors."
     )
   }
-  check_parameter_names(parameters, c(mixture_results, "difference", "log_ratio"))
+  check_parameter_names(parameters, mixture_results)
   translate(expression, formula_leaves(symbols))
   list(
     label = deparse1(expression),
@@ -89,7 +97,12 @@ by_sex <- function(parameters, sexes = c("large", "small")) {
 #' @param ages Numeric vector: the sample's ages.
 #' @noRd
 asymptotes <- function(curve, draws, ages) {
-  sizes <- levels_off_at(curve, draws, ages)
+  check_levels_off(levels_off_at(curve, draws, ages))
+}
+
+#' @param sizes Numeric vector: each draw's asymptote, or `NaN`.
+#' @noRd
+check_levels_off <- function(sizes) {
   if (anyNA(sizes)) {
     abort(
       "no_asymptote",

@@ -4,8 +4,8 @@
 #' sex is unknown, or known for some or all of them.
 #'
 #' @section Methods:
-#' * `"mixture"`, the default, sums over each unknown sex, and weighs a population without dimorphism
-#'   against one with it. It needs no priors or starting values. [growth-model] describes it in full.
+#' * `"mixture"`, the default, sums over each unknown sex, and weighs [explanations()] without dimorphism
+#'   against those with it. It needs no priors or starting values. [growth-model] describes it in full.
 #' * `"split"` is the method of Campbell (2024). It fits one curve by least squares, calls the
 #'   specimens above it the larger sex and the rest the smaller, and gives each group a Bayesian
 #'   curve under the same priors. **It finds dimorphism in samples of one sex too**, because any
@@ -21,9 +21,23 @@
 #' | `"von_bertalanffy"` | `L * (1 - A * exp(-K * age))` |
 #' | `"logistic"` | `L / (1 + exp(q + k * age))` |
 #' | `"gompertz"` | `L * exp(-A * exp(-K * age))` |
+#' | `"richards"` | `L * (1 + nu * A * exp(-K * age))^(-1 / nu)` |
+#'
+#' Richards's curve is von Bertalanffy's at `nu = -1`, Gompertz's as `nu` nears 0, and the logistic at 1.
 #'
 #' Any other curve that levels off can be given as a formula, such as `~ top * age / (half + age)`,
 #' with the functions that [bayes_nls()] lists. Every name in it but the age's is a parameter.
+#'
+#' The default method reports each sex's parameters, as `L_large` and `L_small`. Where known sexes settle which is
+#' the larger, or most are known, they are `L_female` and `L_male`, and von Bertalanffy's curve adds `t0`, the age at
+#' size zero. A formula curve has each sex's parameters only where some sexes are known.
+#'
+#' @section Growth marks and recaptures:
+#' Name each row's animal in `individual`. Each animal then has one sex, and its own asymptote and rate, so the
+#' evidence counts animals rather than rows. [ranef()][individual-effects] gives each one's estimates.
+#'
+#' With `ages = "relative"`, only the differences in age within an animal are used. That suits bones whose early marks
+#' are lost, and tagged animals. See `vignette("growth-marks")`.
 #'
 #' @section Priors:
 #' For the split, `priors` may name the curve's parameters and `sigma`. Both groups get the same
@@ -46,6 +60,15 @@
 #'   follows the paper: no for the logistic curve, and yes otherwise.
 #' @param start Named list of numbers: a guess at some parameters, should a curve fail to start.
 #' @param screen Flag: refuse values that look misrecorded? See `?"data-input"`.
+#' @param individual Column of `data`, bare or quoted, or a vector: each row's animal. This and the arguments after
+#'   it are for the default method.
+#' @param ages String: `"relative"` if each animal's first age is unknown.
+#' @param age_error Number, or column of `data`: the standard deviation of each age.
+#' @param precision Number: the step to which sizes were rounded. By default it is read from the sizes, along with
+#'   any heaping on coarser steps.
+#' @param covariates One-sided formula, such as `~ lake + year`, of things that multiply size in both sexes alike.
+#'   Each `effect_` is on log size, and the curves are those at the covariates' means.
+#' @param seasonal Flag: does growth quicken and slow within each year? Ages must then be in years, with fractions.
 #' @inheritParams sampler-settings
 #' @return A list of class `dimorphia_growth`. [dimorphism()] and [sex_ratio()] give the answers. See
 #'   also [predict.dimorphia_growth()], [plot.dimorphia_growth()], [curve-methods] and [curve-draws].
@@ -78,9 +101,15 @@ growth_dimorphism <- function(
   chains = 4,
   draws = 1000,
   warmup = 200,
-  target_accept = if (method == "mixture") 0.9 else 0.8,
+  target_accept = 0.8,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  individual = NULL,
+  ages = c("absolute", "relative"),
+  age_error = NULL,
+  precision = NULL,
+  covariates = NULL,
+  seasonal = FALSE
 ) {
   check_formula(formula, "mass ~ age")
   check_data(data)
@@ -88,26 +117,33 @@ growth_dimorphism <- function(
     # Its names are parameters, which must not draw in objects from the workspace.
     environment(curve) <- baseenv()
   }
-  origin <- record_inputs(match.call(), list(sex = rlang::enquo(sex)), names(data))
+  origin <- record_inputs(
+    match.call(),
+    rlang::enquos(sex = sex, individual = individual, age_error = age_error),
+    names(data)
+  )
   formula <- origin$inputs$formula
   method <- check_choice(method, "method", c("mixture", "split", "least_squares"))
+  settings <- list(
+    relative = check_choice(ages, "ages", c("absolute", "relative")) == "relative",
+    seasonal = check_flag(seasonal, "seasonal"),
+    precision = precision
+  )
   check_method_arguments(method, priors, scatter_by_sex)
+  check_mixture_arguments(method, origin$inputs, settings)
   sampling <- check_sampling(chains, draws, warmup, target_accept)
   curve <- growth_curve(curve, deparse1(formula[[3L]]), names(data))
   start <- check_start(start, curve$parameters)
-  sample <- growth_sample(formula, data, origin$inputs$sex, female, check_flag(screen, "screen"))
-  check_growth_sample(sample$data, curve)
-  if (screen) {
+  sample <- growth_sample(origin$inputs, data, female, settings, check_flag(screen, "screen"))
+  check_growth_sample(sample$data, curve, settings)
+  if (screen && !settings$relative) {
     sizes <- sample$data$.response
     screen_curve(sizes, sample$data$.age, deparse1(formula[[2L]]), method == "mixture", sample$rows)
   }
 
   result <- switch(
     method,
-    mixture = with_sex_probabilities(
-      fit_mixture(sample$data, curve, priors, start, sampling, threads),
-      threads
-    ),
+    mixture = fit_mixture(sample, curve, priors, start, settings, sampling, threads),
     split = fit_split(sample$data, curve, priors, scatter_by_sex, start, sampling, threads),
     least_squares = fit_least_squares(sample$data, curve, start)
   )
@@ -129,7 +165,7 @@ refit_plan.dimorphia_growth <- function(object, formula, changed) {
 from_format_1.dimorphia_growth <- function(fit) {
   variables <- list(.response = fit$variables$size, .age = fit$variables$age)
   fit$blueprint <- recover_blueprint(variables, environment(fit$formula), c("size", "number"))
-  fit
+  with_explanations(fit)
 }
 
 #' @export
@@ -137,20 +173,39 @@ prior_draws.dimorphia_growth <- function(fit) {
   if (fit$method != "mixture") {
     return(regression_prior_draws(fit, split_terms(fit$model, fit$curve)))
   }
-  sample_mixture(
-    fit$data,
-    fit$curve,
-    fit$priors,
-    fit$start,
-    prior_sampling,
-    NULL,
-    TRUE
-  )$posterior$draws
+  check_current_model(fit)
+  report <- sample_mixture(replace(fit$model$request, "prior_only", TRUE), fit$data)$averaged
+  do.call(cbind, stats::setNames(report$columns, report$names))
 }
 
 #' @export
-model_segments.dimorphia_growth <- function(fit, data) {
-  growth_segments(fit$model, data)
+fit_values.dimorphia_growth <- function(fit, ...) {
+  mixture_values(fit, ...)
+}
+
+#' Refuse the default model's arguments where they can't be used
+#' @param inputs List from `record_inputs()`.
+#' @inheritParams fit_mixture
+#' @inheritParams growth_dimorphism
+#' @noRd
+check_mixture_arguments <- function(method, inputs, settings) {
+  given <- c(
+    individual = !is.null(given_variable(inputs, "individual")),
+    ages = settings$relative,
+    age_error = !is.null(given_variable(inputs, "age_error")),
+    precision = !is.null(settings$precision),
+    covariates = !is.null(inputs[["covariates"]]),
+    seasonal = settings$seasonal
+  )
+  if (method != "mixture" && any(given)) {
+    abort("argument", "Only the default method takes {.arg {names(which(given))}}.")
+  }
+  if (settings$relative && (!given[["individual"]] || settings$seasonal)) {
+    abort(
+      "argument",
+      "{.code ages = \"relative\"} needs {.arg individual}, and can't be {.arg seasonal}."
+    )
+  }
 }
 
 #' Refuse arguments that the method would ignore
@@ -173,7 +228,7 @@ check_method_arguments <- function(method, priors, scatter_by_sex) {
   }
 }
 
-#' The segments of a growth model: see `model_segments()`
+#' The segments of a published method's model: see `new_segment()`
 #'
 #' Every segment mixes the larger sex's curve with the smaller's, in the share that its rows call for.
 #'

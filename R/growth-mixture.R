@@ -1,253 +1,280 @@
-# The first columns that Rust gives, in its order.
+# The names that the default model's results take, which a curve's parameters can't.
 mixture_results <- c(
   "ratio",
+  "difference",
+  "log_ratio",
   "dimorphic",
   "female_larger",
   "share_large",
+  "share_heaped",
   "sigma",
   "power",
   "skew",
-  "df"
+  "tail",
+  "df",
+  "sd_size",
+  "sd_rate",
+  "cor_size_rate",
+  "sd_first_age",
+  "season_amplitude",
+  "season_peak"
 )
 
-# The priors of the sexes' difference and share, which the comparison of known sexes uses too.
-sex_priors <- function() {
-  list(log_ratio = prior_student_t(5, 0, 0.3, lower = 0), share_large = prior_beta(8, 8))
+# The prior of the sexes' difference, which the comparison of known sexes uses too.
+log_ratio_prior <- function() {
+  prior_student_t(5, 0, 0.3, lower = 0)
 }
 
 #' The default method
-
+#' @param sample List from `with_sexes()`.
+#' @param settings List of any of `precision`, `relative` and `seasonal`.
 #' @inheritParams fit_split
 #' @noRd
-fit_mixture <- function(data, curve, priors, start, sampling, threads) {
+fit_mixture <- function(sample, curve, priors, start, settings, sampling, threads) {
   bounds <- c(curve$bounds, list(log_ratio = positive, share_large = c(0, 1)))
   if (identical(curve$builtin, "logistic")) {
     bounds$k <- c(-Inf, 0)
   }
   priors <- check_priors(priors, bounds)
-  result <- sample_mixture(data, curve, priors, start, sampling, threads)
+  data <- sample$data
+  if (!is.null(settings$precision)) {
+    settings$precision <- check_number(settings$precision, "precision", 0, max(data$.response))
+  }
+  check_limit(100 * sampling$chains * sampling$draws, "numbers", "numbers in the draws")
+  request <- mixture_request(curve, priors, start, sampling, settings)
+  result <- sample_mixture(request, data, threads)
 
+  table <- list2DF(result$explanations)
   any_known <- !all(is.na(data$sex))
-  hypotheses <- hypothesis_table(result$hypotheses, any_known)
-  dimorphic <- hypotheses$dimorphic
-  odds <- exp(hypotheses$log_evidence[dimorphic] - max(hypotheses$log_evidence[dimorphic]))
-  fields <- list(
-    model = mixture_model(curve, result, any_known),
+  evidence <- (log(table$prior) + table$log_evidence)[table$dimorphic]
+  odds <- exp(evidence - max(evidence))
+  table$female_larger[!any_known | !table$dimorphic] <- NA
+  curves <- lapply(result$averaged$curves, str2lang)
+  fit <- list(
+    model = list(
+      request = request,
+      frame = result$frame,
+      state = result$averaged$state,
+      curves = list(large = curves[[1L]], small = curves[[2L]]),
+      female_larger = if (any_known) quote(female_larger)
+    ),
     priors = priors,
-    hypotheses = hypotheses,
+    hypotheses = table,
+    precision = unlist(result$frame$steps),
     p_dimorphic = result$p_dimorphic,
     p_misfit = result$p_misfit,
-    p_female_larger = sum(odds * hypotheses$female_larger[dimorphic]) / sum(odds)
+    p_female_larger = sum(odds * table$female_larger[table$dimorphic]) / sum(odds),
+    data = data
   )
-  posterior <- result$posterior
-  posterior$draws <- mixture_draws(posterior$draws, curve, data$.age, any_known)
-  posterior$health <- result$health
-  list(data = data, fields = fields, posterior = posterior)
-}
-
-#' Add each specimen's probabilities to the data
-#' @param result List from `fit_mixture()`.
-#' @param threads Whole number or `NULL`.
-#' @noRd
-with_sex_probabilities <- function(result, threads) {
-  found <- sex_probabilities(result$fields$model, result$posterior$draws, result$data, threads)
-  result$data[names(found)] <- found
-  result
+  tabulate <- function(report) {
+    mixture_draws(report, curve, sample$covariates$names, names_sexes(fit))
+  }
+  fit$draws <- tabulate(result$averaged)
+  fit$if_dimorphic <- tabulate(result$if_dimorphic)
+  data[c("p_larger", "p_female")] <- sex_probabilities(fit, threads = threads)
+  fit$data <- data
+  fit["individuals"] <- list(if (has_individuals(data)) individual_table(fit, threads = threads))
+  posterior <- list(
+    draws = fit$draws,
+    sampler = c(sampling[c("chains", "draws")], result["effective_size"])
+  )
+  compared <- grepl("^(ratio|difference|log_ratio|size_large|size_small)$", colnames(fit$draws)) |
+    colnames(fit$draws) %in% colnames(signed_indices(0))
+  fit$if_dimorphic <- fit$if_dimorphic[, colnames(fit$draws)[compared], drop = FALSE]
+  list(data = data, fields = fit[setdiff(names(fit), c("data", "draws"))], posterior = posterior)
 }
 
 #' The mixture's settings as Rust reads them
-#' @inheritParams fit_split
-#' @param prior_only Flag: leave the likelihood out?
+#' @inheritParams fit_mixture
 #' @noRd
-mixture_request <- function(curve, priors, start, sampling, prior_only = FALSE) {
-  priors <- c(priors, sex_priors())
+mixture_request <- function(curve, priors, start, sampling, settings = list()) {
   list(
     curve = curve_request(curve, start),
     priors = lapply(priors[curve$parameters], prior_request),
-    log_ratio = prior_request(priors[["log_ratio"]]),
+    log_ratio = prior_request(priors[["log_ratio"]] %||% log_ratio_prior()),
     share_large = prior_request(priors[["share_large"]]),
-    sampling = sampling,
-    prior_only = prior_only
+    precision = settings$precision,
+    relative = isTRUE(settings$relative),
+    seasonal = isTRUE(settings$seasonal),
+    draws = sampling$chains * sampling$draws,
+    prior_only = FALSE
   )
 }
 
-#' Rust's fit, with its `posterior` unpacked
-#' @inheritParams mixture_request
+#' Rust's fit
+#' @param request List from `mixture_request()`.
 #' @inheritParams fit_split
 #' @noRd
-sample_mixture <- function(
-  data,
-  curve,
-  priors,
-  start,
-  sampling,
-  threads = NULL,
-  prior_only = FALSE
-) {
-  request <- list(
-    mixture = mixture_request(curve, priors, start, sampling, prior_only),
-    sample = sample_request(data)
-  )
-  result <- run_core(
-    core_fit_mixture,
-    request,
-    draw_seed(),
-    threads,
-    "Sampling",
-    curve_failures,
-    list(whom = "the whole sample")
-  )
-  each_sex <- function(names) c(by_sex(names, "large"), by_sex(names, "small"))
-  columns <- c(
-    mixture_results,
-    shared_terms(curve),
-    each_sex(c(".size", ".shift", ".stretch")),
-    if (!is.null(curve$builtin)) each_sex(curve$parameters)
-  )
-  result$posterior <- unpack_posterior(result$posterior, columns, sampling)
-  result
+sample_mixture <- function(request, data, threads = NULL) {
+  request <- list(mixture = request, sample = sample_request(data))
+  about <- list(whom = "the whole sample")
+  run_core(core_fit_mixture, request, draw_seed(), threads, "Sampling", curve_failures, about)
 }
 
-#' The columns for the population's curve. A built-in curve's are in standard units, and so hidden
+#' A matrix of draws, in the order in which users read them
+#' @param report List that Rust gives.
 #' @param curve List from `growth_curve()`.
+#' @param covariates Character vector: the columns of their model matrix.
+#' @param names_sexes Flag: are the sexes called female and male?
 #' @noRd
-shared_terms <- function(curve) {
-  paste0(if (!is.null(curve$builtin)) ".", curve$parameters)
-}
-
-#' The model that `growth_segments()` reads
-#' @param curve List from `growth_curve()`.
-#' @param result List from `sample_mixture()`.
-#' @param any_known Flag: is any specimen's sex known?
-#' @noRd
-mixture_model <- function(curve, result, any_known) {
-  shared <- lapply(stats::setNames(shared_terms(curve), curve$parameters), as.name)
-  own_curve <- function(sex) {
-    own <- lapply(by_sex(c(".size", ".shift", ".stretch"), sex), as.name)
-    age <- bquote(.(own[[2L]]) + .(own[[3L]]) * .age)
-    call("*", own[[1L]], replace_names(curve$expression, c(shared, .age = age)))
+mixture_draws <- function(report, curve, covariates, names_sexes) {
+  rest <- stats::setNames(report$columns, report$names)
+  levels <- stats::setNames(report$levels, by_sex(".level"))
+  check_levels_off(levels[[1L]])
+  compared <- list(difference = levels[[1L]] - levels[[2L]], ratio = report$ratio)
+  own <- if (all(lengths(report$by_sex) > 0L)) {
+    lapply(report$by_sex, stats::setNames, curve$parameters)
   }
-  list(
-    curves = list(large = own_curve("large"), small = own_curve("small")),
-    sigmas = list(large = quote(sigma), small = quote(sigma)),
-    share = quote(share_large),
-    female_larger = if (any_known) quote(female_larger),
-    noise = list(
-      df = quote(df),
-      skew = quote(skew),
-      power = quote(power),
-      reference = result$reference,
-      floor = result$floor
-    )
+  if (names_sexes && !is.null(own)) {
+    either <- function(first, second) ifelse(rest$female_larger == 1, first, second)
+    own <- list(Map(either, own[[1L]], own[[2L]]), Map(either, own[[2L]], own[[1L]]))
+    if (identical(curve$builtin, "von_bertalanffy")) {
+      own <- lapply(own, function(sex) c(sex, list(t0 = log(sex$A) / sex$K)))
+    }
+  }
+  sexes <- if (names_sexes) c("female", "male") else c("large", "small")
+  parameters <- c(
+    if (is.null(curve$builtin)) {
+      stats::setNames(report$population, curve$parameters[seq_along(report$population)])
+    },
+    stats::setNames(
+      as.list(rbind(own[[1L]], own[[2L]])),
+      by_sex(names(own[[1L]]), sexes)[seq_len(2L * length(own[[1L]]))]
+    ),
+    stats::setNames(report$slopes, sprintf("effect_%s", covariates))
   )
+  if (!identical(curve, flat_curve)) {
+    return(do.call(cbind, c(parameters, rest, compared, levels)))
+  }
+  sizes <- c(list(log_ratio = log(report$ratio)), stats::setNames(levels, by_sex("size")))
+  signed <- if (!is.null(rest$female_larger)) {
+    list(signed_indices(sizes$log_ratio * (1 - 2 * rest$female_larger)))
+  }
+  do.call(cbind, c(rev(compared), sizes, signed, parameters, rest, levels))
 }
 
-#' The draws in the order in which users read them, with the asymptotes compared
-#' @param draws Numeric matrix from `sample_mixture()`.
-#' @param ages Numeric vector: the sample's ages.
-#' @inheritParams mixture_model
-#' @noRd
-mixture_draws <- function(draws, curve, ages, any_known) {
-  shared <- draws[, shared_terms(curve), drop = FALSE]
-  level <- if (is.null(curve$builtin)) asymptotes(curve, shared, ages) else shared[, 1L]
-  columns <- c(
-    if (is.null(curve$builtin)) curve$parameters else by_sex(curve$parameters),
-    "sigma",
-    "power",
-    "skew",
-    "df",
-    "share_large",
-    "dimorphic",
-    if (any_known) "female_larger",
-    grep("^[.]", colnames(draws), value = TRUE)
-  )
-  draws <- draws[, unique(columns)]
-  with_dimorphism(draws, level * draws[, ".size_large"], level * draws[, ".size_small"])
-}
+# Adults' one parameter is in standard units, and so hidden. Rust knows a flat curve by its formula.
+flat_curve <- list(expression = quote(.centre), parameters = ".centre", bounds = list())
 
-#' @param hypotheses List that Rust gives.
-#' @param any_known Flag: is any specimen's sex known?
+#' Ask the default model about some rows: see `fit_values()`
+#'
+#' Beside the usual quantities, it has `"sex"`, `"effects"` and `"own_size"`: see growth/predict.rs. Fits by the
+#' published methods, and those saved under format 1, are regressions on each sex's curve.
+#'
+#' @inheritParams fit_values
+#' @param own Data frame of `.individual` and `.age`, for `"own_size"`.
 #' @noRd
-hypothesis_table <- function(hypotheses, any_known) {
-  hypotheses$female_larger[!any_known | !hypotheses$dimorphic] <- NA
-  list2DF(hypotheses)
+mixture_values <- function(
+  fit,
+  quantity,
+  reduction = "none",
+  data = NULL,
+  draws = fit$draws,
+  seed = NULL,
+  threads = NULL,
+  own = NULL
+) {
+  model <- fit$model
+  if (is.null(model$frame)) {
+    return(over_draws(
+      growth_segments(model, data %||% fit$data),
+      draws,
+      quantity,
+      reduction,
+      seed,
+      threads
+    ))
+  }
+  rows <- data %||% fit$data
+  if (has_individuals(fit$data) && !has_individuals(rows)) {
+    rows$.individual <- factor(seq_len(nrow(rows)))
+  }
+  if (is.null(rows$.response) && model$request$relative) {
+    # Ages without sizes are ages on the population's curve.
+    model$frame[c("clock_sizes", "clock_ages")] <- list(list())
+    rows$.age <- rows$.age + model$frame$origin * model$frame$span
+    draws[, ".sd_offset"] <- 0
+  }
+  absent <- !covariate_columns(fit$data) %in% names(rows)
+  rows[covariate_columns(fit$data)[absent]] <- model$frame$centres[absent]
+  if (is.null(rows$.age_error) && !is.null(fit$data$.age_error)) {
+    rows$.age_error <- stats::median(fit$data$.age_error)
+  }
+  request <- list(
+    mixture = model$request,
+    frame = model$frame,
+    sample = sample_request(rows),
+    is_fitted = is.null(data),
+    states = t(draws[, model$state, drop = FALSE]),
+    quantity = quantity,
+    reduction = reduction,
+    animals = as.integer(own$.individual) - 1L,
+    ages = as.double(own$.age)
+  )
+  count <- if (quantity %in% c("effects", "log_likelihood") && has_individuals(rows)) {
+    3 * nlevels(rows$.individual)
+  } else {
+    nrow(own %||% rows)
+  }
+  reduced_values(core_predict_mixture, request, nrow(draws), count, seed, threads)
 }
 
 #' Each specimen's probability of being the larger sex, and of being female
-#' @param model List that `growth_segments()` reads.
-#' @param draws Numeric matrix.
-#' @param data Data frame with `.age`, `.response` and perhaps `sex`.
+#' @param fit A growth fit, or a mixture of adults.
+#' @param data Data frame laid out as `fit$data`, or `NULL` for the rows fitted.
 #' @param threads Whole number or `NULL`.
 #' @noRd
-sex_probabilities <- function(model, draws, data, threads = NULL) {
-  draws <- thin(draws)
+sex_probabilities <- function(fit, data = NULL, threads = NULL) {
+  rows <- data %||% fit$data
+  found <- if (nrow(rows) == 0L) {
+    matrix(0, 0L, 2L)
+  } else if (is.null(fit$model$frame)) {
+    segment_probabilities(fit$model, thin(fit$draws), rows)
+  } else {
+    units <- matrix(
+      mixture_values(fit, "sex", "mean", data, thin(fit$draws, 500L), threads = threads),
+      ncol = 2L
+    )
+    units[if (has_individuals(rows)) as.integer(rows$.individual) else TRUE, , drop = FALSE]
+  }
+  found[!is.na(rows$sex), 2L] <- rows$sex[!is.na(rows$sex)] == "F"
+  list(
+    p_larger = pmin(found[, 1L], 1),
+    p_female = pmin(found[, 2L], if (is.null(fit$model$female_larger)) NA else 1)
+  )
+}
+
+#' The same as a matrix, for a model that `growth_segments()` reads
+#' @param model List.
+#' @param draws Numeric matrix.
+#' @inheritParams sex_probabilities
+#' @noRd
+segment_probabilities <- function(model, draws, data) {
   flag <- function(expression) {
-    rep_len(eval(expression, as.data.frame(draws), baseenv()), nrow(draws))
+    rep_len(eval(expression, as.data.frame(draws), baseenv()), nrow(draws)) == 1
   }
   dimorphic <- flag(if ("dimorphic" %in% colnames(draws)) quote(dimorphic) else 1)
-  female_first <- flag(if (is.null(model$female_larger)) 1 else model$female_larger)
+  female_first <- flag(model$female_larger %||% 1)
   segments <- growth_segments(model, data)
-  p_larger <- p_female <- 0
-  for (rows in split(seq_len(nrow(draws)), 2L * as.integer(dimorphic) + as.integer(female_first))) {
-    first <- drop(over_draws(
-      segments,
-      draws[rows, , drop = FALSE],
-      "membership",
-      "mean",
-      threads = threads
-    ))
-    weight <- length(rows) / nrow(draws)
+  part <- function(rows) {
+    first <- drop(over_draws(segments, draws[rows, , drop = FALSE], "membership", "mean"))
     # Without dimorphism, neither sex is the larger.
-    p_larger <- p_larger +
-      weight * if (dimorphic[[rows[[1L]]]] == 1) first else rep(0.5, length(first))
-    p_female <- p_female + weight * if (female_first[[rows[[1L]]]] == 1) first else 1 - first
+    larger <- if (dimorphic[[rows[[1L]]]]) first else 0.5
+    length(rows) /
+      nrow(draws) *
+      cbind(larger, if (female_first[[rows[[1L]]]]) first else 1 - first, deparse.level = 0L)
   }
-  p_female[!is.na(data$sex)] <- data$sex[!is.na(data$sex)] == "F"
-  list(
-    p_larger = pmin(p_larger, 1),
-    p_female = pmin(p_female, if (is.null(model$female_larger)) NA else 1)
-  )
+  Reduce(`+`, lapply(split(seq_len(nrow(draws)), 2L * dimorphic + female_first), part))
 }
 
-#' The text of every prior of the default model. Those that users can't set are the core's
-#' @param fit A fit by the default method.
-#' @param curve Character vector: the priors of the population's curve.
+#' The indices that say which sex is the larger, as the columns of a matrix
+#' @param log_ratio Numeric vector: the log of male over female.
 #' @noRd
-mixture_priors <- function(fit, curve) {
-  given <- vapply(c(fit$priors, sex_priors()), format, "")
-  c(
-    dimorphic = "probability 0.5",
-    given[!duplicated(names(given))],
-    curve,
-    sigma = "lognormal(log(0.12 of the geometric mean size), 1)",
-    power = "beta(0.5, 0.5) stretched from -0.2 to 1.2",
-    skew = "normal(0, 0.3) from -0.9 to 0.9",
-    `1 / df` = "beta(0.7, 2.5) stretched from 0.005 to 0.5"
-  )
-}
-
-#' @export
-priors_used.dimorphia_growth <- function(fit) {
-  if (fit$method != "mixture") {
-    return(NextMethod())
-  }
-  unset <- setdiff(fit$curve$parameters, names(fit$priors))
-  curve <- if (is.null(fit$curve$builtin) || length(unset) < length(fit$curve$parameters)) {
-    vague <- "vague, around its least-squares estimate"
-    stats::setNames(rep(vague, length(unset)), unset)
-  } else {
-    c(
-      `log old size` = "normal(log of the oldest sixth's mean size, 1)",
-      `logit young over old` = if (fit$curve$builtin == "von_bertalanffy") {
-        "normal(-0.75, 1.5)"
-      } else {
-        "normal(-1.5, 3)"
-      },
-      `log rate` = "normal(log(3), 1), over the span of ages"
-    )
-  }
-  mixture_priors(
-    fit,
-    c(curve, `delay and slowing` = "normal(log_ratio, log_ratio), wider if sexes are known")
+signed_indices <- function(log_ratio) {
+  cbind(
+    male_over_female = exp(log_ratio),
+    log_male_over_female = log_ratio,
+    mean_distance_index = -100 * expm1(-log_ratio),
+    lovich_gibbons = -sign(log_ratio) * expm1(abs(log_ratio))
   )
 }

@@ -5,11 +5,12 @@
 #'
 #' With a fit in `like`, each sample comes from one of its posterior draws: ages are resampled from
 #' the specimens', one sex follows the smaller sex's curve, the other is `ratio` times as large at
-#' every age, and both scatter as the fit's sexes do. The samples are fitted with its curve and
-#' priors. Without a fit, samples come from [simulate_growth()].
+#' every age, and both scatter as the fit's sexes do. If the fit has individuals, whole animals' ages are
+#' resampled, and `n` counts animals. The samples are fitted with its model. Without a fit, samples come from
+#' [simulate_growth()]: with several `marks` they are fitted by individual, and with `lost` marks by relative age.
 #'
-#' A study needs less precision from each fit than a report does, so its chains are fewer and
-#' shorter by default. It runs on threads, or on the workers of a `future::plan()`: see [studies].
+#' A study needs less precision from each fit than a report does, so it takes fewer draws by
+#' default. It runs on threads, or on the workers of a `future::plan()`: see [studies].
 #'
 #' @param like A fit from [growth_dimorphism()] by the default method, or `NULL`.
 #' @param n Vector of whole numbers: sample sizes. The default is that of `like`, or 50 and 100.
@@ -27,7 +28,7 @@
 #'   * `estimate`, `lower` and `upper`: the medians of the samples' own;
 #'   * `samples`: how many were fitted. These shares are of them;
 #'   * `failed`: how many could not be fitted, which also gives a warning;
-#'   * `diverged`: how many of those fitted had a divergent draw.
+#'   * `poorly_sampled`: how many of those fitted fell far short of the effective sample size sought.
 #' @examples
 #' fit <- growth_dimorphism(length ~ age, alligators)
 #' # Use a few hundred samples for figures to publish.
@@ -80,11 +81,14 @@ growth_power <- function(
   check_limit(samples * sum(as.double(cells$n)), "numbers", "simulated specimens")
 
   cell <- rep(seq_len(nrow(cells)), each = samples)
-  mixture <- mixture_request(design$curve, design$priors, design$start, sampling)
+  mixture <- mixture_request(design$curve, design$priors, design$start, sampling, design$settings)
   work <- verdict_work(design$simulate, cells$n[cell], cells[[2L]][cell], sexed, mixture)
   verdicts <- run_study(length(cell), work, threads, "Fitting samples", uses = list(...))
   warn_of_failures(verdicts, "samples could not be fitted", "failed_samples")
-  table <- cbind(cells, do.call(rbind, Map(tally_verdicts, split(verdicts, cell), cells$ratio)))
+  table <- cbind(
+    cells,
+    do.call(rbind, Map(tally_verdicts, split(verdicts, cell), cells$ratio, mixture$draws))
+  )
   rownames(table) <- NULL
   structure(table, class = c("dimorphia_power", "data.frame"))
 }
@@ -98,7 +102,9 @@ growth_power <- function(
 verdict_work <- function(simulate, n, values, sexed, mixture) {
   draw <- function(index) {
     data <- simulate(n[[index]], values[[index]])
-    data$sex[seq_along(data$sex) > round(sexed * length(data$sex))] <- NA
+    data$sex[
+      as.integer(data$.individual %||% seq_len(nrow(data))) > round(sexed * n[[index]])
+    ] <- NA
     list(sample = sample_request(data), seed = draw_seed())
   }
   # A worker gets values, not promises that refer to the caller's variables.
@@ -144,14 +150,15 @@ simulated_design <- function(effect, arguments) {
     curve = curve,
     priors = list(),
     start = list(),
+    settings = list(relative = isTRUE(settings$lost > 0)),
     n = c(50L, 100L),
     sexed = 0,
     truths = data.frame(effect = effect, ratio = vapply(effect, true_ratio, 1)),
     simulate = function(n, effect) {
-      stats::setNames(
-        do.call("simulate_growth", c(list(n, effect), settings)),
-        c(".age", ".response", "sex")
-      )
+      data <- do.call("simulate_growth", c(list(n, effect), settings))
+      rows <- data.frame(.age = data$age, .response = data$size, sex = data$sex)
+      rows$.individual <- if (!is.null(data$individual)) factor(data$individual)
+      rows
     }
   )
 }
@@ -170,32 +177,28 @@ fitted_design <- function(fit, ratio) {
   if (any(ratio < 1)) {
     abort("argument", "{.arg ratio} is the larger sex over the smaller, so it must be at least 1.")
   }
+  check_current_model(fit)
+  animals <- split(seq_len(nobs(fit)), fit$data$.individual %||% seq_len(nobs(fit)))
   simulate <- function(n, ratio) {
-    model <- fit$model
-    model$curves$large <- base::call("*", ratio, model$curves$small)
     draw <- fit$draws[sample.int(nrow(fit$draws), 1L), , drop = FALSE]
-    data <- list2DF(list(
-      .age = fit$data$.age[sample.int(nobs(fit), n, TRUE)],
-      is_large = sample.int(n) > n / 2
-    ))
-    data$.response <- positive_draws(n, function(rows) {
-      over_draws(
-        growth_segments(model, data[rows, ]),
-        draw,
-        "response",
-        seed = draw_seed(),
-        threads = 1L
-      )
-    })
-    data$sex <- ifelse(data$is_large, "M", "F")
+    second <- draw[, c(".size_2", ".shift_2", ".stretch_2")]
+    draw[, c(".size_1", ".shift_1", ".stretch_1", ".female_first")] <- c(c(ratio, 1, 1) * second, 0)
+    chosen <- animals[sample.int(length(animals), n, TRUE)]
+    data <- fit$data[unlist(chosen), ]
+    data$sex <- rep(ifelse(sample.int(n) > n / 2, "M", "F"), lengths(chosen))
+    data$.individual <- if (has_individuals(data)) factor(rep(seq_len(n), lengths(chosen)))
+    sizes <- drop(mixture_values(fit, "response", "none", data, draw, draw_seed(), 1L))
+    # The model's scatter can reach below zero, where no size does.
+    data$.response <- pmax(sizes, min(fit$data$.response) / 2)
     data
   }
   list(
     curve = fit$curve,
     priors = fit$priors,
     start = fit$start,
-    n = nobs(fit),
-    sexed = mean(!is.na(fit$data$sex)),
+    settings = fit$model$request[c("precision", "relative", "seasonal")],
+    n = length(animals),
+    sexed = mean(!is.na(animal_sexes(fit))),
     truths = data.frame(ratio = ratio),
     simulate = simulate
   )
@@ -204,8 +207,9 @@ fitted_design <- function(fit, ratio) {
 #' One row of a study's table
 #' @param verdicts List that Rust gives, for one combination.
 #' @param truth Number: the true ratio.
+#' @param draws Whole number of draws in each fit.
 #' @noRd
-tally_verdicts <- function(verdicts, truth) {
+tally_verdicts <- function(verdicts, truth, draws) {
   fitted <- verdicts[!are_failures(verdicts)]
   ratio <- vapply(fitted, `[[`, numeric(3L), "ratio")
   share <- function(x) if (length(x) > 0L) mean(x) else NA_real_
@@ -217,11 +221,11 @@ tally_verdicts <- function(verdicts, truth) {
     upper = stats::median(ratio[3L, ]),
     samples = length(fitted),
     failed = length(verdicts) - length(fitted),
-    diverged = sum(vapply(fitted, `[[`, TRUE, "diverged"))
+    poorly_sampled = sum(vapply(fitted, `[[`, 1, "effective_size") < draws / 10)
   )
 }
 
 #' @export
 glance.dimorphia_power <- function(x, ...) {
-  glance_row(x, cells = nrow(x), lapply(x[c("samples", "failed", "diverged")], sum))
+  glance_row(x, cells = nrow(x), lapply(x[c("samples", "failed", "poorly_sampled")], sum))
 }

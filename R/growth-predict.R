@@ -2,8 +2,10 @@
 #'
 #' @param object,x A fit from [growth_dimorphism()].
 #' @param newdata Data frame with the fit's age column, and its size column too for `type = "sex"`.
-#'   Its specimens are taken to be of unknown sex. `NULL` stands for the data that were fitted.
-#' @param type String: `"size"` for each sex's curve, or `"sex"` for each specimen's probabilities.
+#'   Its specimens are taken to be of unknown sex. Rows that name one animal are judged together. Without any
+#'   of the covariates, they stand at the covariates' means. `NULL` stands for the data that were fitted.
+#' @param type String: `"size"` for each sex's curve, `"sex"` for each specimen's probabilities, or `"individual"` for
+#'   each fitted animal's own curve.
 #' @param level Number: the probability in the interval.
 #' @param data Data frame that was fitted, to keep its other columns, or `NULL` for the ages and sizes alone.
 #' @param ... Must be empty.
@@ -16,7 +18,10 @@
 #'   being the larger sex, and tends to a half as the evidence of dimorphism fades. `p_female` is `NA`
 #'   unless some sexes were known. A published method gives its own specimens 0 or 1.
 #'
-#'   `augment()` gives the data with these two as `.p_larger` and `.p_female`. Rows with missing
+#'   For `type = "individual"`, a data frame of `individual`, `age`, `estimate`, `lower` and `upper`. Relative
+#'   ages are as they were recorded here, and on the population's curve for `type = "size"`.
+#'
+#'   `augment()` gives the data with the probabilities as `.p_larger` and `.p_female`. Rows with missing
 #'   values give `NA` throughout. Results come from up to 4,000 evenly spaced draws.
 #' @examples
 #' fit <- growth_dimorphism(length ~ age, alligators)
@@ -27,28 +32,61 @@
 predict.dimorphia_growth <- function(
   object,
   newdata = NULL,
-  type = c("size", "sex"),
+  type = c("size", "sex", "individual"),
   level = 0.95,
   ...
 ) {
   check_no_dots(...)
-  type <- check_choice(type, "type", c("size", "sex"))
-  data <- growth_newdata(object, newdata, with_size = type == "sex")
-  rows <- which(stats::complete.cases(data[intersect(c(".age", ".response"), names(data))]))
+  type <- check_choice(type, "type", c("size", "sex", "individual"))
+  if (type == "individual") {
+    check_individuals(object)
+  }
+  data <- growth_newdata(object, newdata, type)
+  if (type == "sex" && is.null(newdata)) {
+    return(data[c("p_larger", "p_female")])
+  }
+  rows <- which(!has_gaps(data[startsWith(names(data), ".")]))
+  complete <- data[rows, , drop = FALSE]
   if (type == "sex") {
-    if (is.null(newdata)) {
-      return(data[c("p_larger", "p_female")])
-    }
-    probabilities <- sex_probabilities(object$model, object$draws, data[rows, , drop = FALSE])
-    return(pad_rows(probabilities, rows, nrow(data)))
+    return(pad_rows(sex_probabilities(object, droplevels(complete)), rows, nrow(data)))
+  }
+  if (type == "individual") {
+    sizes <- pad_rows(own_sizes(object, complete, level), rows, nrow(data))
+    return(data.frame(individual = as.character(data$.individual), age = data$.age, sizes))
+  }
+  if (is.null(newdata)) {
+    data$.age <- aligned_ages(object, data)
   }
   curves <- sex_curves(object)
-  ages <- unique(data$.age[rows])
-  sizes <- lapply(names(curves), function(sex) {
-    size <- lapply(at_ages(object, curves[[sex]], ages, level), `[`, match(data$.age, ages))
-    list2DF(c(list(age = data$.age, sex = rep(sex, nrow(data))), size))
-  })
-  do.call(rbind, sizes)
+  along <- function(sex) {
+    sizes <- pad_rows(
+      sex_sizes(object, curves[[sex]], data[rows, , drop = FALSE], level),
+      rows,
+      nrow(data)
+    )
+    list2DF(c(list(age = data$.age, sex = rep(sex, nrow(data))), sizes))
+  }
+  do.call(rbind, lapply(names(curves), along))
+}
+
+#' One sex's curve at some rows, with their covariates if they have them
+#' @param curve Call from `sex_curves()`.
+#' @param data Data frame with `.age`.
+#' @inheritParams at_ages
+#' @noRd
+sex_sizes <- function(fit, curve, data, level = 0.95) {
+  columns <- covariate_columns(data)
+  if (length(columns) == 0L) {
+    ages <- unique(data$.age)
+    return(lapply(at_ages(fit, curve, ages, level), `[`, match(data$.age, ages)))
+  }
+  effect <- function(name, column) call("*", as.name(paste0("effect_", name)), as.name(column))
+  adjusted <- call(
+    "*",
+    curve,
+    call("exp", sum_of(unname(Map(effect, fit$covariates$names, columns))))
+  )
+  at_ages(fit, adjusted, data$.age, level, Map(`-`, data[columns], fit$model$frame$centres))
 }
 
 #' @rdname predict.dimorphia_growth
@@ -63,13 +101,27 @@ augment.dimorphia_growth <- function(x, data = NULL, ...) {
 #' Ages, and perhaps sizes, with a row for each row that the user gave
 #' @param fit List of class `dimorphia_growth`.
 #' @param newdata Data frame or `NULL`.
-#' @param with_size Flag: read the sizes too?
+#' @param type String, as in [predict.dimorphia_growth()].
 #' @noRd
-growth_newdata <- function(fit, newdata, with_size = TRUE) {
+growth_newdata <- function(fit, newdata, type = "size") {
   if (is.null(newdata)) {
     return(pad_rows(fit$data, fit$rows, length(fit$rows) + length(fit$dropped)))
   }
-  replay_columns(migrate(fit)$blueprint[c(".age", if (with_size) ".response")], newdata)
+  check_data(newdata, "newdata")
+  blueprint <- migrate(fit)$blueprint
+  animal <- if (has_individuals(fit$data)) blueprint$.individual
+  if (type == "sex" && length(animal$columns) > 0L && all(animal$columns %in% names(newdata))) {
+    # These are new animals, whatever their names.
+    blueprint$.individual$levels <- NULL
+    data <- replay_columns(blueprint[c(".age", ".response", ".individual")], newdata)
+    data$.individual <- read_groups(data$.individual, FALSE)
+  } else {
+    data <- replay_columns(
+      blueprint[c(".age", switch(type, sex = ".response", individual = ".individual"))],
+      newdata
+    )
+  }
+  replay_growth_covariates(data, fit, newdata)
 }
 
 #' Each sex's curve, under the name that users see
@@ -97,6 +149,9 @@ growth_labels <- function(fit) {
 #' @export
 fitted.dimorphia_growth <- function(object, ...) {
   check_no_dots(...)
+  if (has_individuals(object$data)) {
+    return(stats::setNames(own_sizes(object, object$data)$estimate, object$rows))
+  }
   sizes <- matrix(predict(object)$estimate, ncol = 2L)[object$rows, ]
   first <- object$data[[if (names_sexes(object)) "p_female" else "p_larger"]]
   stats::setNames(first * sizes[, 1L] + (1 - first) * sizes[, 2L], object$rows)

@@ -26,14 +26,23 @@ misfit_note <- function(fit) {
 #' @export
 print_answer.dimorphia_growth <- function(fit, level) {
   answer <- compare_sexes(fit, level = level)
-  say(growth_verdict(fit, answer["ratio", ]))
+  is_weighed <- fit$method == "mixture" && is.null(misfit_note(fit))
+  say(paragraph(growth_verdict(fit, answer["ratio", ]), if (is_weighed) leading_explanation(fit)))
   print_figures(fit, answer, level, "Ratio of asymptotes")
-  say(c(timing_caveat(fit, level), asymptote_caveat(fit, level), growth_caveat(fit)))
-  sexed <- sum(!is.na(fit$data$sex))
+  say(c(
+    timing_caveat(fit, level),
+    asymptote_caveat(fit, level),
+    growth_caveat(fit),
+    rounding_caveat(fit),
+    individual_caveats(fit)
+  ))
+  sexed <- sum(!is.na(animal_sexes(fit)))
   about <- c(
     deparse1(fit$formula),
     paste("curve:", fit$curve$label),
     paste("method:", sub("_", " ", fit$method, fixed = TRUE)),
+    if (!is.null(fit$covariates)) paste("adjusted for", toString(labels(fit$covariates$terms))),
+    if (has_individuals(fit$data)) count_of(nlevels(fit$data$.individual), "animal"),
     if (sexed > 0L) paste("sex known for", format_count(sexed)) else "sex unknown",
     if (!is.null(fit$sampler)) paste0(100 * level, "% intervals")
   )
@@ -42,7 +51,7 @@ print_answer.dimorphia_growth <- function(fit, level) {
 
 #' @export
 print_details.dimorphia_growth <- function(fit) {
-  if (!is.null(fit$hypotheses)) print_hypotheses(fit)
+  if (!is.null(fit$hypotheses)) print_explanations(fit)
 }
 
 #' @export
@@ -52,7 +61,7 @@ method_sentences.dimorphia_growth <- function(fit) {
     sprintf("Growth (%s) was modelled with the curve: %s.", deparse1(fit$formula), fit$curve$label),
     switch(
       fit$method,
-      mixture = mixture_sentences,
+      mixture = mixture_sentences(fit),
       split = c(
         split,
         "and each group was given a Bayesian curve with normal errors (Campbell 2024)."
@@ -62,17 +71,10 @@ method_sentences.dimorphia_growth <- function(fit) {
         "and each group's curve was fitted by least squares (Saitta et al. 2020)."
       )
     ),
-    sprintf("Sex was known for %s.", count_of(sum(!is.na(fit$data$sex)), "specimen")),
+    sprintf("Sex was known for %s.", count_of(sum(!is.na(animal_sexes(fit))), "specimen")),
     sampling_sentences(fit)
   )
 }
-
-mixture_sentences <- c(
-  "The sexes were the components of a Bayesian finite mixture with two-piece Student t errors, in which each unknown",
-  "sex was summed out. The models with and without dimorphism were averaged by their marginal likelihoods, from",
-  "bridge sampling (Meng and Wong 1996), after discounting groups that the shape of the scatter or of the curve",
-  "could explain."
-)
 
 #' @inheritParams print_answer
 #' @param answer Data frame from `dimorphism()`.
@@ -121,7 +123,7 @@ timing_caveat <- function(fit, level) {
     return(NULL)
   }
   curves <- sex_curves(fit)
-  ages <- signif(stats::quantile(fit$data$.age, c(0.25, 0.5, 0.75), names = FALSE), 3L)
+  ages <- signif(stats::quantile(aligned_ages(fit), c(0.25, 0.5, 0.75), names = FALSE), 3L)
   ratios <- at_ages(fit, call("/", curves$female, curves$male), ages, level)
   clearance <- pmax(ratios$lower - 1, 1 - ratios$upper)
   if (isTRUE(max(clearance) > 0)) {
@@ -141,7 +143,7 @@ asymptote_caveat <- function(fit, level) {
   if (reached$is_enough) {
     return(NULL)
   }
-  oldest <- max(fit$data$.age)
+  oldest <- max(aligned_ages(fit))
   ratio <- compare_sexes(fit, oldest, level)["ratio", ]
   paragraph(
     sprintf(
@@ -180,16 +182,15 @@ growth_caveat <- function(fit) {
   }
 }
 
-#' @inheritParams print_answer
-#' @param same String: what to call the hypothesis of no dimorphism.
+
+#' @param fit A growth fit, or a mixture of adults.
 #' @noRd
-print_hypotheses <- function(fit, same = "same asymptote") {
-  table <- fit$hypotheses
-  larger <- ifelse(
-    is.na(table$female_larger),
-    "one sex",
-    ifelse(table$female_larger, "females", "males")
-  )
-  claims <- ifelse(table$dimorphic, paste(larger, "larger"), same)
-  writeLines(c("Hypotheses:", sprintf("  %s  %.3f", format(claims), table$probability), ""))
+rounding_caveat <- function(fit) {
+  scatter <- fit$parameters$estimate[fit$parameters$term == "sigma"]
+  if (isTRUE(max(fit$precision, 0) > scatter)) {
+    paragraph(
+      rounding_sentence(fit),
+      "That is coarse enough to hide dimorphism. If the step was finer, give it in `precision`."
+    )
+  }
 }

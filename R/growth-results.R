@@ -4,7 +4,9 @@
 #'
 #' The default method averages over whether there is any dimorphism. So its interval starts at "no
 #' difference" when `p_dimorphic` is below 0.975, and its estimate is "no difference" when
-#' `p_dimorphic` is below 0.5. The upper end then says how much dimorphism the data still allow.
+#' `p_dimorphic` is below 0.5. The interval of the asymptotes ends no lower than it would if the sexes were
+#' known to differ, in any proportion, so it says how much dimorphism the data still allow. Intervals at given ages
+#' are plain averages, which can end lower.
 #'
 #' @param fit A fit from [growth_dimorphism()]. For adults, see [size-methods].
 #' @param age Numeric vector of ages, or `NULL` for the asymptotes.
@@ -68,7 +70,7 @@ ranked_curves <- function(fit) {
   if (!names_sexes(fit)) {
     return(curves)
   }
-  ages <- stats::quantile(fit$data$.age, stats::ppoints(9L), names = FALSE)
+  ages <- stats::quantile(aligned_ages(fit), stats::ppoints(9L), names = FALSE)
   excess <- mean(at_ages(fit, call("-", curves$female, curves$male), ages)$estimate)
   is_female <- if (is.na(larger_sex(fit))) !isTRUE(excess < 0) else larger_sex(fit) == "F"
   if (is_female) curves else rev(curves)
@@ -79,11 +81,21 @@ ranked_curves <- function(fit) {
 #' @param expression Call in terms of `.age` and the columns of the draws.
 #' @param age Numeric vector.
 #' @param level Number: the probability in the interval.
+#' @param columns Named list of any further columns that the expression uses.
 #' @noRd
-at_ages <- function(fit, expression, age, level = 0.95) {
+at_ages <- function(fit, expression, age, level = 0.95, columns = list()) {
   component <- list(curve = expression, sigma = 1, share = 1)
-  segment <- new_segment(seq_along(age), list(.age = age), ".age", list(component), "normal")
-  interval_over_draws(list(segment), fit$draws, "curve", level)
+  columns$.age <- age
+  segment <- new_segment(seq_along(age), columns, names(columns), list(component), "normal")
+  draws <- thin(fit$draws[, colnames(fit$draws) %in% all.vars(expression), drop = FALSE])
+  values <- over_draws(
+    list(segment),
+    draws,
+    "curve",
+    list(interval = check_number(level, "level", 0, 1))
+  )
+  # One draw gives no interval.
+  interval_table(replace(values, nrow(draws) == 1L & row(values) > 1L, NA))
 }
 
 #' How far towards its asymptote the slower sex has grown at the oldest age sampled
@@ -94,7 +106,7 @@ growth_reached <- function(fit) {
     at_ages(
       fit,
       call("/", fit$model$curves[[sex]], as.name(by_sex(".level", sex))),
-      max(fit$data$.age)
+      max(aligned_ages(fit))
     )
   })
   reached <- reached[[order(c(reached[[1L]]$estimate, reached[[2L]]$estimate))[[1L]]]]
@@ -114,7 +126,14 @@ larger_sex <- function(fit) {
 #' @param fit List of class `dimorphia_growth`.
 #' @noRd
 names_sexes <- function(fit) {
-  !is.na(larger_sex(fit)) || mean(is.na(fit$data$sex)) < 0.5
+  !is.na(larger_sex(fit)) || mean(is.na(animal_sexes(fit))) < 0.5
+}
+
+#' The recorded sex of each animal, however many rows it has
+#' @inheritParams names_sexes
+#' @noRd
+animal_sexes <- function(fit) {
+  fit$data$sex[if (has_individuals(fit$data)) !duplicated(fit$data$.individual) else TRUE]
 }
 
 #' The sex ratio of a sample
@@ -144,8 +163,8 @@ sex_ratio.dimorphia_growth <- function(model, level = 0.95, ...) {
       "A split puts about half the specimens on each side, so it can't estimate the sex ratio."
     )
   }
-  sex <- model$data$sex
-  share <- model$draws[, "share_large"]
+  sex <- animal_sexes(model)
+  share <- if (anyNA(sex)) model$draws[, "share_large"] else numeric(nrow(model$draws))
   if (!all(is.na(sex))) {
     # The golden ratio spreads the quantiles evenly over the draws, without using random numbers.
     spread <- (seq_along(share) * (sqrt(5) - 1) / 2) %% 1

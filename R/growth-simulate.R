@@ -9,7 +9,7 @@ scatter_shapes <- list(
 #'
 #' The defaults are the American alligators that Campbell (2024) simulates.
 #'
-#' @param n Whole number of specimens. The sexes are as near `share_female` as whole numbers allow.
+#' @param n Whole number of animals. The sexes are as near `share_female` as whole numbers allow.
 #' @param effect Number. Each male parameter is `female + effect * (male - female)`, so 0 gives no
 #'   dimorphism and 1 gives `male`.
 #' @param curve String or formula, as in [growth_dimorphism()].
@@ -22,7 +22,12 @@ scatter_shapes <- list(
 #'   A size that is not positive is drawn again.
 #' @param ages Numeric vector. Two numbers are the ends of a uniform range. More are resampled.
 #' @param share_female Number from 0 to 1.
-#' @return A data frame of `age`, `size` and `sex` (`"F"` or `"M"`).
+#' @param marks Whole number of sizes from each animal. Several are evenly spaced over a range of `ages`.
+#' @param sd_size,sd_rate Numbers from 0 to 1, for several marks: the standard deviations of the logs of the animals'
+#'   own asymptotes and rates.
+#' @param lost Whole number. Each animal loses from none to this many of its earliest marks.
+#' @return A data frame of `age`, `size` and `sex` (`"F"` or `"M"`). With several marks it has the `individual` too,
+#'   and the `mark`, which counts from the first that is left.
 #' @examples
 #' head(simulate_growth(100))
 #' simulate_growth(
@@ -41,7 +46,11 @@ simulate_growth <- function(
   power = 0,
   scatter = "normal",
   ages = c(1, 50),
-  share_female = 0.5
+  share_female = 0.5,
+  marks = 1,
+  sd_size = 0.06,
+  sd_rate = 0.1,
+  lost = 0
 ) {
   n <- check_count(n, "n", 1, limits$rows)
   curve <- growth_curve(curve)
@@ -54,30 +63,46 @@ simulate_growth <- function(
   ages <- check_numbers(ages, "ages")
   share_female <- check_share(share_female, "share_female")
 
-  age <- if (length(ages) == 2L) {
-    stats::runif(n, min(ages), max(ages))
+  marks <- check_count(marks, "marks", 1, limits$rows %/% n)
+  lost <- check_count(lost, "lost", 0, max(marks - 2L, 0L))
+  spreads <- c(check_share(sd_size, "sd_size"), check_share(sd_rate, "sd_rate"))
+
+  animal <- rep(seq_len(n), each = marks)
+  age <- if (length(ages) > 2L) {
+    ages[sample.int(length(ages), n * marks, TRUE)]
+  } else if (marks > 1L) {
+    rep(seq(min(ages), max(ages), length.out = marks), n)
   } else {
-    ages[sample.int(length(ages), n, TRUE)]
+    stats::runif(n, min(ages), max(ages))
   }
-  is_female <- sample.int(n) <= round(share_female * n)
+  age <- age[order(animal, age)]
+  is_female <- (sample.int(n) <= round(share_female * n))[animal]
   own <- lapply(stats::setNames(nm = curve$parameters), function(name) {
     parameters[2L - is_female, name]
   })
-  centre <- eval(curve$expression, c(own, list(.age = age)), asNamespace("stats"))
+  factors <- lapply(spreads, function(sd) if (marks > 1L) stats::rlnorm(n, 0, sd)[animal] else 1)
+  centre <- factors[[1L]] *
+    eval(curve$expression, c(own, list(.age = factors[[2L]] * age)), asNamespace("stats"))
   if (!all(is.finite(centre) & centre > 0)) {
     abort(
       "argument",
       "The curve must be positive at every age, and is not at {min(age[!is.finite(centre) | centre <= 0])}."
     )
   }
-  size <- positive_draws(n, function(rows) {
+  size <- positive_draws(length(age), function(rows) {
     residuals <- scatter(length(rows))
     if (!is.numeric(residuals) || length(residuals) != length(rows)) {
       abort("argument", "{.arg scatter} must give as many numbers as it is asked for.")
     }
     centre[rows] + sigma * centre[rows]^power * residuals
   })
-  list2DF(list(age = age, size = size, sex = ifelse(is_female, "F", "M")))
+  data <- list2DF(list(age = age, size = size, sex = ifelse(is_female, "F", "M")))
+  if (marks == 1L) {
+    return(data)
+  }
+  data$individual <- animal
+  data$mark <- seq_len(marks) - (sample.int(lost + 1L, n, TRUE) - 1L)[animal]
+  `rownames<-`(data[data$mark > 0L, ], NULL)
 }
 
 #' A matrix of parameters, with a row for females and one for males

@@ -11,12 +11,22 @@
 #' As in [nls()], `L[site]` gives the parameter `L` a value for each level of `site`. Each value has
 #' the prior of `L`, independently.
 #'
+#' @section Individuals:
+#' With `random = L + K ~ 1 | id`, each level of `id` adds its own amounts to `L` and `K`, as in [nlme::nlme()]. These
+#' random effects are multivariate normal. Each standard deviation, such as `sd_L`, has a half Student t prior with
+#' 3 degrees of freedom, scaled by the spread of its parameter's prior, unless `priors` names it. Their correlation
+#' matrix is LKJ with shape 2. For effects that multiply, write the curve with `exp(log_L)`.
+#'
+#' The effects are integrated out by Laplace's approximation, as in [growth-model]. That is exact for parameters in
+#' which the curve is linear, and good unless an individual's few rows leave a sharply nonlinear one open.
+#' [ranef()][individual-effects] gives each individual's effects.
+#'
 #' @section The sampler:
 #' The posterior's peaks are sought from the priors' medians and from seven draws of the priors.
 #' Chains of the No-U-Turn sampler (from the nuts-rs library) start around the peaks that matter, so
 #' R-hat shows it if those disagree. A warning follows any divergent draw, an R-hat above 1.01, or a
 #' bulk or tail effective sample size below 400. The diagnostics are the rank-normalised ones of the
-#' posterior package.
+#' posterior package. With `random`, the draws come from importance sampling: see [sampler-settings].
 #'
 #' @param formula Formula: the response, then the curve.
 #' @param data Data frame. Rows with a missing value are dropped and counted.
@@ -28,6 +38,8 @@
 #' @param scatter_by Column of `data`, bare or quoted, whose levels each get their own `sigma`.
 #' @param start Named list of numbers: where else to look for the peak. It is needed only when the
 #'   priors are too vague to find the data.
+#' @param random Formula or `NULL`: up to four parameters that vary among individuals, and the column that names
+#'   those. See Individuals.
 #' @inheritParams growth_dimorphism
 #' @inheritParams sampler-settings
 #' @return A list of class `dimorphia_nls`. See [curve-methods], [curve-draws],
@@ -52,7 +64,8 @@ bayes_nls <- function(
   warmup = 200,
   target_accept = 0.8,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  random = NULL
 ) {
   check_formula(formula, "mass ~ a * length^b")
   check_data(data)
@@ -66,19 +79,24 @@ bayes_nls <- function(
   )
   formula <- origin$inputs$formula
   model <- nls_model(formula, data, priors, likelihood, given_variable(origin$inputs, "scatter_by"))
+  model$random <- if (!is.null(random)) read_random(random, model)
   sample <- nls_sample(model, formula, data, check_flag(screen, "screen"))
   model$levels <- lapply(sample$data[model$factors], levels)
   priors <- nls_priors(priors, model, sample$data$.response)
 
   terms <- nls_terms(model)
   start <- check_start(start, names(priors))[terms]
-  posterior <- sample_regression(
-    stats::setNames(priors[terms], names(terms)),
-    nls_segments(model, sample$data),
-    sampling,
-    start,
-    threads
-  )
+  posterior <- if (is.null(random)) {
+    sample_regression(
+      stats::setNames(priors[terms], names(terms)),
+      nls_segments(model, sample$data),
+      sampling,
+      start,
+      threads
+    )
+  } else {
+    sample_random(model, sample$data, priors, sampling, start, threads)
+  }
   fields <- c(origin, list(formula = formula, model = model, priors = priors))
   new_curve_fit(fields, sample, posterior, "dimorphia_nls", threads)
 }
@@ -123,9 +141,13 @@ nls_variables <- function(model, formula) {
   list(
     variables = c(
       .response = formula[[2L]],
-      rlang::syms(rlang::set_names(c(model$columns, model$factors)))
+      rlang::syms(rlang::set_names(c(model$columns, model$factors))),
+      .individual = rlang::syms(model$random$individual)
     ),
-    kinds = rep(c(response, "number", "label"), c(1L, length(model$columns), length(model$factors)))
+    kinds = rep(
+      c(response, "number", "label"),
+      c(1L, lengths(list(model$columns, c(model$factors, model$random$individual))))
+    )
   )
 }
 
@@ -155,7 +177,10 @@ from_format_1.dimorphia_nls <- function(fit) {
 
 #' @export
 prior_draws.dimorphia_nls <- function(fit) {
-  regression_prior_draws(fit, nls_terms(fit$model))
+  if (is.null(fit$model$random)) {
+    return(regression_prior_draws(fit, nls_terms(fit$model)))
+  }
+  sample_random(fit$model, fit$data, fit$priors, prior_sampling, prior_only = TRUE)$draws
 }
 
 #' The user's priors, and defaults for the scatter
@@ -169,7 +194,8 @@ nls_priors <- function(priors, model, response) {
     sigma = prior_student_t(3, 0, spread, lower = 0),
     df = prior_gamma(2, 0.1, lower = 1)
   )
-  parameters <- names(model$groups)
+  defaults <- c(defaults, random_priors(model, priors))
+  parameters <- c(names(model$groups), sprintf("sd_%s", model$random$parameters))
   bounds <- lapply(stats::setNames(nm = parameters), function(name) {
     if (name %in% names(defaults)) positive else any_value
   })

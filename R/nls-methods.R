@@ -8,7 +8,23 @@ print.dimorphia_nls <- function(x, ...) {
 
 #' @export
 print_answer.dimorphia_nls <- function(fit, level) {
-  say(sprintf("Bayesian fit of %s, with %s scatter.", deparse1(fit$formula), scatter_name(fit)))
+  text <- sprintf("Bayesian fit of %s, with %s scatter.", deparse1(fit$formula), scatter_name(fit))
+  say(paragraph(text, random_sentence(fit)))
+}
+
+#' @inheritParams scatter_name
+#' @noRd
+random_sentence <- function(fit) {
+  random <- fit$model$random
+  if (!is.null(random)) {
+    count <- count_of(nlevels(fit$data$.individual), "level")
+    sprintf(
+      "Each of %s of %s has its own %s.",
+      count,
+      random$individual,
+      first_few(random$parameters)
+    )
+  }
 }
 
 #' @param fit List of class `dimorphia_nls`.
@@ -24,6 +40,13 @@ method_sentences.dimorphia_nls <- function(fit) {
   c(
     sprintf(text, deparse1(fit$formula), scatter_name(fit)),
     if (!is.na(by)) sprintf("Each level of %s had its own sigma.", by),
+    random_sentence(fit),
+    if (!is.null(fit$model$random)) {
+      c(
+        "These normal random effects, with an LKJ(2) prior on any correlations, were integrated out by Laplace's",
+        "approximation (Lindstrom and Bates 1990)."
+      )
+    },
     sampling_sentences(fit)
   )
 }
@@ -35,6 +58,8 @@ method_sentences.dimorphia_nls <- function(fit) {
 #' @param interval String: `"confidence"` for the curve, or `"prediction"` for a new observation,
 #'   which is simulated.
 #' @param level Number: the probability in the interval.
+#' @param population Flag, for a fit with `random`. A row that names a fitted individual gets that one's own curve,
+#'   unless this is `TRUE`. Any other gets the population's curve, or a new individual's observation.
 #' @param data Data frame that was fitted.
 #' @param ... Must be empty.
 #' @return A data frame of `estimate`, `lower` and `upper`, from up to 4,000 evenly
@@ -51,22 +76,28 @@ predict.dimorphia_nls <- function(
   newdata = NULL,
   interval = c("confidence", "prediction"),
   level = 0.95,
+  population = FALSE,
   ...
 ) {
   check_no_dots(...)
   is_curve <- check_choice(interval, "interval", c("confidence", "prediction")) == "confidence"
-  data <- if (is.null(newdata)) {
-    object$data
-  } else {
-    replay_columns(migrate(object)$blueprint[-1L], newdata)
+  data <- object$data
+  if (!is.null(newdata)) {
+    blueprint <- migrate(object)$blueprint[-1L]
+    is_named <- all(blueprint$.individual$columns %in% names(newdata))
+    data <- replay_columns(blueprint[is_named | names(blueprint) != ".individual"], newdata)
   }
-  rows <- which(!has_gaps(data))
-  results <- interval_over_draws(
-    model_segments(object, data[rows, , drop = FALSE]),
-    object$draws,
-    if (is_curve) "curve" else "response",
+  if (check_flag(population, "population")) {
+    data$.individual <- NULL
+  }
+  rows <- which(!has_gaps(data[names(data) != ".individual"]))
+  quantity <- if (is_curve) "curve" else "response"
+  results <- fit_intervals(
+    object,
+    quantity,
     level,
-    if (!is_curve) draw_seed()
+    data[rows, , drop = FALSE],
+    seed = if (!is_curve) draw_seed()
   )
   pad_rows(results, rows, nrow(data))
 }

@@ -131,11 +131,6 @@ nls_cells <- function(model, data) {
   unname(split(rows, do.call(paste, lapply(unname(data[model$factors]), as.integer))))
 }
 
-#' @export
-model_segments.dimorphia_nls <- function(fit, data) {
-  nls_segments(fit$model, data)
-}
-
 #' @inheritParams nls_cells
 #' @noRd
 nls_segments <- function(model, data) {

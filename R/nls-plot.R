@@ -41,6 +41,16 @@ autoplot.dimorphia_nls <- function(
       colour = NA
     ) +
     ggplot2::geom_line(ggplot2::aes(y = .data$estimate), linewidth = 0.8) +
+    (if (!is.null(object$model$random) && length(object$model$columns) == 1L) {
+      observed$own <- fitted(object)
+      observed$individual <- object$data$.individual
+      ggplot2::geom_line(
+        ggplot2::aes(y = .data$own, group = .data$individual),
+        observed,
+        linewidth = 0.25,
+        alpha = 0.6
+      )
+    }) +
     ggplot2::geom_point(
       ggplot2::aes(y = .data$y),
       observed,
@@ -58,7 +68,7 @@ autoplot.dimorphia_nls <- function(
 nls_view <- function(fit) {
   model <- fit$model
   has_axis <- length(model$columns) == 1L
-  x <- if (has_axis) fit$data[[model$columns]] else unname(fitted(fit))
+  x <- if (has_axis) fit$data[[model$columns]] else predict(fit, population = TRUE)$estimate
   group <- function(data) {
     if (has_axis && length(model$factors) > 0L) {
       interaction(data[model$factors], sep = ", ", drop = TRUE)
@@ -80,6 +90,7 @@ nls_view <- function(fit) {
     rows <- order(x)[unique(round(grid_over(seq_along(x))))]
     grid <- fit$data[rows, , drop = FALSE]
   }
+  grid$.individual <- NULL
   list(
     grid = grid,
     x = if (has_axis) grid[[model$columns]] else x[rows],

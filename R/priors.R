@@ -143,18 +143,45 @@ bound_prior <- function(prior, bounds, name = NULL) {
 #' @param prior List of class `dimorphia_prior`.
 #' @noRd
 prior_mass <- function(prior) {
-  cumulative <- switch(
-    prior$family,
-    normal = stats::pnorm,
-    lognormal = stats::plnorm,
-    exponential = stats::pexp,
-    gamma = stats::pgamma,
-    beta = stats::pbeta,
-    uniform = stats::punif,
-    student_t = function(q, df, location, scale) stats::pt((q - location) / scale, df)
+  diff(unbounded_prior(prior, "p", c(prior$lower, prior$upper)))
+}
+
+#' @inheritParams prior_mass
+#' @param probabilities Numeric vector.
+#' @noRd
+prior_quantile <- function(prior, probabilities) {
+  unbounded_prior(
+    prior,
+    "q",
+    unbounded_prior(prior, "p", prior$lower) + probabilities * prior_mass(prior)
   )
-  ends <- do.call(cumulative, c(list(c(prior$lower, prior$upper)), prior$arguments))
-  ends[[2L]] - ends[[1L]]
+}
+
+#' A prior's distribution function or quantile function, without its bounds
+#' @inheritParams prior_mass
+#' @param kind String: `"p"` or `"q"`.
+#' @param x Numeric vector.
+#' @noRd
+unbounded_prior <- function(prior, kind, x) {
+  given <- prior$arguments
+  if (prior$family == "student_t") {
+    return(
+      if (kind == "p") {
+        stats::pt((x - given$location) / given$scale, given$df)
+      } else {
+        given$location + given$scale * stats::qt(x, given$df)
+      }
+    )
+  }
+  stems <- c(
+    normal = "norm",
+    lognormal = "lnorm",
+    exponential = "exp",
+    gamma = "gamma",
+    beta = "beta",
+    uniform = "unif"
+  )
+  do.call(getExportedValue("stats", paste0(kind, stems[[prior$family]])), c(list(x), given))
 }
 
 #' Check a named list of priors, and cut each off at its parameter's bounds

@@ -14,7 +14,7 @@ classic_methods <- c(
 #'
 #' @section Known sexes:
 #' `method = "known"` compares the two means. It is the default when every sex is known, there are two
-#' or more of each, and no `priors` are given.
+#' or more of each, and no `priors` or `covariates` are given.
 #'
 #' | Term | Definition |
 #' |---|---|
@@ -29,22 +29,21 @@ classic_methods <- c(
 #'
 #' @section Unknown sexes:
 #' `method = "mixture"`, the default otherwise, is the model of [growth-model] with a flat curve. It
-#' weighs one skewed, heavy-tailed group against two, and uses whatever sexes are known. The log of
-#' the population's size has a normal prior with sd 1 around the sample's. `bench/README.md` in the
-#' package's source has its rates of false claims and of coverage.
+#' uses whatever sexes are known. With and without dimorphism, it allows for uneven scatter, a minority of juveniles or
+#' strays, and sizes that were collected only between two bounds: see [explanations()]. The log of the population's
+#' size has a normal prior with sd 1 around the sample's. `bench/README.md` in the package's source has its rates of
+#' false claims and of coverage.
 #'
 #' The estimate averages over whether there is any dimorphism, so it is 1 when `p_dimorphic` is below
 #' 0.5, and the 95% interval starts at 1 unless `p_dimorphic` is above 0.975. The interval ends where it
-#' would if the sexes were known to differ, because a small sample of two sexes often looks like one.
+#' would if the sexes were known to differ, in any proportion, because two sexes often look like one.
 #'
-#' Rounding heaps sizes on a few values, which would pass for groups. So the mixture spreads equal
-#' sizes over a normal curve whose sd is 0.6 of `precision`. That leaves means as they were, and widens
-#' `sigma` a little. In a large sample it also pools nearly equal sizes, so that it takes no longer to fit.
+#' Rounded and heaped sizes are intervals. A large sample's nearly equal sizes are pooled, so that it takes no longer
+#' to fit.
 #'
-#' Sizes alone can't tell two sexes from two species, nor from one sex whose sizes spread as evenly as
-#' a uniform distribution's. Sexes under about two standard deviations apart make one hump. They are
-#' not claimed unless some are sexed, and the interval's upper end says how much could be hidden.
-#' Groups must lie further apart still if each scatters by more than a quarter of its size.
+#' Sizes alone can't tell two sexes from two species, nor a rare small sex from a few juveniles of one size. Sexes
+#' under about two standard deviations apart make one hump. They are seldom claimed unless some are sexed, and the
+#' interval's upper end says how much could be hidden.
 #'
 #' @section Classic estimators:
 #' These assume that there are two sexes of different sizes, in about equal numbers. **They find
@@ -68,8 +67,10 @@ classic_methods <- c(
 #' @param method String, or `NULL` for the default: `"known"`, `"mixture"` or a classic estimator.
 #' @param female Single value: the code for female, if `sex` uses other codes, such as 0 and 1.
 #' @param priors Named list of [priors] for the mixture's `log_ratio` and `share_large`, or `NULL`.
-#' @param precision Number, for the mixture: the step to which sizes were rounded. The default is the
-#'   smallest gap between the commonest values, those that make up four fifths of the sample.
+#' @param precision Number, for the mixture: the step to which sizes were rounded. By default it is read from the
+#'   sizes, along with any heaping on coarser steps.
+#' @param covariates One-sided formula for the mixture, such as `~ site`, of things that multiply size in both sexes
+#'   alike. Each `effect_` is on log size.
 #' @param resamples Whole number of bootstrap resamples, for a classic estimator.
 #' @inheritParams growth_dimorphism
 #' @inheritParams sampler-settings
@@ -104,7 +105,8 @@ size_dimorphism <- function(
   warmup = 200,
   target_accept = 0.9,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  covariates = NULL
 ) {
   call <- match.call()
   if (missing(x)) {
@@ -132,13 +134,22 @@ size_dimorphism <- function(
     origin$inputs$sex,
     data,
     female,
-    check_flag(screen, "screen")
+    check_flag(screen, "screen"),
+    origin$inputs[["covariates"]]
   )
-  method <- size_method(method, sample$data, priors, precision)
+  method <- size_method(method, sample$data, priors, precision, covariates)
   fields <- c(origin, list(formula = formula, method = method))
   if (method == "mixture") {
     sampling <- check_sampling(chains, draws, warmup, target_accept)
-    result <- fit_flat_mixture(sample$data, priors, precision, sampling, threads)
+    result <- fit_mixture(
+      sample,
+      flat_curve,
+      priors,
+      list(),
+      list(precision = precision),
+      sampling,
+      threads
+    )
     return(new_curve_fit(
       c(fields, result$fields),
       sample,
@@ -170,25 +181,38 @@ from_format_1.dimorphia_size <- function(fit) {
       "size"
     )
   }
-  fit
+  if (fit$method == "mixture") {
+    terms <- c("ratio", "difference", "log_ratio", by_sex("size"), colnames(signed_indices(0)))
+    fit$if_dimorphic <- fit$draws[
+      fit$draws[, "dimorphic"] == 1,
+      colnames(fit$draws) %in% terms,
+      drop = FALSE
+    ]
+    fit$parameters <- NULL
+  }
+  with_explanations(fit)
 }
 
 #' @export
-model_segments.dimorphia_size <- function(fit, data) {
-  growth_segments(fit$model, data)
+fit_values.dimorphia_size <- function(fit, ...) {
+  mixture_values(fit, ...)
 }
 
 #' The method asked for, or the default, if the data and the other arguments suit it
 #' @param data Data frame with `.response` and `sex`.
 #' @inheritParams size_dimorphism
 #' @noRd
-size_method <- function(method, data, priors, precision) {
+size_method <- function(method, data, priors, precision, covariates) {
   counts <- count_sexes(data$sex)
   is_known <- !anyNA(data$sex) && min(counts) >= 2L
-  method <- method %||% if (is_known && length(priors) == 0L) "known" else "mixture"
+  method <- method %||%
+    if (is_known && length(priors) == 0L && is.null(covariates)) "known" else "mixture"
   method <- check_choice(method, "method", c("mixture", "known", names(classic_methods)))
-  if (method != "mixture" && (length(priors) > 0L || !is.null(precision))) {
-    abort("argument", "{.arg priors} and {.arg precision} are for {.code method = \"mixture\"}.")
+  if (method != "mixture" && (length(priors) > 0L || !is.null(precision) || !is.null(covariates))) {
+    abort(
+      "argument",
+      "{.arg priors}, {.arg precision} and {.arg covariates} are for {.code method = \"mixture\"}."
+    )
   }
   if (method %in% names(classic_methods)) {
     return(method)
@@ -215,37 +239,6 @@ size_method <- function(method, data, priors, precision) {
     )
   }
   method
-}
-
-# Its one parameter is in standard units, and so hidden. Rust knows a flat curve by its formula.
-flat_curve <- list(expression = quote(.centre), parameters = ".centre", bounds = list())
-
-#' The growth model's mixture, for specimens that no longer grow
-#' @inheritParams size_method
-#' @inheritParams fit_split
-#' @noRd
-fit_flat_mixture <- function(data, priors, precision, sampling, threads) {
-  precision <- if (is.null(precision)) {
-    rounding_step(data$.response)
-  } else {
-    check_number(precision, "precision", 0, max(data$.response))
-  }
-  data$.response <- spread_ties(data$.response, precision, data$sex)
-  result <- fit_mixture(data, flat_curve, priors, list(), sampling, threads)
-  draws <- result$posterior$draws
-  first <- c("ratio", "difference")
-  result$posterior$draws <- cbind(
-    draws[, first],
-    log_ratio = log(draws[, "ratio"]),
-    size_large = draws[, ".level_large"],
-    size_small = draws[, ".level_small"],
-    if (!all(is.na(data$sex))) {
-      signed_indices(log(draws[, "ratio"]) * (1 - 2 * draws[, "female_larger"]))
-    },
-    draws[, setdiff(colnames(draws), first)]
-  )
-  result$fields$precision <- precision
-  result
 }
 
 #' A classic estimator's ratio and difference, and those of each resample

@@ -7,7 +7,7 @@ compare_known_sexes <- function(data) {
   log_ratio <- known_log_ratio(sexes)
   # The mixture's half Student t on the log ratio, with either sex as the larger.
   plausible <- log_ratio$estimate + log_ratio$error * stats::qt(stats::ppoints(200L), log_ratio$df)
-  prior <- sex_priors()$log_ratio$arguments
+  prior <- log_ratio_prior()$arguments
   dimorphic <- mean(stats::dt(plausible / prior$scale, prior$df)) / prior$scale
   statistic <- log_ratio$estimate / log_ratio$error
   same <- stats::dt(statistic, log_ratio$df) / log_ratio$error
@@ -34,18 +34,6 @@ welch <- function(estimate, sd, n) {
 #' @noRd
 known_log_ratio <- function(sexes) {
   welch(log(sexes$mean[["male"]] / sexes$mean[["female"]]), sexes$sd / sexes$mean, sexes$n)
-}
-
-#' The indices that say which sex is the larger, as the columns of a matrix
-#' @param log_ratio Numeric vector: the log of male over female.
-#' @noRd
-signed_indices <- function(log_ratio) {
-  cbind(
-    male_over_female = exp(log_ratio),
-    log_male_over_female = log_ratio,
-    mean_distance_index = -100 * expm1(-log_ratio),
-    lovich_gibbons = -sign(log_ratio) * expm1(abs(log_ratio))
-  )
 }
 
 #' A matrix with a column for each term, and rows for its estimate and the ends of its interval
@@ -107,7 +95,7 @@ size_tests <- function(fit) {
     dip <- function(x) suppressMessages(suppressWarnings(diptest::dip.test(x)))
     all <- fit$data$.response
     tests$dip <- dip(all)
-    unrounded <- dip(spread_ties(all, fit$precision %||% rounding_step(all)))
+    unrounded <- dip(spread_ties(all, size_step(fit)))
     if (abs(unrounded$p.value - tests$dip$p.value) > 0.005) {
       tests$dip_unrounded <- unrounded
     }

@@ -52,7 +52,7 @@ NULL
 size_estimates <- function(fit, level = 0.95) {
   tails <- interval_tails(level)
   if (fit$method == "mixture") {
-    return(allow_for_two_sexes(parameter_table(fit, level), fit$draws, tails))
+    return(parameter_table(migrate(fit), level))
   }
   values <- if (fit$method == "known") {
     known_estimates(fit$sexes, tails)
@@ -62,27 +62,6 @@ size_estimates <- function(fit, level = 0.95) {
   terms <- colnames(values)
   values <- unname(values)
   list2DF(list(term = terms, estimate = values[1L, ], lower = values[2L, ], upper = values[3L, ]))
-}
-
-#' Widen the intervals of the sexes' sizes to hold what the data allow if the sexes do differ
-#'
-#' A small sample of two sexes often makes one hump. The weight on "no difference" then drags the
-#' averaged interval's upper end below the truth, for one sample in six at a gorilla's dimorphism.
-#'
-#' @param table Data frame from `parameter_table()`.
-#' @param draws Numeric matrix.
-#' @param tails Numeric vector from `interval_tails()`.
-#' @noRd
-allow_for_two_sexes <- function(table, draws, tails) {
-  rows <- which(
-    table$term %in%
-      c("ratio", "difference", "log_ratio", "size_large", "size_small", colnames(signed_indices(0)))
-  )
-  dimorphic <- draws[draws[, "dimorphic"] == 1, table$term[rows], drop = FALSE]
-  ends <- apply(dimorphic, 2L, stats::quantile, tails)
-  table$lower[rows] <- pmin(table$lower[rows], ends[1L, ], na.rm = TRUE)
-  table$upper[rows] <- pmax(table$upper[rows], ends[2L, ], na.rm = TRUE)
-  table
 }
 
 #' @inheritParams size_estimates
@@ -211,6 +190,7 @@ predict.dimorphia_size <- function(object, newdata = NULL, ...) {
     return(pad_rows(size_probabilities(object, object$data), object$rows, total))
   }
   blueprint <- migrate(object)$blueprint
+  given <- if (is.data.frame(newdata)) newdata
   if (!is.data.frame(newdata) || is.null(object$formula)) {
     newdata <- size_table(
       if (is.data.frame(newdata) && ncol(newdata) == 1L) newdata[[1L]] else newdata,
@@ -219,9 +199,9 @@ predict.dimorphia_size <- function(object, newdata = NULL, ...) {
     own <- read_columns(list(.response = quote(x)), newdata, baseenv(), "size")$blueprint
     blueprint <- if (is.null(object$formula)) blueprint %||% own else own
   }
-  data <- replay_columns(blueprint, newdata)
+  data <- replay_growth_covariates(replay_columns(blueprint, newdata), object, given)
   data[c(".age", "sex")] <- list(numeric(nrow(data)), rep(NA, nrow(data)))
-  rows <- which(!is.na(data$.response))
+  rows <- which(!has_gaps(data[names(data) != "sex"]))
   pad_rows(size_probabilities(object, data[rows, ]), rows, nrow(data))
 }
 
@@ -231,7 +211,7 @@ predict.dimorphia_size <- function(object, newdata = NULL, ...) {
 #' @noRd
 size_probabilities <- function(fit, data) {
   if (fit$method == "mixture") {
-    return(sex_probabilities(fit$model, fit$draws, data))
+    return(sex_probabilities(fit, data))
   }
   densities <- known_log_densities(fit$sexes, data$.response)
   p_female <- stats::plogis(densities[, 1L] - densities[, 2L])
@@ -248,12 +228,16 @@ fitted.dimorphia_size <- function(object, ...) {
   check_models_sexes(object)
   named <- names_sexes(object)
   sizes <- if (object$method == "known") {
-    object$sexes$mean
+    rbind(object$sexes$mean)
   } else {
-    vapply(sex_curves(object), function(curve) at_ages(object, curve, 0)$estimate, 1)
+    vapply(
+      sex_curves(object),
+      function(curve) sex_sizes(object, curve, object$data)$estimate,
+      numeric(nobs(object))
+    )
   }
   first <- size_probabilities(object, object$data)[[if (named) "p_female" else "p_larger"]]
-  stats::setNames(first * sizes[[1L]] + (1 - first) * sizes[[2L]], object$rows)
+  stats::setNames(first * sizes[, 1L] + (1 - first) * sizes[, 2L], object$rows)
 }
 
 #' @rdname size-methods

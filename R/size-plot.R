@@ -22,9 +22,9 @@ autoplot.dimorphia_size <- function(object, type = "sizes", ...) {
     check_sampled(object)
     return(plot_dimorphism(stats::setNames(list(object), size_label(object))))
   }
-  sizes <- object$data$.response
+  sizes <- adjusted_sizes(object)
   # Bars a whole number of rounding steps wide hold equal shares of the possible values.
-  step <- object$precision %||% rounding_step(sizes)
+  step <- size_step(object)
   width <- step * ceiling(diff(range(sizes)) / min(60, 2 * sqrt(length(sizes))) / step)
   sex <- c(`F` = "female", M = "male")[object$data$sex]
   specimens <- data.frame(size = sizes, sex = unname(replace(sex, is.na(sex), "unknown")))
@@ -57,7 +57,7 @@ autoplot.dimorphia_size <- function(object, type = "sizes", ...) {
 #' @param colours Named character vector.
 #' @noRd
 expected_layers <- function(fit, width, colours) {
-  ends <- range(fit$data$.response) + c(-1.5, 1.5) * width
+  ends <- range(adjusted_sizes(fit)) + c(-1.5, 1.5) * width
   grid <- seq(max(ends[[1L]], 0), ends[[2L]], length.out = 200L)
   counts <- nobs(fit) * width * sex_densities(fit, grid)
   sexes <- c(if (names_sexes(fit)) c("female", "male") else c("larger", "smaller"), "both")
@@ -85,14 +85,17 @@ sex_densities <- function(fit, sizes) {
   if (fit$method == "known") {
     return(exp(known_log_densities(fit$sexes, sizes)))
   }
+  draws <- thin(fit$draws, 1000L)
+  if (!is.null(fit$model$frame)) {
+    # The curves are of sizes before rounding. Calling the larger sex female picks out its curve.
+    fit$model$frame$steps <- list(0)
+    fit$model$state <- fit$model$state[!startsWith(fit$model$state, ".heap")]
+    draws[!names_sexes(fit), ".female_first"] <- 1
+  }
   own <- function(is_first) {
-    data <- data.frame(.response = sizes, .age = 0)
-    if (names_sexes(fit)) {
-      data$sex <- if (is_first) "F" else "M"
-    } else {
-      data$is_large <- is_first
-    }
-    colMeans(exp(over_draws(model_segments(fit, data), thin(fit$draws, 1000L), "log_likelihood")))
+    data <- data.frame(.response = sizes, .age = 0, sex = if (is_first) "F" else "M")
+    data$is_large <- if (!names_sexes(fit)) is_first
+    colMeans(exp(fit_values(fit, "log_likelihood", data = data, draws = draws)))
   }
   share <- sex_ratio(fit)$estimate
   cbind(share * own(TRUE), (1 - share) * own(FALSE))

@@ -14,7 +14,7 @@ print.dimorphia_size_summary <- function(x, ...) {
     print_parameters(x$parameters, x$level, diagnostics = fit$method == "mixture")
   }
   if (fit$method == "mixture") {
-    print_hypotheses(fit, "same size")
+    print_explanations(fit)
     print_priors(fit)
   }
   print_size_tests(x$tests)
@@ -31,7 +31,10 @@ print.dimorphia_size_summary <- function(x, ...) {
 #' @noRd
 print_size_answer <- function(fit, level) {
   answer <- dimorphism(fit, level = level)
-  say(size_verdict(fit, answer["ratio", ]))
+  say(paragraph(
+    size_verdict(fit, answer["ratio", ]),
+    if (fit$method == "mixture") leading_explanation(fit)
+  ))
   print_figures(fit, answer, level, ratio_name(fit))
   say(size_caveats(fit))
   counts <- count_sexes(fit$data$sex)
@@ -91,18 +94,10 @@ size_caveats <- function(fit) {
   if (fit$method == "known") {
     return(NULL)
   }
-  is_coarse <- fit$precision > 0.5 * stats::sd(fit$data$.response) &&
-    anyDuplicated(fit$data$.response)
-  c(
-    growth_caveat(fit),
-    if (is_coarse) {
-      paste0(
-        "The sizes were taken as rounded to steps of ",
-        format_size(fit$precision),
-        ", which is coarse enough to hide dimorphism. If the step was finer, give it in `precision`."
-      )
-    }
-  )
+  adjusted <- if (!is.null(fit$covariates)) {
+    sprintf("Sizes are adjusted for %s.", toString(labels(fit$covariates$terms)))
+  }
+  c(growth_caveat(fit), rounding_caveat(fit), adjusted)
 }
 
 size_test_labels <- c(
@@ -151,13 +146,10 @@ method_sentences.dimorphia_size <- function(fit) {
   )
   method <- switch(
     fit$method,
-    mixture = c(
-      mixture_sentences,
-      sprintf("Sizes were taken as rounded to steps of %s.", format_size(fit$precision))
-    ),
+    mixture = mixture_sentences(fit),
     known = c(
       "The known sexes' means were compared, with Welch's intervals. The probability of dimorphism is from even prior",
-      sprintf("odds, and the prior %s on the log ratio.", format(sex_priors()$log_ratio))
+      sprintf("odds, and the prior %s on the log ratio.", format(log_ratio_prior()))
     ),
     sprintf(
       "The %s%s was used, with percentile intervals from %s.",

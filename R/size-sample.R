@@ -3,7 +3,7 @@
 #' @param sex Quosure, or `NULL`.
 #' @return A list from `keep_rows()`, whose `data` has `.response`, `sex` and an `.age` of zero, with its `notes`.
 #' @noRd
-size_sample <- function(x, sex, data, female, screen) {
+size_sample <- function(x, sex, data, female, screen, covariates) {
   if (inherits(x, "formula")) {
     check_data(data)
     sex <- formula_sex(x, sex)
@@ -15,7 +15,7 @@ size_sample <- function(x, sex, data, female, screen) {
   }
   sample <- read_columns(list(.response = x[[2L]]), data, environment(x), "size", screen)
   sample$data$.age <- numeric(nrow(data))
-  sample <- with_sexes(sample, data, sex, female, screen)
+  sample <- with_sexes(sample, data, sex, female, screen, covariates)
 
   sizes <- sample$data$.response
   check_adult_sizes(sizes)
@@ -117,6 +117,13 @@ count_sexes <- function(sex) {
 #' @noRd
 tie_lengths <- function(sizes, breaks = FALSE) {
   diff(c(0L, which(breaks | diff(sizes) > 1e-10 * sizes[-1L]), length(sizes)))
+}
+
+#' The step to which a fit's sizes were rounded: the mixture's coarsest, if it found any
+#' @param fit List of class `dimorphia_size`.
+#' @noRd
+size_step <- function(fit) {
+  if (any(fit$precision > 0)) max(fit$precision) else rounding_step(fit$data$.response)
 }
 
 #' The step to which most sizes were rounded. A few that were measured more finely do not hide it

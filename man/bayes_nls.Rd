@@ -16,7 +16,8 @@ bayes_nls(
   warmup = 200,
   target_accept = 0.8,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  random = NULL
 )
 }
 \arguments{
@@ -50,6 +51,9 @@ and avoids divergences.}
 every available core. It does not change the result.}
 
 \item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
+
+\item{random}{Formula or \code{NULL}: up to four parameters that vary among individuals, and the column that names
+those. See Individuals.}
 }
 \value{
 A list of class \code{dimorphia_nls}. See \link{curve-methods}, \link{curve-draws},
@@ -69,13 +73,25 @@ As in \code{\link[=nls]{nls()}}, \code{L[site]} gives the parameter \code{L} a v
 the prior of \code{L}, independently.
 }
 
+\section{Individuals}{
+
+With \code{random = L + K ~ 1 | id}, each level of \code{id} adds its own amounts to \code{L} and \code{K}, as in \code{\link[nlme:nlme]{nlme::nlme()}}. These
+random effects are multivariate normal. Each standard deviation, such as \code{sd_L}, has a half Student t prior with
+3 degrees of freedom, scaled by the spread of its parameter's prior, unless \code{priors} names it. Their correlation
+matrix is LKJ with shape 2. For effects that multiply, write the curve with \code{exp(log_L)}.
+
+The effects are integrated out by Laplace's approximation, as in \link{growth-model}. That is exact for parameters in
+which the curve is linear, and good unless an individual's few rows leave a sharply nonlinear one open.
+\link[=individual-effects]{ranef()} gives each individual's effects.
+}
+
 \section{The sampler}{
 
 The posterior's peaks are sought from the priors' medians and from seven draws of the priors.
 Chains of the No-U-Turn sampler (from the nuts-rs library) start around the peaks that matter, so
 R-hat shows it if those disagree. A warning follows any divergent draw, an R-hat above 1.01, or a
 bulk or tail effective sample size below 400. The diagnostics are the rank-normalised ones of the
-posterior package.
+posterior package. With \code{random}, the draws come from importance sampling: see \link{sampler-settings}.
 }
 
 \examples{

@@ -62,7 +62,8 @@ covariance.
 curves by the probability that the specimen follows each.
 \item \code{tidy()}: a data frame with a row for each parameter, with its diagnostics.
 \item \code{glance()}: a data frame of one row, whose \code{doubt} is \code{NA} unless something is wrong with the fit.
-\item \code{simulate()}: a data frame with a row for each row fitted, and a column for each sample.
+\item \code{simulate()}: a data frame with a row for each row fitted, and a column for each sample. Any
+individuals are new ones, measured when the fitted ones were.
 \item \code{summary()}: an object that prints the answer, the parameters and the priors.
 }
 }

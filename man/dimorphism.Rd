@@ -35,7 +35,9 @@ Compares the larger sex with the smaller: their asymptotes, or their sizes at gi
 \details{
 The default method averages over whether there is any dimorphism. So its interval starts at "no
 difference" when \code{p_dimorphic} is below 0.975, and its estimate is "no difference" when
-\code{p_dimorphic} is below 0.5. The upper end then says how much dimorphism the data still allow.
+\code{p_dimorphic} is below 0.5. The interval of the asymptotes ends no lower than it would if the sexes were
+known to differ, in any proportion, so it says how much dimorphism the data still allow. Intervals at given ages
+are plain averages, which can end lower.
 }
 \examples{
 fit <- growth_dimorphism(length ~ age, alligators)

@@ -17,9 +17,15 @@ growth_dimorphism(
   chains = 4,
   draws = 1000,
   warmup = 200,
-  target_accept = if (method == "mixture") 0.9 else 0.8,
+  target_accept = 0.8,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  individual = NULL,
+  ages = c("absolute", "relative"),
+  age_error = NULL,
+  precision = NULL,
+  covariates = NULL,
+  seasonal = FALSE
 )
 }
 \arguments{
@@ -56,6 +62,21 @@ and avoids divergences.}
 every available core. It does not change the result.}
 
 \item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
+
+\item{individual}{Column of \code{data}, bare or quoted, or a vector: each row's animal. This and the arguments after
+it are for the default method.}
+
+\item{ages}{String: \code{"relative"} if each animal's first age is unknown.}
+
+\item{age_error}{Number, or column of \code{data}: the standard deviation of each age.}
+
+\item{precision}{Number: the step to which sizes were rounded. By default it is read from the sizes, along with
+any heaping on coarser steps.}
+
+\item{covariates}{One-sided formula, such as \code{~ lake + year}, of things that multiply size in both sexes alike.
+Each \code{effect_} is on log size, and the curves are those at the covariates' means.}
+
+\item{seasonal}{Flag: does growth quicken and slow within each year? Ages must then be in years, with fractions.}
 }
 \value{
 A list of class \code{dimorphia_growth}. \code{\link[=dimorphism]{dimorphism()}} and \code{\link[=sex_ratio]{sex_ratio()}} give the answers. See
@@ -69,8 +90,8 @@ sex is unknown, or known for some or all of them.
 \section{Methods}{
 
 \itemize{
-\item \code{"mixture"}, the default, sums over each unknown sex, and weighs a population without dimorphism
-against one with it. It needs no priors or starting values. \link{growth-model} describes it in full.
+\item \code{"mixture"}, the default, sums over each unknown sex, and weighs \code{\link[=explanations]{explanations()}} without dimorphism
+against those with it. It needs no priors or starting values. \link{growth-model} describes it in full.
 \item \code{"split"} is the method of Campbell (2024). It fits one curve by least squares, calls the
 specimens above it the larger sex and the rest the smaller, and gives each group a Bayesian
 curve under the same priors. \strong{It finds dimorphism in samples of one sex too}, because any
@@ -88,11 +109,27 @@ The last two keep a known sex, and take the sex that lies higher on average as t
    \code{"von_bertalanffy"} \tab \code{L * (1 - A * exp(-K * age))} \cr
    \code{"logistic"} \tab \code{L / (1 + exp(q + k * age))} \cr
    \code{"gompertz"} \tab \code{L * exp(-A * exp(-K * age))} \cr
+   \code{"richards"} \tab \code{L * (1 + nu * A * exp(-K * age))^(-1 / nu)} \cr
 }
 
 
+Richards's curve is von Bertalanffy's at \code{nu = -1}, Gompertz's as \code{nu} nears 0, and the logistic at 1.
+
 Any other curve that levels off can be given as a formula, such as \code{~ top * age / (half + age)},
 with the functions that \code{\link[=bayes_nls]{bayes_nls()}} lists. Every name in it but the age's is a parameter.
+
+The default method reports each sex's parameters, as \code{L_large} and \code{L_small}. Where known sexes settle which is
+the larger, or most are known, they are \code{L_female} and \code{L_male}, and von Bertalanffy's curve adds \code{t0}, the age at
+size zero. A formula curve has each sex's parameters only where some sexes are known.
+}
+
+\section{Growth marks and recaptures}{
+
+Name each row's animal in \code{individual}. Each animal then has one sex, and its own asymptote and rate, so the
+evidence counts animals rather than rows. \link[=individual-effects]{ranef()} gives each one's estimates.
+
+With \code{ages = "relative"}, only the differences in age within an animal are used. That suits bones whose early marks
+are lost, and tagged animals. See \code{vignette("growth-marks")}.
 }
 
 \section{Priors}{

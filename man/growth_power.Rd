@@ -57,7 +57,7 @@ A data frame of class \code{dimorphia_power}, with a row for each combination:
 \item \code{estimate}, \code{lower} and \code{upper}: the medians of the samples' own;
 \item \code{samples}: how many were fitted. These shares are of them;
 \item \code{failed}: how many could not be fitted, which also gives a warning;
-\item \code{diverged}: how many of those fitted had a divergent draw.
+\item \code{poorly_sampled}: how many of those fitted fell far short of the effective sample size sought.
 }
 }
 \description{
@@ -67,11 +67,12 @@ Simulates samples of each size and each degree of dimorphism, fits the default m
 \details{
 With a fit in \code{like}, each sample comes from one of its posterior draws: ages are resampled from
 the specimens', one sex follows the smaller sex's curve, the other is \code{ratio} times as large at
-every age, and both scatter as the fit's sexes do. The samples are fitted with its curve and
-priors. Without a fit, samples come from \code{\link[=simulate_growth]{simulate_growth()}}.
+every age, and both scatter as the fit's sexes do. If the fit has individuals, whole animals' ages are
+resampled, and \code{n} counts animals. The samples are fitted with its model. Without a fit, samples come from
+\code{\link[=simulate_growth]{simulate_growth()}}: with several \code{marks} they are fitted by individual, and with \code{lost} marks by relative age.
 
-A study needs less precision from each fit than a report does, so its chains are fewer and
-shorter by default. It runs on threads, or on the workers of a \code{future::plan()}: see \link{studies}.
+A study needs less precision from each fit than a report does, so it takes fewer draws by
+default. It runs on threads, or on the workers of a \code{future::plan()}: see \link{studies}.
 }
 \examples{
 fit <- growth_dimorphism(length ~ age, alligators)

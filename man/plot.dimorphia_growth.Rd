@@ -17,7 +17,8 @@
 \itemize{
 \item \code{"curves"}: each sex's curve with its 95\% band, and the specimens coloured by their probability
 of being each sex. Triangles have a known sex. The curves are averaged over whether there is
-any dimorphism, so they merge as the evidence for it fades.
+any dimorphism, so they merge, and fade into one grey curve, as the evidence for it fades. A line joins each
+animal's marks. Whole-year ages are jittered, and sizes are adjusted for any covariates.
 \item \code{"dimorphism"}: the posterior of the ratio of asymptotes, as from \code{\link[=plot_dimorphism]{plot_dimorphism()}}.
 \item \code{"age"}: the ratio of sizes at each age.
 \item \code{"prior_check"}, \code{"posterior_check"}: the specimens over the range of what the model simulates.

@@ -5,7 +5,13 @@
 \alias{augment.dimorphia_growth}
 \title{Predict sizes and sexes from a growth fit}
 \usage{
-\method{predict}{dimorphia_growth}(object, newdata = NULL, type = c("size", "sex"), level = 0.95, ...)
+\method{predict}{dimorphia_growth}(
+  object,
+  newdata = NULL,
+  type = c("size", "sex", "individual"),
+  level = 0.95,
+  ...
+)
 
 \method{augment}{dimorphia_growth}(x, data = NULL, ...)
 }
@@ -13,9 +19,11 @@
 \item{object, x}{A fit from \code{\link[=growth_dimorphism]{growth_dimorphism()}}.}
 
 \item{newdata}{Data frame with the fit's age column, and its size column too for \code{type = "sex"}.
-Its specimens are taken to be of unknown sex. \code{NULL} stands for the data that were fitted.}
+Its specimens are taken to be of unknown sex. Rows that name one animal are judged together. Without any
+of the covariates, they stand at the covariates' means. \code{NULL} stands for the data that were fitted.}
 
-\item{type}{String: \code{"size"} for each sex's curve, or \code{"sex"} for each specimen's probabilities.}
+\item{type}{String: \code{"size"} for each sex's curve, \code{"sex"} for each specimen's probabilities, or \code{"individual"} for
+each fitted animal's own curve.}
 
 \item{level}{Number: the probability in the interval.}
 
@@ -33,7 +41,10 @@ For \code{type = "sex"}, a data frame with a row for each row given. \code{p_lar
 being the larger sex, and tends to a half as the evidence of dimorphism fades. \code{p_female} is \code{NA}
 unless some sexes were known. A published method gives its own specimens 0 or 1.
 
-\code{augment()} gives the data with these two as \code{.p_larger} and \code{.p_female}. Rows with missing
+For \code{type = "individual"}, a data frame of \code{individual}, \code{age}, \code{estimate}, \code{lower} and \code{upper}. Relative
+ages are as they were recorded here, and on the population's curve for \code{type = "size"}.
+
+\code{augment()} gives the data with the probabilities as \code{.p_larger} and \code{.p_female}. Rows with missing
 values give \code{NA} throughout. Results come from up to 4,000 evenly spaced draws.
 }
 \description{

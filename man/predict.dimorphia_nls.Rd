@@ -10,6 +10,7 @@
   newdata = NULL,
   interval = c("confidence", "prediction"),
   level = 0.95,
+  population = FALSE,
   ...
 )
 
@@ -24,6 +25,9 @@
 which is simulated.}
 
 \item{level}{Number: the probability in the interval.}
+
+\item{population}{Flag, for a fit with \code{random}. A row that names a fitted individual gets that one's own curve,
+unless this is \code{TRUE}. Any other gets the population's curve, or a new individual's observation.}
 
 \item{...}{Must be empty.}
 

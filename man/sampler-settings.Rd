@@ -18,7 +18,10 @@ and avoids divergences.}
 every available core. It does not change the result.}
 }
 \description{
-Settings of the sampler
+The split, and \code{\link[=bayes_nls]{bayes_nls()}} without \code{random}, use the No-U-Turn sampler. Every other model uses adaptive
+importance sampling, which has no use for \code{warmup} or \code{target_accept}. It gives \code{chains} times \code{draws} draws, laid
+out as chains, from weighted points that are worth at least about a third as many independent ones. It warns if
+they are worth under 400.
 }
 \examples{
 growth_dimorphism(length ~ age, alligators, chains = 2, draws = 2000, threads = 1)

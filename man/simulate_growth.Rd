@@ -14,11 +14,15 @@ simulate_growth(
   power = 0,
   scatter = "normal",
   ages = c(1, 50),
-  share_female = 0.5
+  share_female = 0.5,
+  marks = 1,
+  sd_size = 0.06,
+  sd_rate = 0.1,
+  lost = 0
 )
 }
 \arguments{
-\item{n}{Whole number of specimens. The sexes are as near \code{share_female} as whole numbers allow.}
+\item{n}{Whole number of animals. The sexes are as near \code{share_female} as whole numbers allow.}
 
 \item{effect}{Number. Each male parameter is \code{female + effect * (male - female)}, so 0 gives no
 dimorphism and 1 gives \code{male}.}
@@ -39,9 +43,17 @@ A size that is not positive is drawn again.}
 \item{ages}{Numeric vector. Two numbers are the ends of a uniform range. More are resampled.}
 
 \item{share_female}{Number from 0 to 1.}
+
+\item{marks}{Whole number of sizes from each animal. Several are evenly spaced over a range of \code{ages}.}
+
+\item{sd_size, sd_rate}{Numbers from 0 to 1, for several marks: the standard deviations of the logs of the animals'
+own asymptotes and rates.}
+
+\item{lost}{Whole number. Each animal loses from none to this many of its earliest marks.}
 }
 \value{
-A data frame of \code{age}, \code{size} and \code{sex} (\code{"F"} or \code{"M"}).
+A data frame of \code{age}, \code{size} and \code{sex} (\code{"F"} or \code{"M"}). With several marks it has the \code{individual} too,
+and the \code{mark}, which counts from the first that is left.
 }
 \description{
 The defaults are the American alligators that Campbell (2024) simulates.

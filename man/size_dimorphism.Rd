@@ -18,7 +18,8 @@ size_dimorphism(
   warmup = 200,
   target_accept = 0.9,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  covariates = NULL
 )
 }
 \arguments{
@@ -36,8 +37,8 @@ known. Missing sizes are dropped and counted.}
 
 \item{priors}{Named list of \link{priors} for the mixture's \code{log_ratio} and \code{share_large}, or \code{NULL}.}
 
-\item{precision}{Number, for the mixture: the step to which sizes were rounded. The default is the
-smallest gap between the commonest values, those that make up four fifths of the sample.}
+\item{precision}{Number, for the mixture: the step to which sizes were rounded. By default it is read from the
+sizes, along with any heaping on coarser steps.}
 
 \item{resamples}{Whole number of bootstrap resamples, for a classic estimator.}
 
@@ -55,6 +56,9 @@ and avoids divergences.}
 every available core. It does not change the result.}
 
 \item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
+
+\item{covariates}{One-sided formula for the mixture, such as \code{~ site}, of things that multiply size in both sexes
+alike. Each \code{effect_} is on log size.}
 }
 \value{
 A list of class \code{dimorphia_size}. \code{\link[=dimorphism]{dimorphism()}} gives the answer: see \link{size-methods} and
@@ -68,7 +72,7 @@ unknown, or known for some or all of them. For specimens that were still growing
 \section{Known sexes}{
 
 \code{method = "known"} compares the two means. It is the default when every sex is known, there are two
-or more of each, and no \code{priors} are given.\tabular{ll}{
+or more of each, and no \code{priors} or \code{covariates} are given.\tabular{ll}{
    Term \tab Definition \cr
    \code{ratio}, \code{log_ratio}, \code{difference} \tab The sex that is larger in the sample, against the other \cr
    \code{male_over_female}, \code{log_male_over_female} \tab Below 1, or 0, when females are larger \cr
@@ -85,22 +89,21 @@ the log ratio's t likelihood under the mixture's prior. \code{summary()} adds th
 \section{Unknown sexes}{
 
 \code{method = "mixture"}, the default otherwise, is the model of \link{growth-model} with a flat curve. It
-weighs one skewed, heavy-tailed group against two, and uses whatever sexes are known. The log of
-the population's size has a normal prior with sd 1 around the sample's. \code{bench/README.md} in the
-package's source has its rates of false claims and of coverage.
+uses whatever sexes are known. With and without dimorphism, it allows for uneven scatter, a minority of juveniles or
+strays, and sizes that were collected only between two bounds: see \code{\link[=explanations]{explanations()}}. The log of the population's
+size has a normal prior with sd 1 around the sample's. \code{bench/README.md} in the package's source has its rates of
+false claims and of coverage.
 
 The estimate averages over whether there is any dimorphism, so it is 1 when \code{p_dimorphic} is below
 0.5, and the 95\% interval starts at 1 unless \code{p_dimorphic} is above 0.975. The interval ends where it
-would if the sexes were known to differ, because a small sample of two sexes often looks like one.
+would if the sexes were known to differ, in any proportion, because two sexes often look like one.
 
-Rounding heaps sizes on a few values, which would pass for groups. So the mixture spreads equal
-sizes over a normal curve whose sd is 0.6 of \code{precision}. That leaves means as they were, and widens
-\code{sigma} a little. In a large sample it also pools nearly equal sizes, so that it takes no longer to fit.
+Rounded and heaped sizes are intervals. A large sample's nearly equal sizes are pooled, so that it takes no longer
+to fit.
 
-Sizes alone can't tell two sexes from two species, nor from one sex whose sizes spread as evenly as
-a uniform distribution's. Sexes under about two standard deviations apart make one hump. They are
-not claimed unless some are sexed, and the interval's upper end says how much could be hidden.
-Groups must lie further apart still if each scatters by more than a quarter of its size.
+Sizes alone can't tell two sexes from two species, nor a rare small sex from a few juveniles of one size. Sexes
+under about two standard deviations apart make one hump. They are seldom claimed unless some are sexed, and the
+interval's upper end says how much could be hidden.
 }
 
 \section{Classic estimators}{
