@@ -7,6 +7,8 @@ reference:
       - growth_dimorphism
       - size_dimorphism
       - dimorphism
+      - explanations
+      - individual-effects
       - sex_ratio
       - growth-model
       - predict.dimorphia_growth
@@ -94,6 +96,7 @@ articles:
     contents:
       - dimorphia
       - growth-dimorphism
+      - growth-marks
       - allometry
       - skull-shape
       - measurements-sex

@@ -79,6 +79,7 @@ families <- list(
       job("bayes_nls", bayes_nls(size ~ a * age^b, data, priors)),
       job("summary", summary(fit)),
       job("dimorphism, sex_ratio", list(dimorphism(fit), sex_ratio(fit))),
+      job("explanations", explanations(fit)),
       job("confint", confint(fit)),
       job("predict", predict(fit, data)),
       job("predict, sex", predict(fit, data, type = "sex")),

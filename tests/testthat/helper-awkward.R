@@ -166,6 +166,7 @@ other_calls <- alist(
   cross_validate(shaped, "632plus", times = 3),
   describe_methods(lmer),
   dimorphism(mixture),
+  explanations(mixture),
   dimorphism(known_adults),
   run_replicates(2, sqrt),
   sex_ratio(adults),

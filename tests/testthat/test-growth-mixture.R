@@ -23,21 +23,109 @@ test_that("the likelihood and the sex probabilities are the documented model's",
     own <- draw[paste0(c("L", "A", "K"), "_", sex)]
     centre <- own[[1]] * (1 - own[[2]] * exp(-own[[3]] * two_sexes$age))
     scale <- draw[["sigma"]] * (sqrt(centre^2 + (min(size) / 2)^2) / reference)^draw[["power"]]
-    df <- draw[["df"]]
-    mean_size <- 2 * sqrt(df / pi) / (df - 1) * exp(lgamma((df + 1) / 2) - lgamma(df / 2))
-    z <- (size - centre) / scale + 2 * draw[["skew"]] * mean_size
-    share * dt(z / (1 + sign(z) * draw[["skew"]]), df) / scale
+    tail <- draw[["tail"]]
+    skew <- draw[["skew"]]
+    # Johnson's own form, in which asinh() of a linear function of size is normal.
+    x <- (tail * (size - centre) / scale + skew * exp(tail^2 / 2)) / sqrt(1 - skew^2)
+    share * dnorm((asinh(x) - atanh(skew)) / tail) / sqrt((1 + x^2) * (1 - skew^2)) / scale
   }
-  draws <- as.matrix(mixture_fit)
+  fit <- mixture_fit
+  fit$draws <- head(fit$draws[fit$draws[, ".fault"] == 0, ], 300)
+  draws <- as.matrix(fit)
   large <- apply(draws, 1, function(draw) weighted_density(draw, "large", draw[["share_large"]]))
   small <- apply(draws, 1, function(draw) {
     weighted_density(draw, "small", 1 - draw[["share_large"]])
   })
-  expect_near(log_likelihood(mixture_fit), t(log(large + small)), 1e-5)
+  expect_near(log_likelihood(fit), t(log(large + small)), 1e-5)
   p_larger <- large / (large + small)
   p_larger[, draws[, "dimorphic"] == 0] <- 0.5
-  expect_near(augment(mixture_fit)$.p_larger, rowMeans(p_larger), 1e-5)
+  expect_near(predict(fit, two_sexes, "sex")$p_larger, rowMeans(p_larger), 1e-5)
   expect_equal(draws[, "ratio"], draws[, "L_large"] / draws[, "L_small"])
+})
+
+test_that("the explanations are the whole of the prior and of the probability", {
+  table <- explanations(mixture_fit)
+  expect_equal(names(table)[1:4], c("explanation", "dimorphic", "prior", "probability"))
+  expect_equal(colSums(table[c("prior", "probability")]), c(prior = 1, probability = 1))
+  expect_equal(sum(table$prior[table$dimorphic]), 0.5)
+  expect_equal(sum(table$probability[table$dimorphic]), mixture_fit$p_dimorphic)
+  expect_match(printed(mixture_fit), "leading explanation is one sex larger")
+  expect_refusal(explanations(split_fit), "argument", "assumes that the sexes differ")
+})
+
+test_that("each fault of the records is named, and not taken for two sexes", {
+  fish <- function(age) 50 * (1 - exp(-0.3 * (age + 0.4))) * rnorm(length(age), 1, 0.04)
+  samples <- seeded({
+    age <- sample(1:8, 150, TRUE)
+    list(
+      timing = data.frame(age, size = fish(age + c(0.1, 0.7))),
+      misaged = data.frame(age = age + sample(-1:1, 150, TRUE, c(1, 3, 1)), size = fish(age)),
+      cut_off = subset(simulate_growth(250, 0), size > 2.5),
+      departure = data.frame(age, size = fish(age) * rep(c(0.97, 1.03), 4)[age])
+    )
+  })
+  for (fault in names(samples)) {
+    fit <- seeded(growth_dimorphism(size ~ age, samples[[fault]]))
+    expect_equal(explanations(fit)$fault[[1]], fault)
+    expect_lt(fit$p_dimorphic, 0.75)
+  }
+})
+
+test_that("rounding and errors in age are kept out of the scatter", {
+  data <- seeded(simulate_growth(300, 0, sigma = 0.2, ages = c(3, 50)))
+  fit <- seeded(growth_dimorphism(round(size * 2) / 2 ~ age, data))
+  expect_equal(fit$precision, 0.5)
+  expect_lt(fit$p_dimorphic, 0.75)
+  expect_near(coef(fit)[["sigma"]], 0.2, 0.025)
+  expect_match(printed(fit), "steps of 0.5")
+
+  data <- seeded(simulate_growth(300, 0, sigma = 0.03, ages = c(1, 30)))
+  data$age <- data$age + seeded(rnorm(300, 0, 0.5), 2)
+  fit <- seeded(growth_dimorphism(size ~ age, data, age_error = 0.5))
+  expect_near(coef(fit)[["sigma"]], 0.03, 0.012)
+  expect_equal(coef(seeded(update(fit, data = cbind(data, sd = 0.5), age_error = sd))), coef(fit))
+  expect_refusal(update(fit, age_error = -1), "argument", "negative")
+  expect_refusal(update(fit, method = "split"), "argument", "Only the default method")
+})
+
+test_that("covariates keep two lakes from passing for two sexes", {
+  data <- seeded(simulate_growth(120, 0, sigma = 0.05, power = 1))
+  data$lake <- c("north", "south")
+  data$size <- data$size * c(1, 1.3)
+  expect_gt(seeded(growth_dimorphism(size ~ age, data))$p_dimorphic, 0.95)
+  fit <- seeded(growth_dimorphism(size ~ age, data, covariates = ~lake))
+  expect_lt(fit$p_dimorphic, 0.75)
+  expect_near(coef(fit)[["effect_lakesouth"]], log(1.3), 0.025)
+  sizes <- predict(fit, data.frame(age = 40, lake = c("north", "south")))$estimate
+  expect_near(sizes[1:2] / (2.78 * (1 - 0.91 * exp(-0.0926 * 40))), c(1, 1.3), 0.04)
+  expect_near(sd(residuals(fit) / fitted(fit)), 0.05, 0.01)
+
+  expect_refusal(update(fit, covariates = ~ I(0 * age)), "data", "same in every row")
+  expect_refusal(update(fit, sex = rep(c("F", "M"), 60)), "data", "match the known sexes")
+})
+
+test_that("a season's amplitude and peak are recovered", {
+  age <- seeded(runif(200, 0.3, 5))
+  bent <- age + 0.8 * sin(2 * pi * (age - 0.3)) / (2 * pi)
+  data <- data.frame(age, size = 50 * (1 - 0.9 * exp(-0.5 * bent)) * seeded(rnorm(200, 1, 0.02), 2))
+  fit <- seeded(growth_dimorphism(size ~ age, data, seasonal = TRUE))
+  expect_near(coef(fit)[c("season_amplitude", "season_peak")], c(0.8, 0.3), c(0.15, 0.03))
+  expect_near(sd(residuals(fit) / fitted(fit)), 0.02, 0.003)
+  expect_refusal(update(fit, . ~ round(age)), "data", "times of year")
+})
+
+test_that("known sexes have their own parameters, in a formula too", {
+  data <- seeded(simulate_growth(300, sigma = 0.1))
+  own <- function(sex) {
+    start <- list(L = 3, K = 0.1, t0 = -1)
+    coef(nls(size ~ L * (1 - exp(-K * (age - t0))), data[data$sex == sex, ], start))
+  }
+  for (curve in list("von_bertalanffy", ~ L * (1 - exp(-K * (age - t0))))) {
+    found <- coef(seeded(growth_dimorphism(size ~ age, data, curve, sex)))
+    expect_near(found[c("L_female", "K_female", "t0_female")], own("F"), c(0.01, 0.002, 0.1))
+    expect_near(found[c("L_male", "K_male", "t0_male")], own("M"), c(0.02, 0.002, 0.1))
+    expect_false("share_large" %in% names(found))
+  }
 })
 
 test_that("one sex gives few claims, whatever the scatter", {
@@ -71,7 +159,7 @@ test_that("flat-topped scatter is not taken for two sexes, however large the sam
     seeded(growth_dimorphism(size ~ age, data, chains = 2, draws = 500)),
     classes = "dimorphia_warning"
   )
-  expect_gt(-diff(fit$hypotheses$log_evidence), 2)
+  expect_gt(diff(fit$hypotheses$log_evidence[1:2]), 2)
   expect_lt(fit$p_dimorphic, 0.75)
 })
 
@@ -111,6 +199,7 @@ test_that("units, the origin of age and the order of rows change nothing", {
 test_that("every built-in curve, and a formula, recovers its own ratio", {
   cases <- list(
     list("logistic", c(L = 2000, q = 2.2, k = -0.46)),
+    list("richards", c(L = 2000, A = 4, K = 0.3, nu = 0.4)),
     list("gompertz", c(L = 2000, A = 3, K = 0.25)),
     list(~ top * age / (half + age), c(top = 2000, half = 3)),
     list(~ top * (1 - exp(-(age / scale)^shape)), c(top = 2000, scale = 8, shape = 1.5))
@@ -127,11 +216,7 @@ test_that("every built-in curve, and a formula, recovers its own ratio", {
       power = 1,
       ages = c(0.5, 35)
     ))
-    # The youngest specimens can swap sexes, which makes a minor second peak that is slow to reach.
-    fit <- suppressWarnings(
-      seeded(growth_dimorphism(size ~ age, data, case[[1]])),
-      classes = "dimorphia_warning_mixing"
-    )
+    fit <- seeded(growth_dimorphism(size ~ age, data, case[[1]]))
     answer <- dimorphism(fit, level = 0.99)
     expect_covers(answer["ratio", ], 1.5)
     expect_covers(answer["difference", ], 1000)
@@ -213,6 +298,15 @@ test_that("real fish of one sex give at most one claim, and hidden sexes agree w
     }
   }
   expect_lte(claims, 1)
+})
+
+test_that("hauls neither make the bonito dimorphic nor hide the pinfish's sexes", {
+  ratio <- function(fish) suppressWarnings(ratio_of(seeded(growth_dimorphism(size ~ age, fish))))
+  expect_lt(ratio(real_data("bonito"))$p_dimorphic, 0.75)
+  expect_covers(
+    ratio(transform(real_data("pinfish"), size = size * ifelse(sex %in% "F", 1.2, 1))),
+    1.17
+  )
 })
 
 test_that("the dinosaurs fit cleanly, and none is shown to be dimorphic", {

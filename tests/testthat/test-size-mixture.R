@@ -90,3 +90,26 @@ test_that("each method plots, and the fitted curves hold the sample", {
   expect_equal(ggplot2::autoplot(adult_fit, type = "dimorphism")$labels$x, "Ratio of adult sizes")
   expect_refusal(ggplot2::autoplot(known, type = "dimorphism"), "argument", "mixture")
 })
+
+test_that("juveniles, heaps and bounds on size are named, and not taken for two sexes", {
+  samples <- seeded(list(
+    strays = rnorm(100, 40, 2.4) * c(rep(1, 90), runif(10, 0.55, 0.8)),
+    cut_off = qnorm(runif(200, pnorm(-1.2), pnorm(1.2)), 40, 2.4),
+    none = c(1, 5) * round(rnorm(200, 42, 2.5) / c(1, 5))
+  ))
+  for (fault in names(samples)) {
+    fit <- seeded(size_dimorphism(samples[[fault]]))
+    expect_equal(explanations(fit)$fault[[1]], fault)
+    expect_lt(fit$p_dimorphic, 0.75)
+  }
+  expect_equal(fit$precision, c(1, 5))
+  expect_near(coef(fit)[c("sigma", "share_heaped")], c(2.5, 0.5), c(0.4, 0.1))
+})
+
+test_that("a covariate keeps two sites from passing for two sexes", {
+  sites <- data.frame(size = adults$size, site = c("inland", "shore"))
+  fit <- seeded(size_dimorphism(size ~ 1, sites, covariates = ~site))
+  expect_lt(fit$p_dimorphic, 0.75)
+  expect_near(coef(fit)[["effect_siteshore"]], coef(lm(log(size) ~ site, sites))[[2]], 0.005)
+  expect_near(fitted(fit)[1:2], tapply(sites$size, sites$site, mean), 0.5)
+})

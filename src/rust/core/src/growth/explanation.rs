@@ -10,7 +10,7 @@ use super::state::{
 };
 use super::{Frame, Mixture};
 use crate::Result;
-use crate::formula::{Expr, Function};
+use crate::formula::{Evaluator, Expr, Function, Rows};
 use crate::mcmc::Prior;
 use crate::numerics::stats::logistic;
 use crate::regression::{ModelBuilder, Transform};
@@ -353,10 +353,20 @@ const EVEN_SD: f64 = 0.25;
 const ANY_SD: f64 = 2.0;
 
 /// That prior's density over its wider part's.
-pub(super) fn presumption_of_evenness(logit: &Expr) -> Expr {
+fn presumption_of_evenness(logit: &Expr) -> Expr {
     let narrow_over_wide =
         ANY_SD / EVEN_SD * (0.5 * (ANY_SD.powi(-2) - EVEN_SD.powi(-2)) * logit * logit).exp();
     1.0 - EVEN_WEIGHT + EVEN_WEIGHT * narrow_over_wide
+}
+
+/// Weights that make that prior flat out to a logit of 3, and leave its tails as they are.
+pub(super) fn flattening_weights(logits: &[f64]) -> Vec<f64> {
+    let mut presumption = Evaluator::new(&presumption_of_evenness(&Expr::Column(0)), 0);
+    let presumptions = presumption.values(&[], &Rows::new(logits.len(), [logits]));
+    let weight = |(logit, presumption): (&f64, f64)| {
+        (0.5 * (logit.clamp(-3.0, 3.0) / ANY_SD).powi(2)).exp() / presumption
+    };
+    logits.iter().zip(presumptions).map(weight).collect()
 }
 
 fn usual_share(builder: &mut ModelBuilder) -> Result<Expr> {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::curve::Warp;
 use super::explanation::{
-    Claim, Explanation, Fault, Setting, Timing, presumption_of_evenness, share_quantiles,
+    Claim, Explanation, Fault, Setting, Timing, flattening_weights, share_quantiles,
 };
 use super::frame::AGE;
 use super::likelihood::{Curves, Likelihood};
@@ -34,7 +34,7 @@ pub struct Mixture {
     /// The user's prior for each parameter of the population's curve, where there is one.
     pub priors: Vec<Option<Prior>>,
     pub log_ratio: Prior,
-    /// The default is not a [`Prior`]: see `presumption_of_evenness`.
+    /// The default is not a [`Prior`]: see `usual_share`.
     pub share_large: Option<Prior>,
     /// The step that sizes were rounded to, unless it is to be read from them.
     pub precision: Option<f64>,
@@ -139,7 +139,7 @@ pub fn fit_mixture(mixture: &Mixture, sample: &Sample, job: Job) -> Result<Mixtu
     let least = EFFECTIVE_SHARE * mixture.draws as f64;
     let wanted = if setting.faults().len() == 1 { mixture.draws as f64 } else { least };
     let pool =
-        weigh(candidates, &[(&everything, wanted), (&dimorphic, 0.4 * least)], job.child(0))?;
+        weigh(candidates, &[(&everything, wanted), (&dimorphic, 0.5 * least)], job.child(0))?;
 
     let mut averaged = states(&pool, mixture.draws, &everything, job.child(1));
     if setting.sexes[2] > 0.0 {
@@ -188,15 +188,13 @@ fn states(pool: &Pool<Posterior>, count: usize, within: &[bool], job: Job) -> Ve
     pool.draws(count, within, job).into_iter().map(state).collect()
 }
 
-/// Fewer states, resampled as if the share's prior were only its wider part.
+/// Fewer states, resampled as if the share's prior were flat in its logit from about 5% to 95%.
 fn in_any_proportion(mixture: &Mixture, states: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     let logits: Vec<f64> = states.iter().map(|state| logit(state[SHARE])).collect();
-    let weight = if mixture.share_large.is_some() {
-        1.0.into()
-    } else {
-        1.0 / presumption_of_evenness(&Expr::Column(0))
+    let weights = match mixture.share_large {
+        Some(_) => vec![1.0; states.len()],
+        None => flattening_weights(&logits),
     };
-    let weights = Evaluator::new(&weight, 0).values(&[], &Rows::new(logits.len(), [&logits[..]]));
     let step = weights.iter().sum::<f64>() / (DIMORPHIC_SHARE * states.len() as f64).ceil();
     let (mut due, mut kept) = (0.5, Vec::new());
     for (state, weight) in states.into_iter().zip(weights) {
