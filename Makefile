@@ -38,7 +38,7 @@ STUDIES = screening calibration adults allometry sex-ratio sex-accuracy shape-mi
 calibration: install
 	for study in $(STUDIES); do $(WITH_R) Rscript bench/$$study.R || exit 1; done
 
-BENCHMARKS = speed mixed ordinal landmarks shape measurements surface
+BENCHMARKS = speed default-speed mixed ordinal landmarks shape measurements surface
 bench:
 	$(WITH_PEERS) R CMD INSTALL --preclean --clean .
 	for script in $(BENCHMARKS); do $(WITH_PEERS) Rscript bench/$$script.R || exit 1; done

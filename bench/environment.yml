@@ -17,6 +17,7 @@ dependencies:
   - r-utf8
   - cmdstan
   - r-cmdstanr
+  - r-fda
   - r-posterior
   - r-lme4
   - r-glmmtmb

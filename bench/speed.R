@@ -84,15 +84,12 @@ race <- function(curve, n) {
   )
   stan_time <- sum(stan$time()$chains$total)
   stan_draws <- stan$draws(c("L", "a", "b", "sigma", "difference", "ratio"))
-  default <- function(shape) timed_once(growth_dimorphism(size ~ age, data, shape, threads = 1))
   stats::setNames(
     c(
       stan_time,
       least_ess(stan_draws) / stan_time,
       ours(curve),
-      ours(design$formula),
-      default(curve),
-      default(design$formula)
+      ours(design$formula)
     ),
     c(
       "stan_s",
@@ -100,9 +97,7 @@ race <- function(curve, n) {
       "split_s",
       "split_ess_per_s",
       "formula_s",
-      "formula_ess_per_s",
-      "default_s",
-      "default_formula_s"
+      "formula_ess_per_s"
     )
   )
 }
@@ -145,7 +140,7 @@ long_fit <- function(n, method, threads, seed) {
 
 scaling <- expand.grid(
   n = c(10000L, 100000L),
-  method = c("split", "mixture"),
+  method = "split",
   stringsAsFactors = FALSE
 )[2:1]
 seed <- sample.int(1e6, 1L)
