@@ -34,7 +34,7 @@ dist:
 check: dist
 	$(WITH_TOOLS) sh tools/check.sh
 
-STUDIES = screening calibration adults allometry sex-ratio sex-accuracy shape-missing
+STUDIES = screening calibration explanations adults allometry sex-ratio sex-accuracy shape-missing
 calibration: install
 	for study in $(STUDIES); do $(WITH_R) Rscript bench/$$study.R || exit 1; done
 

@@ -3,8 +3,8 @@
 #' A Bayesian fit works with `posterior::as_draws_df()` and its kin, with bayesplot's `mcmc_*()`,
 #' `pp_check()` and `nuts_params()`, and with `loo::loo()` and `loo::waic()`.
 #'
-#' With individuals, the log-likelihood has a column for each, so `loo()` leaves out whole individuals. Only the
-#' split and [bayes_nls()] without `random` have `nuts_params()`: see [sampler-settings].
+#' With individuals, the log-likelihood has a column for each, so `loo()` leaves out whole individuals. Draws
+#' from importance sampling have no step sizes in `nuts_params()`: see [sampler-settings].
 #'
 #' The default growth model's log-likelihood sums over each unknown sex. The split's takes each
 #' specimen's assigned sex as given. That was read from the specimen's own size, so the split's score
@@ -83,13 +83,10 @@ pp_check.dimorphia_curve <- function(object, ndraws = 50, fun = bayesplot::ppc_d
 nuts_params.dimorphia_curve <- function(object, ...) {
   check_sampled(object)
   sampler <- object$sampler
-  if (!is.null(sampler$effective_size)) {
-    abort(
-      "argument",
-      "This fit's draws are from importance sampling, so they have no record of the No-U-Turn sampler."
-    )
-  }
+  # Importance sampling takes no steps, so none diverges.
+  sampler$divergent <- sampler$divergent %||% logical(nrow(object$draws))
   records <- c(stepsize__ = "step_size", n_leapfrog__ = "gradients", divergent__ = "divergent")
+  records <- records[records %in% names(sampler)]
   table <- expand.grid(
     Iteration = seq_len(sampler$draws),
     Chain = seq_len(sampler$chains),

@@ -170,7 +170,7 @@ mixture_priors <- function(fit, curve) {
 }
 
 scatter_priors <- c(
-  power = "normal(0.5, 0.7)",
+  power = "normal(0.5, 1)",
   skew = "logit-normal(0.7, 2) stretched from -1 to 1",
   tail = "the hypotenuse of the relative sigma and 1.5 logit-normal(-2, 1.2)",
   sd_size = "lognormal(log(0.08), 0.8)",

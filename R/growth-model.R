@@ -64,7 +64,7 @@
 #' | Parameter | Meaning | Prior |
 #' |---|---|---|
 #' | `sigma` | The scale at the geometric mean size | LN(0.12, 1) |
-#' | `power`, \eqn{p} | The scale grows as size to this power (heteroscedasticity) | N(0.5, 0.7) |
+#' | `power`, \eqn{p} | The scale grows as size to this power (heteroscedasticity) | N(0.5, 1) |
 #' | `skew`, \eqn{\lambda}{lambda} | Which tail is longer | 2 LgN(0.7, 2) - 1 |
 #' | `tail`, \eqn{\tau}{tau} | How long the tails are | The hypotenuse of `sigma` and 1.5 LgN(-2, 1.2) |
 #'
@@ -81,7 +81,7 @@
 #' |---|---|---|
 #' | `uneven` | Three humps, a gap of scales apart, with weights in geometric progression | Gap 2.5 LgN(0.7, 1); ratio of weights LN(1, 0.75) |
 #' | `strays` | A minority has a multiple of the size, and further scatter in proportion to it | Share 0.25 LgN(-0.7, 1); log multiple N(-0.2, 0.35); scatter LN(0.1, 0.6) |
-#' | `cut_off` | Sizes are truncated below, and for adults above too | Log bound N(-1.5, 1), or N(1.5, 1), in standard deviations of log size |
+#' | `cut_off` | Sizes are truncated below, and for adults above too | Log bound N(-1.5, 1) below and N(8, 2.5) above, in standard deviations of log size |
 #' | `timing` | Two groups differ by a shift and a stretch of age | Share LgN(0, 1); shift a slip, or LgN(0, 1) of a coarse step; log stretch N(0, 0.3) |
 #' | `misaged` | Some specimens are one slip older or younger | Share LgN(-0.8, 0.8); share of those that are older LgN(0, 0.8) |
 #' | `departure` | Specimens of similar age, of both sexes, share a departure from the curve: an Ornstein-Uhlenbeck process, predicted from earlier rows by a Kalman filter | Standard deviation LN(0.6, 0.7) scales; range LN(0.05, 1.5) |

@@ -103,7 +103,7 @@ with_covariates <- function(sample, covariates) {
     abort(
       "data",
       "{.var {constant}} {?is/are} the same in every row.",
-      i = "Remove {?it/them} from {.arg covariates}."
+      i = "Remove {.var {constant}} from {.arg covariates}."
     )
   }
   sex <- sample$data$sex

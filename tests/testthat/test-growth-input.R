@@ -35,7 +35,7 @@ test_that("faults in the call are named", {
   expect_refusal(fit(length ~ age), "formula", "`length` is not a column")
   expect_refusal(fit(Size ~ age), "formula", "lower case")
   expect_refusal(fit(size ~ 1), "formula", "one value for each row")
-  expect_refusal(fit(curve = "richards"), "argument", "von_bertalanffy")
+  expect_refusal(fit(curve = "weibull"), "argument", "von_bertalanffy")
   expect_refusal(fit(curve = ~ L * (1 - exp(-K * years))), "formula", "formula of `age`")
   expect_refusal(fit(curve = ~ sigma * age / (b + age)), "formula", "`sigma` for something else")
   expect_refusal(fit(sex = Sex), "argument", "Can't find `sex`")

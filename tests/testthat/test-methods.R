@@ -2,9 +2,11 @@ test_that("the summaries agree with the draws", {
   draws <- as.matrix(mixture_fit)
   expect_equal(coef(mixture_fit), apply(draws, 2, median))
   expect_equal(
-    unname(confint(mixture_fit, "ratio", 0.8)[1, ]),
-    unname(quantile(draws[, "ratio"], c(0.1, 0.9)))
+    unname(confint(mixture_fit, "L_large", 0.8)[1, ]),
+    unname(quantile(draws[, "L_large"], c(0.1, 0.9)))
   )
+  both <- list(draws[, "ratio"], mixture_fit$if_dimorphic[, "ratio"])
+  expect_equal(unname(confint(mixture_fit, "ratio", 0.8)[1, ]), range(sapply(both, quantile, c(0.1, 0.9))))
   expect_equal(
     dimorphism(mixture_fit, level = 0.8)["ratio", "upper"],
     confint(mixture_fit, "ratio", 0.8)[[2]]
@@ -49,7 +51,9 @@ test_that("prediction replays the formula's transformations", {
   new <- data.frame(age = c(30, NA, 10), size = c(3.3, 1, 1.8))
   expect_equal(predict(fit, new)$estimate, 100 * predict(mixture_fit, new)$estimate)
   expect_equal(predict(fit, new, type = "sex"), predict(mixture_fit, new, type = "sex"))
-  expect_equal(predict(fit, two_sexes, type = "sex"), predict(fit, type = "sex"))
+  # New specimens are judged alone, so they match the fitted ones only without a shared departure.
+  fit$draws <- fit$draws[fit$draws[, ".fault"] == 0, ]
+  expect_equal(predict(fit, two_sexes, type = "sex"), list2DF(sex_probabilities(fit)))
   expect_equal(is.na(predict(split_fit, new, type = "sex")$p_larger), c(FALSE, TRUE, FALSE))
   expect_equal(nrow(predict(fit, new[0, ], type = "sex")), 0)
 })

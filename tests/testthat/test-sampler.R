@@ -49,7 +49,7 @@ test_that("short chains and divergences give warnings that say what to do", {
     "draws = 1000",
     class = "dimorphia_warning_mixing"
   )
-  expect_match(printed(fit), "The sampler had trouble")
+  expect_match(printed(fit), "worth only")
   # The curve is undefined for half of the prior, which the data do not rule out.
   data <- seeded(data.frame(y = rnorm(20)))
   expect_warning(

@@ -304,19 +304,21 @@ impl Setting<'_> {
 
     /// A bound on the sizes collected, below them for a `side` of -1 and above them for 1.
     ///
-    /// Its log is normal, 1.5 standard deviations of log size from their mean, give or take one. The
-    /// likelihood is zero unless it clears every size, so the coordinate is its distance from the last.
+    /// Its log is normal, in standard deviations of log size. Collecting often has a least size, and
+    /// seldom a greatest that matters. The likelihood is zero unless the bound clears every size, so the
+    /// coordinate is its distance from the last.
     fn bound(&self, builder: &mut ModelBuilder, side: f64) -> Result<Expr> {
-        let centre = 1.5 * side * self.log_sd;
+        let [centre, sd] =
+            if side < 0.0 { [-1.5, 1.0] } else { [8.0, 2.5] }.map(|x| x * self.log_sd);
         if self.mixture.prior_only {
-            return Ok(builder.normal(centre, self.log_sd).exp());
+            return Ok(builder.normal(centre, sd).exp());
         }
         let half_step = self.frame.half_steps()[0];
         let last = self.extremes[usize::from(side > 0.0)];
         let edge = (last + side * half_step).max(0.1 * last);
         let log_gap = 1.5 * builder.coordinate(-1.5) + self.log_sd.ln();
         let log_bound = edge.ln() + side * log_gap.exp();
-        builder.weigh(&log_bound, Prior::normal(centre, self.log_sd), log_gap + 1.5f64.ln())?;
+        builder.weigh(&log_bound, Prior::normal(centre, sd), log_gap + 1.5f64.ln())?;
         Ok(log_bound.exp())
     }
 }

@@ -171,13 +171,16 @@ impl Frame {
         let each = |values: &[f64], convert: &dyn Fn(f64) -> f64| -> Vec<f64> {
             values.iter().map(|&x| snap(convert(x))).collect()
         };
+        let season = |wave: &dyn Fn(f64) -> f64| {
+            sample.age.iter().map(|age| wave(TAU * age) / (TAU * self.span)).collect()
+        };
         let mut columns = vec![
             each(&self.ages(sample), &|age| (age - self.youngest) / self.span),
             each(&sample.size, &|size| size / self.size),
             sample.sex.clone(),
             each(&sample.age_error, &|sd| (sd / self.span).powi(2)),
-            each(&sample.age, &|age| (TAU * age).sin() / (TAU * self.span)),
-            each(&sample.age, &|age| -(TAU * age).cos() / (TAU * self.span)),
+            season(&|turn| turn.sin()),
+            season(&|turn| -turn.cos()),
             vec![1.0; sample.count()],
         ];
         for ((column, centre), scale) in

@@ -83,13 +83,16 @@ impl Search<'_> {
                 let starts = |one: &Explanation| {
                     let count = one.start.len() - one.fault_from;
                     let sexes = plain.peaks().take(2).map(|peak| overlay(&one.start, 0, peak));
-                    let faulty = found[0].1.peaks().take(1).map(|peak| {
-                        overlay(
-                            &overlay(&one.start, 0, &peak[..pooled.len()]),
-                            one.fault_from,
-                            &peak[peak.len() - count..],
-                        )
-                    });
+                    let faulty =
+                        found[0].1.peaks().take(if fault.0 == Fault::CutOff { 2 } else { 1 }).map(
+                            |peak| {
+                                overlay(
+                                    &overlay(&one.start, 0, &peak[..pooled.len()]),
+                                    one.fault_from,
+                                    &peak[peak.len() - count..],
+                                )
+                            },
+                        );
                     sexes
                         .chain(faulty)
                         .filter(|_| plain.log_evidence > best - HOPELESS_LOG_ODDS)
@@ -141,12 +144,14 @@ impl Search<'_> {
         let trials: &[&[f64]] = match fault {
             Fault::Strays => &[&[0.5, -0.5], &[0.5, 1.5]],
             Fault::Uneven => &[&[0.0, 1.5]],
+            Fault::CutOff if self.setting.mixture.curve.is_flat() => &[&[-1.5, 1.2]],
             Fault::Timing | Fault::Misaged => &[&[0.0]],
             _ => &[],
         };
         let pronounced = |trial: &&[f64]| {
             let mut start = self.plain_scatter(overlay(&kept, explanation.fault_from, trial), None);
-            start[self.setting.shared.spread] -= if fault == Fault::Uneven { 0.0 } else { 0.6 };
+            start[self.setting.shared.spread] -=
+                if matches!(fault, Fault::Uneven | Fault::CutOff) { 0.0 } else { 0.6 };
             start
         };
         trials.iter().map(pronounced).chain([kept.clone()]).collect()

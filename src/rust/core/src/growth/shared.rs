@@ -68,7 +68,7 @@ impl Shared {
         builder.coordinate(0.2f64.ln());
         // The power can go well past constant (0) and proportional (1) scatter, or two sexes would
         // explain any excess of fanning.
-        state[POWER] = builder.normal(0.5, 0.7);
+        state[POWER] = builder.normal(0.5, 1.0);
         if records.animals.is_empty() {
             state[SKEW] = 2.0 * logit_normal(&mut builder, 0.7, 2.0) - 1.0;
             state[TAIL] = 1.5 * logit_normal(&mut builder, -2.0, 1.2);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::hierarchy::{Effects, Hierarchy, Linearise, Linearised, Spread, runs};
 use super::{Nls, Noise, Reduction, Segment, Transform};
-use crate::formula::{Evaluator, Rows};
+use crate::formula::{Evaluator, Expr, Rows};
 use crate::mcmc::{Candidate, Integrand, Prior, find_modes, weigh};
 use crate::numerics::simd::{ARCH, Span};
 use crate::numerics::special::LOG_ROOT_TAU;
@@ -166,7 +166,12 @@ impl Integrand for Marginal {
 
 pub fn fit_random(random: &Random, job: Job) -> Result<RandomFit> {
     let Random { population, sd_priors, individual, .. } = random;
-    let (mut builder, mut quantities, segments) = population.model()?;
+    let (mut builder, mut quantities, mut segments) = population.model()?;
+    // The search starts from one curve for everyone, with one scatter: that of the first row.
+    let leaves: Vec<Expr> = (0..quantities.len()).map(Expr::Parameter).collect();
+    let first_row: Vec<Expr> = segments[0].columns.iter().map(|column| column[0].into()).collect();
+    segments[0].components[0].sigma =
+        segments[0].components[0].sigma.substitute(&leaves, &first_row);
     let (dimension, effects) = (quantities.len(), sd_priors.len());
     let pooled = find_modes(
         &builder.build(&segments),

@@ -3,23 +3,28 @@
 //! A size comes from a mixture with a component for each sex and each [`Variant`] of the fault. Its
 //! likelihood is the mixture's mean density over the interval that rounds to the recorded value.
 
+mod departure;
+
 use pulp::{Simd, WithSimd};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+use self::departure::Departure;
 use super::Fault;
 use super::explanation::Variant;
-use super::frame::{AGE, AGE_VARIANCE, COUNT, COVARIATES, SEX, SIZE};
+use super::frame::{AGE_VARIANCE, COUNT, COVARIATES, SEX, SIZE};
 use super::likelihood::{Curves, LEAST_SCATTER, Pointwise, choose, heap_shares};
 use super::scatter::Scatter;
 use super::state::{
     AGE_SPREAD, FAULT_1, FAULT_2, LOG_SIGMA, POWER, SHARE, SKEW, TAIL, fault, is_one_curve,
 };
-use crate::numerics::simd::{ARCH, BLOCK_ROWS, Block, Span};
+use crate::numerics::simd::{ARCH, Block, Span};
 
 /// An interval narrower than this share of the scatter is taken at its middle. The log of its mean
 /// density then errs by (z² - 1) / 2400.
 const NARROW: f64 = 0.1;
+/// Added to the share of sizes that a cut-off keeps. A smaller share may be all rounding error.
+const LEAST_KEPT: f64 = 1e-11;
 
 #[derive(Debug, Clone, Default)]
 struct Component {
@@ -27,13 +32,6 @@ struct Component {
     mean: Block,
     /// The square of the scale.
     variance: Block,
-}
-
-/// The Kalman filter of the shared departure, in units of the scatter.
-#[derive(Debug, Clone, Copy)]
-struct Departure {
-    mean: f64,
-    variance: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -176,68 +174,6 @@ impl CrossSection {
         }
     }
 
-    /// The standard deviation that the departure is measured in, into the last scratch block.
-    #[inline(always)]
-    fn pool_components<S: Simd>(&mut self, span: Span<S>, block: usize, state: &[f64]) {
-        let ([residual, noise, kept, _, unit], rows) =
-            (&mut self.scratch, &self.curves.records.rows);
-        let (first, last) = (&self.components[0], &self.components[self.in_use - 1]);
-        let within = Scatter::new(state[SKEW], state[TAIL]).variance();
-        for at in span {
-            let (share, gap) = (first.weight.get(at), first.mean.get(at) - last.mean.get(at));
-            let variance =
-                last.variance.get(at) + share * (first.variance.get(at) - last.variance.get(at));
-            unit.set(at, variance.sqrt());
-            residual.set(
-                at,
-                (rows.column(SIZE, block).get(at) - last.mean.get(at) - share * gap) / unit.get(at),
-            );
-            noise.set(at, share * (-share + 1.0) * gap * gap / variance + within);
-        }
-        let (ages, first_row) = (&self.curves.records.columns[AGE], block * BLOCK_ROWS);
-        for row in 0..rows.block_len(block) {
-            kept.0[row] = ages[(first_row + row).saturating_sub(1)] - ages[first_row + row];
-        }
-        for at in span {
-            kept.set(at, (kept.get(at) * state[FAULT_2].recip()).exp());
-        }
-    }
-
-    /// Moves each row's components by what the rows before it predict of the departure, an
-    /// Ornstein-Uhlenbeck process in age, and widens them by that prediction's error.
-    #[inline(always)]
-    fn depart<S: Simd>(
-        &mut self,
-        span: Span<S>,
-        block: usize,
-        state: &[f64],
-        filter: &mut Departure,
-    ) {
-        self.pool_components(span, block, state);
-        let ([mean, variance, kept, _, unit], whole) = (&mut self.scratch, state[FAULT_1].powi(2));
-        for row in 0..self.curves.records.rows.block_len(block) {
-            let (residual, noise) = (mean.0[row], variance.0[row]);
-            let kept = if self.shares_departure { kept.0[row] } else { 0.0 };
-            (mean.0[row], variance.0[row]) =
-                (kept * filter.mean, whole + kept * kept * (filter.variance - whole));
-            let gain = variance.0[row] / (variance.0[row] + noise);
-            *filter = Departure {
-                mean: mean.0[row] + gain * (residual - mean.0[row]),
-                variance: gain * noise,
-            };
-        }
-        let within = Scatter::new(state[SKEW], state[TAIL]).variance().recip();
-        for component in &mut self.components[..self.in_use] {
-            for at in span {
-                let unit = unit.get(at);
-                component.mean.set(at, component.mean.get(at) + unit * mean.get(at));
-                component
-                    .variance
-                    .set(at, component.variance.get(at) + unit * unit * variance.get(at) * within);
-            }
-        }
-    }
-
     /// Adds one component to the sums of the density and of the share kept.
     #[inline(always)]
     fn add<S: Simd>(
@@ -281,7 +217,8 @@ impl CrossSection {
                     kept.set(at, kept.get(at) + weight.get(at));
                     weight.set(
                         at,
-                        weight.get(at) / (Scatter::between(lower.get(at), upper.get(at)) + 1e-200),
+                        weight.get(at)
+                            / (Scatter::between(lower.get(at), upper.get(at)) + LEAST_KEPT),
                     );
                 }
             } else {
@@ -402,7 +339,7 @@ impl WithSimd for Evaluation<'_> {
             for at in span {
                 // A size that no component reaches has a finite cost, and is never helped by a cut-off.
                 model.sums[0].set(at, span.splat(1e-300));
-                model.sums[2].set(at, span.splat(1e-200));
+                model.sums[2].set(at, span.splat(LEAST_KEPT));
             }
             for index in 0..model.in_use {
                 model.add(span, block, state, (index, scatter));
