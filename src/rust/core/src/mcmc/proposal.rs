@@ -31,6 +31,9 @@ pub(super) struct Proposal {
     parts: Vec<Part>,
 }
 
+/// Some points in one part's standard coordinates, and that part's share of the density at each.
+type Membership = (Mat<f64>, Vec<f64>);
+
 /// Kish's effective number of weighted points.
 pub(super) fn effective_size(weights: &[f64]) -> f64 {
     let squares: f64 = weights.iter().map(|weight| weight * weight).sum();
@@ -144,9 +147,8 @@ impl Proposal {
         self.share_out(MatRef::from_column_major_slice(points, size, points.len() / size)).0
     }
 
-    /// The log density at each point. Then for each part, the points standardised, and its share of
-    /// that density.
-    fn share_out(&self, points: MatRef<f64>) -> (Vec<f64>, Vec<(Mat<f64>, Vec<f64>)>) {
+    /// The log density at each point, and each part's hold on the points.
+    fn share_out(&self, points: MatRef<f64>) -> (Vec<f64>, Vec<Membership>) {
         let evaluate = |part: &Part| {
             let standard = part.shape.standardise(points);
             let logs = part.log_densities(&standard);
@@ -163,9 +165,9 @@ impl Proposal {
         ((0..points.ncols()).map(combine).collect(), parts)
     }
 
-    /// The parts after an EM step, each with its standardised points and their weights.
+    /// The parts after an EM step, each with the weights of its own points.
     fn step(&self, points: MatRef<f64>, weights: &[f64]) -> Vec<(Part, Vec<f64>)> {
-        let refit = |(part, (standard, mut own)): (&Part, (Mat<f64>, Vec<f64>))| {
+        let refit = |(part, (standard, mut own)): (&Part, Membership)| {
             own.iter_mut().zip(weights).for_each(|(own, weight)| *own *= weight);
             let idle = || Part { share: 0.0, shape: part.shape.clone() };
             (part.refitted(&standard, &own).unwrap_or_else(idle), own)

@@ -123,8 +123,8 @@ impl Conditional {
             for i in 0..Q {
                 let slope = rows.slopes[i].0[row];
                 gradient[i] += rows.score.0[row] * slope;
-                for j in 0..=i {
-                    information[i][j] += rows.information.0[row] * slope * rows.slopes[j].0[row];
+                for (sum, other) in information[i][..=i].iter_mut().zip(&rows.slopes) {
+                    *sum += rows.information.0[row] * slope * other.0[row];
                 }
             }
         }
@@ -166,11 +166,13 @@ impl Conditional {
     }
 }
 
+/// The individuals in one block of rows, and their places in it.
+type Members = Vec<(usize, Range<usize>)>;
+
 /// Individuals whose rows lie together. Each thread works on its own clone.
 #[derive(Debug, Clone)]
 pub struct Hierarchy {
-    /// For each block of rows, its individuals and their places in it.
-    members: Arc<[Vec<(usize, Range<usize>)>]>,
+    members: Arc<[Members]>,
     rows: Linearised,
     pub individuals: Vec<Conditional>,
 }

@@ -284,10 +284,9 @@ impl RandomPrediction {
         }
         let everyone = self.owners.iter().max().map_or(0, |last| (last + 1) as usize);
         effects.resize_with(everyone.max(effects.len()), || spread.draw(rng));
-        for j in 0..self.effects {
+        for (j, column) in (new.first_effect..).take(self.effects).enumerate() {
             let own = |&owner: &i32| usize::try_from(owner).map_or(0.0, |owner| effects[owner][j]);
-            new.rows
-                .set_column(new.first_effect + j, &self.owners.iter().map(own).collect::<Vec<_>>());
+            new.rows.set_column(column, &self.owners.iter().map(own).collect::<Vec<_>>());
         }
         let parameters = &draw[..self.dimension];
         let mut values = new.curve.values(parameters, &new.rows);
