@@ -66,11 +66,15 @@ fit_mixture <- function(sample, curve, priors, start, settings, sampling, thread
     p_female_larger = sum(odds * table$female_larger[table$dimorphic]) / sum(odds),
     data = data
   )
-  tabulate <- function(report) {
-    mixture_draws(report, curve, sample$covariates$names, names_sexes(fit))
-  }
-  fit$draws <- tabulate(result$averaged)
-  fit$if_dimorphic <- tabulate(result$if_dimorphic)
+  draws <- lapply(
+    result[c("averaged", "if_dimorphic")],
+    mixture_draws,
+    curve,
+    sample$covariates$names,
+    names_sexes(fit)
+  )
+  fit$draws <- draws$averaged
+  fit$if_dimorphic <- compared_terms(draws$if_dimorphic)
   data[c("p_larger", "p_female")] <- sex_probabilities(fit, threads = threads)
   fit$data <- data
   fit["individuals"] <- list(if (has_individuals(data)) individual_table(fit, threads = threads))
@@ -78,10 +82,15 @@ fit_mixture <- function(sample, curve, priors, start, settings, sampling, thread
     draws = fit$draws,
     sampler = c(sampling[c("chains", "draws")], result["effective_size"])
   )
-  compared <- grepl("^(ratio|difference|log_ratio|size_large|size_small)$", colnames(fit$draws)) |
-    colnames(fit$draws) %in% colnames(signed_indices(0))
-  fit$if_dimorphic <- fit$if_dimorphic[, colnames(fit$draws)[compared], drop = FALSE]
   list(data = data, fields = fit[setdiff(names(fit), c("data", "draws"))], posterior = posterior)
+}
+
+#' The columns that compare the sexes' asymptotes or sizes
+#' @param draws Numeric matrix.
+#' @noRd
+compared_terms <- function(draws) {
+  terms <- c("ratio", "difference", "log_ratio", by_sex("size"), colnames(signed_indices(0)))
+  draws[, colnames(draws) %in% terms, drop = FALSE]
 }
 
 #' The mixture's settings as Rust reads them

@@ -182,12 +182,7 @@ from_format_1.dimorphia_size <- function(fit) {
     )
   }
   if (fit$method == "mixture") {
-    terms <- c("ratio", "difference", "log_ratio", by_sex("size"), colnames(signed_indices(0)))
-    fit$if_dimorphic <- fit$draws[
-      fit$draws[, "dimorphic"] == 1,
-      colnames(fit$draws) %in% terms,
-      drop = FALSE
-    ]
+    fit$if_dimorphic <- compared_terms(fit$draws[fit$draws[, "dimorphic"] == 1, , drop = FALSE])
     fit$parameters <- NULL
   }
   with_explanations(fit)

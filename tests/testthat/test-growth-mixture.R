@@ -240,7 +240,12 @@ test_that("known sexes sharpen the answer and name the larger sex", {
   sizes <- predict(fit, data.frame(age = 40))
   expect_covers(sizes[sizes$sex == "male", ], 3.79 * (1 - 0.94 * exp(-0.0695 * 40)))
 
-  flipped <- seeded(growth_dimorphism(size ~ age, two_sexes, sex = as.integer(sex == "M"), female = 1))
+  flipped <- seeded(growth_dimorphism(
+    size ~ age,
+    two_sexes,
+    sex = as.integer(sex == "M"),
+    female = 1
+  ))
   expect_match(printed(flipped), "females grow about")
 })
 
@@ -312,7 +317,11 @@ test_that("hauls neither make the bonito dimorphic nor hide the pinfish's sexes"
 test_that("the dinosaurs fit cleanly, and none is shown to be dimorphic", {
   for (name in c("maiasaura", "psittacosaurus", "tyrannosaurus")) {
     expect_no_warning(
-      fit <- seeded(growth_dimorphism(mass ~ age, real_data(name)[c("age", "mass")], curve = "logistic"))
+      fit <- seeded(growth_dimorphism(
+        mass ~ age,
+        real_data(name)[c("age", "mass")],
+        curve = "logistic"
+      ))
     )
     expect_covers(ratio_of(fit), 1)
     expect_gt(ratio_of(fit)$upper, 1.2)

@@ -6,7 +6,10 @@ test_that("the summaries agree with the draws", {
     unname(quantile(draws[, "L_large"], c(0.1, 0.9)))
   )
   both <- list(draws[, "ratio"], mixture_fit$if_dimorphic[, "ratio"])
-  expect_equal(unname(confint(mixture_fit, "ratio", 0.8)[1, ]), range(sapply(both, quantile, c(0.1, 0.9))))
+  expect_equal(
+    unname(confint(mixture_fit, "ratio", 0.8)[1, ]),
+    range(sapply(both, quantile, c(0.1, 0.9)))
+  )
   expect_equal(
     dimorphism(mixture_fit, level = 0.8)["ratio", "upper"],
     confint(mixture_fit, "ratio", 0.8)[[2]]

@@ -371,12 +371,17 @@ pub(super) fn flattening_weights(logits: &[f64]) -> Vec<f64> {
     logits.iter().zip(presumptions).map(weight).collect()
 }
 
+/// The coordinate is bent to follow that prior's quantiles, which makes it nearly standard normal.
 fn usual_share(builder: &mut ModelBuilder) -> Result<Expr> {
-    let logit = 1.5 * builder.coordinate(0.0);
+    let free = builder.coordinate(0.0);
+    let [above, below] = [5.0 * (&free - 1.1), -5.0 * (&free + 1.1)];
+    let logit =
+        0.3 * free + 0.48 * (above.apply(Function::Softplus) - below.apply(Function::Softplus));
+    let slope = 0.3 + 2.4 * (above.apply(Function::Logistic) + below.apply(Function::Logistic));
     builder.weigh(
         &logit,
         Prior::normal(0.0, ANY_SD),
-        (1.5 * presumption_of_evenness(&logit)).ln(),
+        (slope * presumption_of_evenness(&logit)).ln(),
     )?;
     Ok(logit.apply(Function::Logistic))
 }

@@ -5,7 +5,6 @@ use crate::numerics::stats::sorted;
 
 /// Heaping must be this many times as probable as none, in logs, to enter the model.
 const HEAPING_LOG_ODDS: f64 = 7.0;
-const MOST_HEAPS: usize = 2;
 /// The number of sizes at which [`clock`] gives an age.
 const CLOCK_SIZES: usize = 64;
 
@@ -30,44 +29,44 @@ pub(super) fn finest_step(values: &[f64]) -> f64 {
     if tally.len() == values.len() { 0.0 } else { gaps(&tally).reduce(f64::min).unwrap_or(0.0) }
 }
 
-/// The `finest` step, and then each coarser one on whose multiples the values heap.
-///
-/// Without heaping, one value in `coarse / fine` lands on a multiple. The step that beats that
-/// binomial by most is taken, and then its own multiples are searched in turn.
+/// The `finest` step, and then up to two coarser ones on whose multiples the values heap.
 pub(super) fn steps(values: &[f64], finest: f64) -> Vec<f64> {
-    let (mut steps, mut values) = (vec![finest], values.to_vec());
-    while steps.len() <= MOST_HEAPS {
-        let mut tally = tally(&values);
-        let (fine, range) = (steps[steps.len() - 1], tally[tally.len() - 1].0 - tally[0].0);
-        tally.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        tally.retain(|(_, count)| *count > 1);
-        tally.truncate(8);
-        // Gaps from the commonest value find a step in any units, and decimals find a rare one.
-        let decade = 10f64.powf(range.log10().floor());
-        let decimals = [5.0, 1.0, 0.5, 0.1, 0.05, 0.01].map(|step| step * decade);
-        let common = tally.iter().skip(1).map(|(value, _)| (value - tally[0].0).abs());
-        let support = |coarse: f64| {
-            let hits = values.iter().filter(|&&value| is_multiple(value, coarse)).count() as f64;
-            let (share, chance) = (hits / values.len() as f64, (fine / coarse).max(2e-4));
-            let misses =
-                (values.len() as f64 - hits) * ((1.0 - share).max(1e-12) / (1.0 - chance)).ln();
-            // A repeated value is a multiple of itself, so heaping takes two heaps.
-            let heaps = tally.iter().filter(|(value, _)| is_multiple(*value, coarse)).count();
-            let is_heaped = share > chance && heaps > 1;
-            (coarse, if is_heaped { hits * (share / chance).ln() + misses } else { 0.0 })
-        };
-        let mut found: Vec<(f64, f64)> = (decimals.into_iter().chain(common))
-            .filter(|&coarse| coarse > 1.5 * fine && coarse <= range)
-            .map(support)
-            .collect();
-        found.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let Some(&(coarse, _)) = found.first().filter(|best| best.1 > HEAPING_LOG_ODDS) else {
-            break;
-        };
-        values.retain(|&value| is_multiple(value, coarse));
-        steps.push(coarse);
-    }
-    steps
+    let Some(clearest) = heaping(values, finest) else { return vec![finest] };
+    let (on, off): (Vec<f64>, Vec<f64>) =
+        values.iter().partition(|&&value| is_multiple(value, clearest));
+    let between =
+        || heaping(&off, finest).filter(|&step| step < clearest && is_multiple(clearest, step));
+    sorted([finest, clearest].into_iter().chain(heaping(&on, clearest).or_else(between)))
+}
+
+/// Without heaping, one value in `coarse / fine` lands on a multiple of a coarser step. This is the
+/// step that beats that binomial by most, if any does so clearly.
+fn heaping(values: &[f64], fine: f64) -> Option<f64> {
+    let mut tally = tally(values);
+    let range = tally.last()?.0 - tally[0].0;
+    tally.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    tally.retain(|(_, count)| *count > 1);
+    tally.truncate(8);
+    // Gaps from the commonest value find a step in any units, and decimals find a rare one.
+    let decade = 10f64.powf(range.log10().floor());
+    let decimals = [5.0, 1.0, 0.5, 0.1, 0.05, 0.01].map(|step| step * decade);
+    let common = tally.iter().skip(1).map(|(value, _)| (value - tally[0].0).abs());
+    let support = |coarse: f64| {
+        let hits = values.iter().filter(|&&value| is_multiple(value, coarse)).count() as f64;
+        let (share, chance) = (hits / values.len() as f64, (fine / coarse).max(2e-4));
+        let misses =
+            (values.len() as f64 - hits) * ((1.0 - share).max(1e-12) / (1.0 - chance)).ln();
+        // A repeated value is a multiple of itself, so heaping takes two heaps.
+        let heaps = tally.iter().filter(|(value, _)| is_multiple(*value, coarse)).count();
+        let is_heaped = share > chance && heaps > 1;
+        (coarse, if is_heaped { hits * (share / chance).ln() + misses } else { 0.0 })
+    };
+    let mut found: Vec<(f64, f64)> = (decimals.into_iter().chain(common))
+        .filter(|&coarse| coarse > 1.5 * fine && coarse <= range)
+        .map(support)
+        .collect();
+    found.sort_by(|a, b| b.1.total_cmp(&a.1));
+    found.first().filter(|best| best.1 > HEAPING_LOG_ODDS).map(|best| best.0)
 }
 
 /// For relative ages: evenly spaced sizes over the animals' first sizes, and the time that it takes

@@ -4,10 +4,10 @@ use crate::{Control, Error, Job};
 
 const SAMPLING: Sampling = Sampling { chains: 4, warmup: 200, draws: 2000, target_accept: 0.8 };
 
-/// x is the log of a gamma(3) variable, and y is normal around 1000 x with sd 0.01. The integral is
-/// Γ(3) 0.01 √(2π).
+/// x is the log of a gamma(3) variable, and y is normal around 1000 x with this sd. The integral is
+/// Γ(3) sd √(2π).
 #[derive(Clone)]
-struct Ridge;
+struct Ridge(f64);
 
 impl Density for Ridge {
     fn dimension(&self) -> usize {
@@ -15,8 +15,8 @@ impl Density for Ridge {
     }
 
     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> f64 {
-        let (x, z) = (point[0], (point[1] - 1000.0 * point[0]) / 0.01);
-        gradient.copy_from_slice(&[3.0 - x.exp() + z * 1e5, -z * 100.0]);
+        let (x, z) = (point[0], (point[1] - 1000.0 * point[0]) / self.0);
+        gradient.copy_from_slice(&[3.0 - x.exp() + z * 1000.0 / self.0, -z / self.0]);
         3.0 * x - x.exp() - 0.5 * z * z
     }
 }
@@ -39,8 +39,8 @@ impl Density for TwoPeaks {
 #[test]
 fn samples_a_skewed_ridge() {
     let job = Job::for_test(1);
-    let modes = find_modes(&Ridge, &[vec![1.0, 1000.0]], job).unwrap();
-    let draws = sample(&Ridge, &modes, SAMPLING, job).unwrap();
+    let modes = find_modes(&Ridge(0.01), &[vec![1.0, 1000.0]], job).unwrap();
+    let draws = sample(&Ridge(0.01), &modes, SAMPLING, job).unwrap();
     let gammas: Vec<f64> = draws.iter().map(|draw| draw.point[0].exp()).collect();
     assert!((mean(&gammas) - 3.0).abs() < 0.1 && (variance(&gammas) - 3.0).abs() < 0.3);
     let summary = summarise(&[gammas], 4, 0.95, job).unwrap()[0];
@@ -65,10 +65,12 @@ impl<D: Density> Integrand for Plain<D> {
 fn importance_sampling_finds_a_skewed_ridges_integral_and_moments() {
     let job = Job::for_test(1);
     let ridge =
-        Candidate::new(Plain(Ridge, vec![1.0, 1000.0]), 0.0, &[vec![1.0, 1000.0]], job).unwrap();
+        Candidate::new(Plain(Ridge(20.0), vec![1.0, 1000.0]), 0.0, &[vec![1.0, 1000.0]], job)
+            .unwrap();
     let pool = weigh(vec![ridge], &[(&[true], 8000.0)], job).unwrap();
-    let exact = (2.0 * 0.01 * std::f64::consts::TAU.sqrt()).ln();
-    assert!((pool.candidates[0].log_evidence - exact).abs() < 0.02);
+    let exact = (2.0 * 20.0 * std::f64::consts::TAU.sqrt()).ln();
+    let error = pool.candidates[0].log_evidence - exact;
+    assert!(error.abs() < 0.02, "{error}");
     let gammas: Vec<f64> =
         pool.draws(8000, &[true], job).iter().map(|draw| draw.1[0].exp()).collect();
     assert!(

@@ -96,8 +96,8 @@ mod tests {
     #[test]
     fn copies_are_told_from_rounding() {
         assert_eq!(copied_rows(&table((0..100).chain([3, 7]), 1e-6)), [100, 101]);
-        assert_eq!(copied_rows(&table(0..500, 0.1)), []);
+        assert!(copied_rows(&table(0..500, 0.1)).is_empty());
         assert_eq!(copied_rows(&table((0..500).chain(0..500), 0.1)).len().min(500), 500);
-        assert_eq!(copied_rows(&table(0..0, 0.1)), []);
+        assert!(copied_rows(&table(0..0, 0.1)).is_empty());
     }
 }

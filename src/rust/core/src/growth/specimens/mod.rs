@@ -25,6 +25,7 @@ use crate::numerics::simd::{ARCH, Block, Span};
 const NARROW: f64 = 0.1;
 /// Added to the share of sizes that a cut-off keeps. A smaller share may be all rounding error.
 const LEAST_KEPT: f64 = 1e-11;
+const LEAST_DENSITY: f64 = 1e-300;
 
 #[derive(Debug, Clone, Default)]
 struct Component {
@@ -249,12 +250,15 @@ impl CrossSection {
                 }
                 for at in span {
                     let own = Scatter::density(lower.get(at), upper.get(at)) * precision.get(at);
+                    let is_within = (size.get(at) - least) * (-size.get(at) + most);
+                    let own =
+                        if is_cut { is_within.if_below(0.0, span.splat(0.0), own) } else { own };
                     density.set(at, density.get(at) + own * weight.get(at) * shares[0]);
                 }
                 continue;
             }
-            score!(lower, |at| (size.get(at) - half).at_least(least));
-            score!(upper, |at| -(-size.get(at) - half).at_least(-most));
+            score!(lower, |at| -(-(size.get(at) - half).at_least(least)).at_least(-most));
+            score!(upper, |at| -(-(size.get(at) + half).at_least(least)).at_least(-most));
             let flags = if level == 0 {
                 rows.presence(block)
             } else {
@@ -338,7 +342,7 @@ impl WithSimd for Evaluation<'_> {
             }
             for at in span {
                 // A size that no component reaches has a finite cost, and is never helped by a cut-off.
-                model.sums[0].set(at, span.splat(1e-300));
+                model.sums[0].set(at, span.splat(LEAST_DENSITY));
                 model.sums[2].set(at, span.splat(LEAST_KEPT));
             }
             for index in 0..model.in_use {
@@ -366,7 +370,10 @@ impl WithSimd for Evaluation<'_> {
                 let sexes = model.curves.records.rows.column(SEX, block);
                 terms.log_likelihood.extend_from_slice(&logs.0[..count]);
                 terms.membership.extend((0..count).map(|row| match sexes.0[row] {
-                    0.0 if model.in_use > variants.len() => first.0[row] / density.0[row],
+                    // A new size beyond a cut-off has no density, and so tells nothing.
+                    0.0 if model.in_use > variants.len() && density.0[row] > LEAST_DENSITY => {
+                        first.0[row] / density.0[row]
+                    }
                     0.0 => state[SHARE],
                     _ => model.curves.is_first.0[row],
                 }));

@@ -33,7 +33,8 @@ fn without_data_every_explanation_has_unit_evidence() {
         let found = fit_mixture(&mixture, &sample, Job::for_test(1)).unwrap().explanations;
         assert_eq!(found.len(), count);
         assert!((found.iter().map(|one| one.prior).sum::<f64>() - 1.0).abs() < 1e-12);
-        assert!(found.iter().all(|one| one.log_evidence.abs() < 0.08), "{found:?}");
+        let logs: Vec<f64> = found.iter().map(|one| one.log_evidence).collect();
+        assert!(logs.iter().all(|log| log.abs() < 0.08), "{logs:.3?}");
     }
 }
 
