@@ -44,13 +44,16 @@ pub(super) fn steps(values: &[f64], finest: f64) -> Vec<f64> {
 fn heaping(values: &[f64], fine: f64) -> Option<f64> {
     let mut tally = tally(values);
     let range = tally.last()?.0 - tally[0].0;
+    // Nobody rounds away a fifth of the largest size, whereas two sexes can lie that far apart.
+    let coarsest = range.min(0.2 * tally.last()?.0);
     tally.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     tally.retain(|(_, count)| *count > 1);
-    tally.truncate(8);
-    // Gaps from the commonest value find a step in any units, and decimals find a rare one.
+    tally.truncate(16);
+    // Gaps between the commonest values find a step in any units, and decimals find a rare one.
     let decade = 10f64.powf(range.log10().floor());
     let decimals = [5.0, 1.0, 0.5, 0.1, 0.05, 0.01].map(|step| step * decade);
-    let common = tally.iter().skip(1).map(|(value, _)| (value - tally[0].0).abs());
+    let common =
+        tally.iter().flat_map(|(first, _)| tally.iter().map(move |(other, _)| other - first));
     let support = |coarse: f64| {
         let hits = values.iter().filter(|&&value| is_multiple(value, coarse)).count() as f64;
         let (share, chance) = (hits / values.len() as f64, (fine / coarse).max(2e-4));
@@ -62,7 +65,7 @@ fn heaping(values: &[f64], fine: f64) -> Option<f64> {
         (coarse, if is_heaped { hits * (share / chance).ln() + misses } else { 0.0 })
     };
     let mut found: Vec<(f64, f64)> = (decimals.into_iter().chain(common))
-        .filter(|&coarse| coarse > 1.5 * fine && coarse <= range)
+        .filter(|&coarse| coarse > 1.5 * fine && coarse <= coarsest)
         .map(support)
         .collect();
     found.sort_by(|a, b| b.1.total_cmp(&a.1));
