@@ -47,8 +47,8 @@ A Bayesian fit works with \code{posterior::as_draws_df()} and its kin, with baye
 \code{pp_check()} and \code{nuts_params()}, and with \code{loo::loo()} and \code{loo::waic()}.
 }
 \details{
-With individuals, the log-likelihood has a column for each, so \code{loo()} leaves out whole individuals. Only the
-split and \code{\link[=bayes_nls]{bayes_nls()}} without \code{random} have \code{nuts_params()}: see \link{sampler-settings}.
+With individuals, the log-likelihood has a column for each, so \code{loo()} leaves out whole individuals. Draws
+from importance sampling have no step sizes in \code{nuts_params()}: see \link{sampler-settings}.
 
 The default growth model's log-likelihood sums over each unknown sex. The split's takes each
 specimen's assigned sex as given. That was read from the specimen's own size, so the split's score

@@ -4,104 +4,152 @@
 \alias{growth-model}
 \title{The default growth model}
 \description{
-What \code{\link[=growth_dimorphism]{growth_dimorphism()}} fits when \code{method = "mixture"}, why, and how well it does.
+What \code{\link[=growth_dimorphism]{growth_dimorphism()}} fits when \code{method = "mixture"}, and \code{\link[=size_dimorphism]{size_dimorphism()}} with a flat curve. It is a
+Bayesian average of finite mixture models, and with individuals a nonlinear mixed model.
 }
+\section{Explanations}{
+
+An explanation pairs a claim about the sexes with at most one fault of the sample. "One asymptote" and "one sex is
+larger" each have prior probability 1/2, and with known sexes the latter is shared between females and males.
+Independently, "no fault" has 1/2 and the faults share the rest equally. With \eqn{m_e}{m[e]} for the marginal
+likelihood of explanation \eqn{e} and \eqn{\pi_e}{pi[e]} for its prior probability,
+\deqn{P(e \mid y) = \pi_e m_e / \sum_k \pi_k m_k,}{P(e | y) = pi[e] m[e] / sum(pi m),}
+and \code{p_dimorphic} is the sum over the dimorphic ones. \code{\link[=explanations]{explanations()}} lists them. Every fault can befall two sexes
+as well as one, so a fault that mimics two sexes leaves the odds near the prior's.
+}
+
 \section{Units}{
 
-Sizes are divided by their geometric mean. Ages run from 0 at the youngest specimen to 1 at the
-90th percentile of the others. Every default prior is set in these units, so the ratio does not
-depend on the data's units or on the origin of age. With a built-in curve and the same seed, the
-draws are the same too, in whatever order the rows come.
+Sizes are divided by their geometric mean. Ages run from 0 at the youngest specimen to 1 at the 90th percentile
+of the others. Every prior below is in these units, so the ratio does not depend on the data's. With a built-in
+curve and the same seed, the draws are the same too, in whatever order the rows come. N(m, s) is a normal with
+standard deviation s, LN(m, s) a lognormal with median m, and LgN(m, s) a number whose logit is N(m, s).
 }
 
 \section{The population's curve}{
 
-A built-in curve is made to rise and level off, through three numbers that the data fix almost
-independently:\tabular{ll}{
-   Number \tab Normal prior \cr
-   Log size at age 1 \tab mean: the log of the oldest sixth's mean size; sd 1 \cr
-   Logit of size at age 0 over size at age 1 \tab mean -1.5, sd 3; half of each for von Bertalanffy \cr
-   Log rate (logistic: its excess over the mean rate of log growth) \tab mean log 3, sd 1 \cr
+A built-in curve \eqn{f} is made to rise and level off, through numbers that the data fix almost independently:\tabular{ll}{
+   Number \tab Prior \cr
+   Log size at age 1 \tab N(log of the oldest sixth's mean size, 1). For adults, N(0, 1) \cr
+   Logit of size at age 0 over size at age 1 \tab N(-1.5, 3), or N(-0.75, 1.5) for von Bertalanffy \cr
+   Rate (logistic and Richards: its excess over the least that levels off) \tab LN(3, 1) \cr
+   Richards's \code{nu} \tab N(-0.25, 0.75) \cr
 }
 
 
-A formula curve, or a built-in one with any of its parameters in \code{priors}, is sampled in its own
-parameters. Those without a prior get one around the least-squares estimate: lognormal with sd 1
-if the parameter's sign decides where the curve levels off, and otherwise normal with the
-information of one specimen.
+A formula curve, or a built-in one with any of its parameters in \code{priors}, is sampled in its own parameters. Those
+without a prior get one around the least-squares estimate: lognormal with sd 1 if the parameter's sign decides
+where the curve levels off, and otherwise normal with the information of one specimen.
+
+A \code{seasonal} curve is read at age \eqn{t + (c_1 \sin 2\pi t - c_2 \cos 2\pi t) / 2\pi}{t + (c1 sin(2 pi t) - c2
+cos(2 pi t)) / (2 pi)} in years (Somers 1988), and each \eqn{c} is N(0, 0.6). Growth stops for a moment at a
+\code{season_amplitude} of 1, and is fastest at the \code{season_peak}, a fraction of a year of age.
 }
 
 \section{The sexes}{
 
-Each sex's curve is the population's with its size scaled, and its age shifted and stretched. For
-the built-in curves, that lets all three parameters differ.
+A specimen of age \eqn{t}, with centred covariates \eqn{x}, has the mean size
+\deqn{\mu = \exp(a r + x'\beta) \, f(-a d + e^{-a g} t).}{mu = exp(a r + x'beta) f(-a d + exp(-a g) t).}
+Here \eqn{a} is \eqn{1 - w} for the larger sex and \eqn{-w} for the smaller, and \eqn{w} is the larger sex's share of
+the whole sample. For the built-in curves, that lets the asymptote, the rate and the origin differ.
 \itemize{
-\item \code{log_ratio}, the log of the ratio of asymptotes, is 0, or else half Student t with 5 degrees of
-freedom and scale 0.3. One sex is then over 24\% larger with probability a half.
-\item The larger sex's delay, and the log of its slowing, are each normal with \code{log_ratio} as both mean
-and sd. They are measured in the shift, and the stretch, that change size by up to a factor of e.
-So the prior expects the sexes to grow alike when young, and the larger to go on for longer.
-\item Known sexes can reveal differences of timing alone. So each of those variances gains 0.04 times
-the share of specimens whose sex is known, whether or not \code{log_ratio} is 0.
-\item \code{share_large}, the larger sex's share of the unsexed specimens, is beta(8, 8). Known sexes do
-not inform it, because a sign such as medullary bone reveals only one sex.
+\item \eqn{r}, or \code{log_ratio}, is 0, or else half Student t with 5 degrees of freedom and scale 0.3.
+\item The delay \eqn{d} and the slowing \eqn{g} are each N(0.75 r, s), with \eqn{s^2 = r^2 / 2 + 0.04 k} if a share
+\eqn{k} of the sexes is known. So known sexes can differ in timing alone. Each is measured in the shift, or the log
+stretch, that changes size by up to a factor of e. With known sexes, a formula curve has either only if the
+formula can give the curve that results.
+\item The logit of \code{share_large}, the larger sex's share of the unsexed, is N(0, 0.25) with probability 0.7, and
+otherwise N(0, 2). Known sexes do not inform it, because a sign such as medullary bone reveals only one sex.
+\item Each \eqn{\beta}{beta} is N(0, 0.5), for a level or for two standard deviations of a number.
 }
 
-\code{priors} can replace those of \code{log_ratio} and \code{share_large}. Do so for a sample that is known to be
-lopsided, which the default is slow to call dimorphic.
+\code{priors} can replace those of \code{log_ratio} and \code{share_large}. An unknown sex is summed out.
 }
 
 \section{The scatter}{
 
-Scatter that fans out, leans or has outliers would pass for two sexes, so both hypotheses allow all
-three. A size is its sex's curve plus a two-piece Student t with mean zero:\tabular{lll}{
+A size has Johnson's (1949) SU distribution, which is normal as \eqn{\tau}{tau} nears 0 and lognormal at
+\eqn{\lambda = 1}{lambda = 1}. For a standard normal \eqn{z},
+\deqn{y = \mu + S \, \{\sinh \tau z + \lambda (\cosh \tau z - e^{\tau^2 / 2})\} / \tau, \qquad
+  S^2 = \sigma^2 (\mu^2 + h^2)^p + v.}{y = mu + S (sinh(tau z) + lambda (cosh(tau z) - exp(tau^2 / 2))) / tau,
+  S^2 = sigma^2 (mu^2 + h^2)^p + v.}
+\eqn{h} is half the smallest size, or 0 for adults.\tabular{lll}{
    Parameter \tab Meaning \tab Prior \cr
-   \code{sigma} \tab The scale at the geometric mean size \tab lognormal, with median 0.12 of that size and sd 1 \cr
-   \code{power} \tab The scale grows as size to this power \tab beta(0.5, 0.5) from -0.2 to 1.2 \cr
-   \code{skew} \tab The sides are \code{1 + skew} and \code{1 - skew} wide \tab normal(0, 0.3) from -0.9 to 0.9 \cr
-   \code{df} \tab Degrees of freedom \tab \code{1 / df} is beta(0.7, 2.5) from 1/200 to 1/2 \cr
+   \code{sigma} \tab The scale at the geometric mean size \tab LN(0.12, 1) \cr
+   \code{power}, \eqn{p} \tab The scale grows as size to this power (heteroscedasticity) \tab N(0.5, 1) \cr
+   \code{skew}, \eqn{\lambda}{lambda} \tab Which tail is longer \tab 2 LgN(0.7, 2) - 1 \cr
+   \code{tail}, \eqn{\tau}{tau} \tab How long the tails are \tab The hypotenuse of \code{sigma} and 1.5 LgN(-2, 1.2) \cr
+}
 }
 
+\section{How sizes and ages were recorded}{
 
-To keep the scale positive, it uses the hypotenuse of the curve and half the smallest size.
-}
-
-\section{The evidence}{
-
-"The same asymptote" and "one sex is larger" start with equal probability. With known sexes, the
-latter is shared between females and males. Each hypothesis is sampled apart and weighed by bridge
-sampling, and the reported draws mix them in proportion. A hypothesis whose chains diverge or mix
-poorly is sampled again, with chains up to six times as long, and if that nearly suffices, up to four
-times longer still. The diagnostics in the printout are the worst of the hypotheses' own.
-
-Two curves can fit better than one for reasons other than sex. Each dimorphic draw therefore hands
-part of its probability to two rivals, and less as known sexes agree with its groups:
 \itemize{
-\item \strong{The shape of the scatter.} Groups under about two standard deviations apart make one hump,
-which one sex's scatter could make too. They get odds of only 2.8 on being sexes. So without
-known sexes they never reach a claim (\code{p_dimorphic > 0.75}), however large the sample.
-\item \strong{A curve of the wrong shape.} Two such curves follow the data by taking turns with age, whereas
-sexes mix at every age. If that explains the groups, the fit warns, and \code{fit$p_misfit} says how
-surely.
+\item \strong{Rounded sizes} are censored to an interval. The step is \code{precision}, or else the least gap between sizes, if
+any is repeated. Where the sizes heap on a coarser step, a share LgN(0, 1.5) of them was rounded to that.
+\item \strong{Whole ages}, which all lie on one grid of under 100 steps, are spread within their step. Their standard
+deviation is LgN(0, 1.5) times a uniform's, and the curve is that of the ages as recorded.
+\item \code{age_error} adds to that variance. An uncertain age makes \eqn{\mu}{mu} the curve's mean over three Gauss-Hermite
+nodes, and \eqn{v} the variance that its secant gives. Otherwise \eqn{v} is 0.
 }
 }
 
-\section{How well it does}{
+\section{The faults}{
+\tabular{lll}{
+   Fault \tab Within each sex \tab Priors \cr
+   \code{uneven} \tab Three humps, a gap of scales apart, with weights in geometric progression \tab Gap 2.5 LgN(0.7, 1); ratio of weights LN(1, 0.75) \cr
+   \code{strays} \tab A minority has a multiple of the size, and further scatter in proportion to it \tab Share 0.25 LgN(-0.7, 1); log multiple N(-0.2, 0.35); scatter LN(0.1, 0.6) \cr
+   \code{cut_off} \tab Sizes are truncated below, and for adults above too \tab Log bound N(-1.5, 1) below and N(8, 2.5) above, in standard deviations of log size \cr
+   \code{timing} \tab Two groups differ by a shift and a stretch of age \tab Share LgN(0, 1); shift a slip, or LgN(0, 1) of a coarse step; log stretch N(0, 0.3) \cr
+   \code{misaged} \tab Some specimens are one slip older or younger \tab Share LgN(-0.8, 0.8); share of those that are older LgN(0, 0.8) \cr
+   \code{departure} \tab Specimens of similar age, of both sexes, share a departure from the curve: an Ornstein-Uhlenbeck process, predicted from earlier rows by a Kalman filter \tab Standard deviation LN(0.6, 0.7) scales; range LN(0.05, 1.5) \cr
+}
 
-In simulations of one sex, with each built-in curve, 20 to 500 specimens and four kinds of scatter,
-it claims dimorphism in at most 3\% of samples. It finds the alligators' dimorphism in 89\% of
-samples of 100. \code{bench/README.md} in the package's source has the whole study, and
-\code{\link[=growth_power]{growth_power()}} runs one for a sample like yours.
+
+A slip is one step if whole ages are coarser than 1/16, and otherwise LN(1/12, 0.7). Adults can have the first
+three faults. If the departure probably exceeds 1.5 scales, the fit warns that the curve has the wrong shape, and
+\code{fit$p_misfit} says how surely.
+}
+
+\section{Individuals}{
+
+Each animal has one sex, and effects \eqn{u} and \eqn{b} on its log size and log rate. With relative ages it has a
+first age too. Its marks are normal, with the scale \eqn{S} above, around
+\deqn{e^u \mu(e^b t).}{exp(u) mu(exp(b) t).}
+The age \eqn{t} counts from birth, but from no more than one span before the youngest mark, or for relative ages
+from that mark. Rounding adds a twelfth of its squared step to the variance.\tabular{ll}{
+   Parameter \tab Prior \cr
+   \code{sigma} \tab LN(0.04, 1.2) \cr
+   \code{sd_size}, \code{sd_rate} and \code{cor_size_rate} of the normal effects \tab LN(0.08, 0.8), LN(0.1, 0.8) and 2 LgN(0, 1.4) - 1 \cr
+   \code{sd_first_age} of the normal first ages \tab LN(that of rough first ages, 0.7), which come from the mean growth rate at each size \cr
+}
+
+
+The effects are integrated out by Laplace's approximation (Lindstrom and Bates 1990). If any sex is unknown, the
+animals' sizes can be \code{uneven} or have \code{strays}, or they can differ in \code{timing}: by a log stretch of LN(0.3, 0.6),
+or with relative ages by a shift of LN(0.3, 0.7) and the usual stretch.
+}
+
+\section{Computation and intervals}{
+
+Each explanation's peaks are found from several starts. Adaptive importance sampling from a mixture of Student t's
+(Cappé et al. 2008) then gives its marginal likelihood, and the draws are resampled from all explanations in
+proportion. At the default settings, \code{p_dimorphic} varies by about 0.02 from one seed to another.
+
+The interval of the ratio is the smallest that holds two central intervals: the averaged one, and the one given
+dimorphism with the prior of \code{share_large} made flat in its logit from 5\% to 95\%. So its upper end allows for a
+rare sex, which a sample hides easily.
 }
 
 \section{Limits}{
 
+\code{bench/README.md} in the package's source has the rates of false claims and of coverage, and \code{\link[=growth_power]{growth_power()}}
+measures them for a sample like yours.
 \itemize{
-\item Adults alone determine no curve. \code{\link[=size_dimorphism]{size_dimorphism()}} fits this model to them with a flat one.
-\item Two species, populations or cohorts in one sample look just like two sexes.
-\item Ages are taken as exact, and specimens as independent. Several growth marks from one bone are not.
-\item A curve that is only slightly wrong can escape the check above, and give a false claim in a large
-and precise sample. Look at \code{plot(fit)}, and see whether a claim survives another curve.
+\item Two species or populations in one sample look just like two sexes, unless \code{covariates} tells them apart.
+\item A sample with two marked faults at once may still give a false claim.
+\item A rare sex looks like a few strays, so it is seldom claimed unless some sexes are known.
+\item With individuals there is no shared departure, so look at \code{plot(fit)} to judge the curve's shape.
 }
 }
 
@@ -109,6 +157,16 @@ and precise sample. Look at \code{plot(fit)}, and see whether a claim survives a
 set.seed(1)
 # Simulated alligators whose sexes do not differ. Only the split finds two sexes.
 alike <- simulate_growth(100, effect = 0)
-dimorphism(growth_dimorphism(size ~ age, alike))
+head(explanations(growth_dimorphism(size ~ age, alike)))
 dimorphism(growth_dimorphism(size ~ age, alike, method = "split"))
+}
+\references{
+Cappé, Douc, Guillin, Marin and Robert (2008). Adaptive importance sampling in general mixture classes. Statistics
+and Computing 18, 447-459.
+
+Johnson (1949). Systems of frequency curves generated by methods of translation. Biometrika 36, 149-176.
+
+Lindstrom and Bates (1990). Nonlinear mixed effects models for repeated measures data. Biometrics 46, 673-687.
+
+Somers (1988). On a seasonally oscillating growth function. Fishbyte 6(1), 8-11.
 }

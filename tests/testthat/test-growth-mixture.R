@@ -148,7 +148,10 @@ test_that("a sample without dimorphism has an interval that starts at no differe
   expect_identical(dimorphism(fit)$lower, c(1, 0))
   expect_gt(ratio_of(fit)$upper, 1.03)
   expect_near(mean(fit$draws[, "dimorphic"]), fit$p_dimorphic, 0.01)
-  expect_match(printed(fit), "No evidence that the sexes differ.*could still grow")
+  expect_match(
+    printed(fit),
+    "(No evidence that|cannot tell whether) the sexes differ.*could still grow"
+  )
 })
 
 test_that("flat-topped scatter is not taken for two sexes, however large the sample", {

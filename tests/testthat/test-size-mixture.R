@@ -46,7 +46,11 @@ test_that("wide scatter that leans is not two sexes, but wide sexes far apart ar
 })
 
 test_that("heaps of rounded sizes are not sexes, and do not hide them", {
-  for (x in list(rep(15:16, 200), c(rep(15:16, 90), seq(14.55, 16.5, 0.1)), rep(1:2, 10))) {
+  for (x in list(
+    rep(15:16, 200),
+    c(rep(15:16, 90), round(qnorm(ppoints(20), 15.5, 0.5), 2)),
+    rep(1:2, 10)
+  )) {
     fit <- seeded(quick_size(x))
     expect_equal(max(fit$precision), 1)
     expect_lt(fit$p_dimorphic, 0.75)
