@@ -11,7 +11,7 @@ growth_sample <- function(inputs, data, female, settings, screen) {
     abort(
       "formula",
       "The right of {.arg formula} must be one age, not {.code {deparse1(formula[[3L]])}}.",
-      i = "Give the rest in {.arg sex}, {.arg individual}, {.arg covariates} or {.arg curve}. Wrap arithmetic in {.fn I}."
+      i = "Use {.arg sex}, {.arg individual}, {.arg covariates} or {.arg curve}. Wrap arithmetic in {.fn I}."
     )
   }
   variables <- list(.response = formula[[2L]], .age = formula[[3L]])

@@ -104,12 +104,11 @@ sample_random <- function(
   threads = NULL,
   prior_only = FALSE
 ) {
-  name <- model$random$individual
   if (nlevels(data$.individual) < 2L || !anyDuplicated(data$.individual)) {
     abort(
       "data",
       "{.arg random} needs at least two individuals, and several rows of some.",
-      x = "{.var {name}} has {nlevels(data$.individual)} in {nrow(data)} rows."
+      x = "{.var {model$random$individual}} has {nlevels(data$.individual)} in {nrow(data)} rows."
     )
   }
   terms <- nls_terms(model)

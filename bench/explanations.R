@@ -36,7 +36,8 @@ bones <- function(n, ratio = 1, marks = 9, ...) {
 faults <- function() {
   cases <- list(
     "lengths rounded to 0.5 m" = function() {
-      growing(transform(simulate_growth(100, 0), size = pmax(round(2 * size) / 2, 0.5)))
+      data <- simulate_growth(100, 0)
+      growing(replace(data, "size", list(pmax(round(2 * data$size) / 2, 0.5))))
     },
     "whole years from two seasons" = function() {
       age <- sample(1:7, 150, TRUE)
@@ -48,7 +49,8 @@ faults <- function() {
     },
     "a minimum catch size" = function() {
       age <- runif(1000, 1, 8)
-      growing(head(subset(data.frame(age, size = fish(age, 0.1)), size > 33), 150))
+      size <- fish(age, 0.1)
+      growing(head(data.frame(age, size)[size > 33, ], 150))
     },
     "adults with 10 juveniles" = function() {
       grown(rnorm(100, 40, 2.4) * c(rep(1, 90), runif(10, 0.55, 0.8)))
@@ -92,7 +94,8 @@ lopsided <- function() {
 marks <- function() {
   whole <- function(...) growing(bones(...), sex = "sex", individual = "individual")
   eroded <- function(...) {
-    data <- transform(bones(..., marks = 12, lost = 4), age = mark)
+    data <- bones(..., marks = 12, lost = 4)
+    data$age <- data$mark
     growing(data, sex = "sex", individual = "individual", ages = "relative")
   }
   rbind(
@@ -141,7 +144,8 @@ real <- function() {
   }
   names <- c("black_drum", "ocean_perch", "white_grunt", "croaker", "bonito", "pinfish")
   sets <- lapply(setNames(nm = names), read)
-  sets$scaled_pinfish <- transform(sets$pinfish, size = size * ifelse(sex %in% "F", 1.2, 1))
+  sets$scaled_pinfish <- sets$pinfish
+  sets$scaled_pinfish$size <- sets$pinfish$size * ifelse(sets$pinfish$sex %in% "F", 1.2, 1)
   one <- function(name, data, ...) {
     fit <- function(data, ...) {
       suppressWarnings(growth_dimorphism(size ~ age, data, ..., screen = FALSE))
