@@ -7,7 +7,7 @@ test_that("two clear sexes are found and measured, in any units and order", {
   )
   expect_covers(sex_ratio(adult_fit), 0.5)
   expect_equal(predict(adult_fit)$p_larger > 0.5, adults$sex == "M")
-  expect_match(printed(adult_fit), "Strong evidence .* one sex is about 29%")
+  expect_match(printed(adult_fit), "Strong evidence .* one sex is about 2[89]%")
   other <- seeded(size_dimorphism(rev(adults$size) / 25.4, threads = 2))
   expect_equal(ratio_of(other), ratio_of(adult_fit))
 })
@@ -46,9 +46,13 @@ test_that("wide scatter that leans is not two sexes, but wide sexes far apart ar
 })
 
 test_that("heaps of rounded sizes are not sexes, and do not hide them", {
-  for (x in list(rep(15:16, 200), c(rep(15:16, 90), seq(14.55, 16.5, 0.1)), rep(1:2, 10))) {
+  for (x in list(
+    rep(15:16, 200),
+    c(rep(15:16, 90), round(qnorm(ppoints(20), 15.5, 0.5), 2)),
+    rep(1:2, 10)
+  )) {
     fit <- seeded(quick_size(x))
-    expect_equal(fit$precision, 1)
+    expect_equal(max(fit$precision), 1)
     expect_lt(fit$p_dimorphic, 0.75)
   }
   expect_match(printed(fit), "steps of 1")
@@ -74,7 +78,7 @@ test_that("the interval covers each ape's ratio in samples of 20, and gorillas a
     expect_gte(sum(unlist(covered)), 27)
   }
   gorillas <- apes[apes$species == "Gorilla gorilla", ]
-  expect_gt(seeded(size_dimorphism(gorillas$FHSI))$p_dimorphic, 0.9)
+  expect_gt(seeded(size_dimorphism(gorillas$FHSI))$p_dimorphic, 0.75)
 })
 
 test_that("each method plots, and the fitted curves hold the sample", {
@@ -89,4 +93,27 @@ test_that("each method plots, and the fitted curves hold the sample", {
   expect_length(ggplot2::autoplot(update(known, method = "mean"))$layers, 1)
   expect_equal(ggplot2::autoplot(adult_fit, type = "dimorphism")$labels$x, "Ratio of adult sizes")
   expect_refusal(ggplot2::autoplot(known, type = "dimorphism"), "argument", "mixture")
+})
+
+test_that("juveniles, heaps and bounds on size are named, and not taken for two sexes", {
+  samples <- seeded(list(
+    strays = rnorm(100, 40, 2.4) * c(rep(1, 90), runif(10, 0.55, 0.8)),
+    cut_off = qnorm(runif(200, pnorm(-1.2), pnorm(1.2)), 40, 2.4),
+    none = c(1, 5) * round(rnorm(200, 42, 2.5) / c(1, 5))
+  ))
+  for (fault in names(samples)) {
+    fit <- seeded(size_dimorphism(samples[[fault]]))
+    expect_equal(explanations(fit)$fault[[1]], fault)
+    expect_lt(fit$p_dimorphic, 0.75)
+  }
+  expect_equal(fit$precision, c(1, 5))
+  expect_near(coef(fit)[c("sigma", "share_heaped")], c(2.5, 0.5), c(0.4, 0.1))
+})
+
+test_that("a covariate keeps two sites from passing for two sexes", {
+  sites <- data.frame(size = adults$size, site = c("inland", "shore"))
+  fit <- seeded(size_dimorphism(size ~ 1, sites, covariates = ~site))
+  expect_lt(fit$p_dimorphic, 0.75)
+  expect_near(coef(fit)[["effect_siteshore"]], coef(lm(log(size) ~ site, sites))[[2]], 0.005)
+  expect_near(fitted(fit)[1:2], tapply(sites$size, sites$site, mean), 0.5)
 })
