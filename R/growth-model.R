@@ -83,8 +83,8 @@
 #'   with ratio LN(1, 0.75).
 #' * `strays`: a share 0.25 LgN(-0.7, 1) has a multiple of the size, whose log is N(-0.2, 0.35), and further scatter
 #'   of LN(0.1, 0.6) times that size.
-#' * `cut_off`: sizes are truncated below, and for adults above too. In standard deviations of log size, the bounds'
-#'   logs are N(-1.5, 1) and N(8, 2.5).
+#' * `cut_off`: sizes are truncated below, and for adults above too. In standard deviations of log size, the logs of
+#'   the bounds are N(-1.5, 1) and N(8, 2.5).
 #' * `timing`: two groups, with shares LgN(0, 1), differ by a log stretch of age of N(0, 0.3) and by a shift. That is
 #'   LgN(0, 1) of a step if whole ages are coarse, and otherwise a slip.
 #' * `misaged`: a share LgN(-0.8, 0.8) is one slip from its recorded age, and a share LgN(0, 0.8) of those is older.

@@ -95,16 +95,22 @@ nodes, and \eqn{v} the variance that its secant gives. Otherwise \eqn{v} is 0.
 }
 
 \section{The faults}{
-\tabular{lll}{
-   Fault \tab Within each sex \tab Priors \cr
-   \code{uneven} \tab Three humps, a gap of scales apart, with weights in geometric progression \tab Gap 2.5 LgN(0.7, 1); ratio of weights LN(1, 0.75) \cr
-   \code{strays} \tab A minority has a multiple of the size, and further scatter in proportion to it \tab Share 0.25 LgN(-0.7, 1); log multiple N(-0.2, 0.35); scatter LN(0.1, 0.6) \cr
-   \code{cut_off} \tab Sizes are truncated below, and for adults above too \tab Log bound N(-1.5, 1) below and N(8, 2.5) above, in standard deviations of log size \cr
-   \code{timing} \tab Two groups differ by a shift and a stretch of age \tab Share LgN(0, 1); shift a slip, or LgN(0, 1) of a coarse step; log stretch N(0, 0.3) \cr
-   \code{misaged} \tab Some specimens are one slip older or younger \tab Share LgN(-0.8, 0.8); share of those that are older LgN(0, 0.8) \cr
-   \code{departure} \tab Specimens of similar age, of both sexes, share a departure from the curve: an Ornstein-Uhlenbeck process, predicted from earlier rows by a Kalman filter \tab Standard deviation LN(0.6, 0.7) scales; range LN(0.05, 1.5) \cr
-}
 
+Each acts within each sex.
+\itemize{
+\item \code{uneven}: the scatter is three humps, 2.5 LgN(0.7, 1) scales apart, whose weights are in geometric progression
+with ratio LN(1, 0.75).
+\item \code{strays}: a share 0.25 LgN(-0.7, 1) has a multiple of the size, whose log is N(-0.2, 0.35), and further scatter
+of LN(0.1, 0.6) times that size.
+\item \code{cut_off}: sizes are truncated below, and for adults above too. In standard deviations of log size, the logs of
+the bounds are N(-1.5, 1) and N(8, 2.5).
+\item \code{timing}: two groups, with shares LgN(0, 1), differ by a log stretch of age of N(0, 0.3) and by a shift. That is
+LgN(0, 1) of a step if whole ages are coarse, and otherwise a slip.
+\item \code{misaged}: a share LgN(-0.8, 0.8) is one slip from its recorded age, and a share LgN(0, 0.8) of those is older.
+\item \code{departure}: specimens of similar age, of both sexes, share a departure from the curve. It is an
+Ornstein-Uhlenbeck process in age, with standard deviation LN(0.6, 0.7) scales and range LN(0.05, 1.5). Each
+row's is predicted from the rows before it, by a Kalman filter.
+}
 
 A slip is one step if whole ages are coarser than 1/16, and otherwise LN(1/12, 0.7). Adults can have the first
 three faults. If the departure probably exceeds 1.5 scales, the fit warns that the curve has the wrong shape, and
@@ -114,14 +120,14 @@ three faults. If the departure probably exceeds 1.5 scales, the fit warns that t
 \section{Individuals}{
 
 Each animal has one sex, and effects \eqn{u} and \eqn{b} on its log size and log rate. With relative ages it has a
-first age too. Its marks are normal, with the scale \eqn{S} above, around
+first age too. These are normal. So are its marks, with the scale \eqn{S} above, around
 \deqn{e^u \mu(e^b t).}{exp(u) mu(exp(b) t).}
 The age \eqn{t} counts from birth, but from no more than one span before the youngest mark, or for relative ages
 from that mark. Rounding adds a twelfth of its squared step to the variance.\tabular{ll}{
    Parameter \tab Prior \cr
    \code{sigma} \tab LN(0.04, 1.2) \cr
-   \code{sd_size}, \code{sd_rate} and \code{cor_size_rate} of the normal effects \tab LN(0.08, 0.8), LN(0.1, 0.8) and 2 LgN(0, 1.4) - 1 \cr
-   \code{sd_first_age} of the normal first ages \tab LN(that of rough first ages, 0.7), which come from the mean growth rate at each size \cr
+   \code{sd_size}, \code{sd_rate} and \code{cor_size_rate} \tab LN(0.08, 0.8), LN(0.1, 0.8) and 2 LgN(0, 1.4) - 1 \cr
+   \code{sd_first_age} \tab LN(that of rough first ages, 0.7), which come from the mean growth rate at each size \cr
 }
 
 
@@ -134,7 +140,7 @@ or with relative ages by a shift of LN(0.3, 0.7) and the usual stretch.
 
 Each explanation's peaks are found from several starts. Adaptive importance sampling from a mixture of Student t's
 (Cappé et al. 2008) then gives its marginal likelihood, and the draws are resampled from all explanations in
-proportion. At the default settings, \code{p_dimorphic} varies by about 0.02 from one seed to another.
+proportion. At the default settings, \code{p_dimorphic} varies by a few hundredths from one seed to another.
 
 The interval of the ratio is the smallest that holds two central intervals: the averaged one, and the one given
 dimorphism with the prior of \code{share_large} made flat in its logit from 5\% to 95\%. So its upper end allows for a
