@@ -109,8 +109,9 @@ health_sentence <- function(fit) {
 
 #' The sentences of `describe_methods()` that every curve ends with
 #' @inheritParams print_provenance
+#' @inheritParams rows_sentence
 #' @noRd
-sampling_sentences <- function(fit) {
+sampling_sentences <- function(fit, noun = "specimen") {
   priors <- priors_used(fit)
   c(
     if (length(priors) > 0L) {
@@ -134,6 +135,6 @@ sampling_sentences <- function(fit) {
         "Estimates are posterior medians, with central credible intervals."
       )
     },
-    rows_sentence(nobs(fit), length(fit$dropped))
+    rows_sentence(nobs(fit), length(fit$dropped), noun)
   )
 }

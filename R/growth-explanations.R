@@ -17,7 +17,8 @@ fault_words <- c(
 #' @param fit A fit from [growth_dimorphism()] by the default method, or from [size_dimorphism()] by the mixture or
 #'   from known sexes.
 #' @return A data frame with a row for each explanation, the most probable first: the `explanation` in words, the
-#'   flag `dimorphic`, its `prior` and posterior `probability`, and the name of its `fault`.
+#'   flag `dimorphic`, its `prior` and posterior `probability`, and the name of its `fault`. `plot()` draws the
+#'   probabilities beside their priors.
 #' @examples
 #' explanations(growth_dimorphism(length ~ age, alligators))
 #' @export
@@ -46,7 +47,39 @@ explanations <- function(fit) {
     explanation = paste0(claims, faults),
     table[c("dimorphic", "prior", "probability", "fault")]
   )
-  with_doubts(`rownames<-`(table[order(-table$probability), ], NULL), fit)
+  table <- with_doubts(`rownames<-`(table[order(-table$probability), ], NULL), fit)
+  structure(table, class = c("dimorphia_explanations", "dimorphia_noted", "data.frame"))
+}
+
+#' @export
+print.dimorphia_explanations <- function(x, ...) {
+  if (!all(c("explanation", "prior", "probability") %in% names(x))) {
+    return(NextMethod())
+  }
+  lines <- strwrap(x$explanation, max(getOption("width") - 22L, 30L), simplify = FALSE)
+  text <- vapply(lines, paste, "", collapse = paste0("\n", strrep(" ", 22L)))
+  writeLines("Probability  Prior  Explanation")
+  writeLines(sprintf("%11.3f  %5.3f  %s", x$probability, x$prior, text))
+  print_notes(attr(x, "notes"))
+  invisible(x)
+}
+
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_explanations <- function(object, ...) {
+  check_no_dots(...)
+  table <- as.data.frame(object)
+  labels <- vapply(strwrap(table$explanation, 50L, simplify = FALSE), paste, "", collapse = "\n")
+  table$explanation <- factor(labels, rev(unique(labels)))
+  table$claim <- ifelse(table$dimorphic, "differ", "do not differ")
+  ggplot2::ggplot(table, ggplot2::aes(.data$probability, .data$explanation)) +
+    ggplot2::geom_col(ggplot2::aes(fill = .data$claim), width = 0.7) +
+    ggplot2::geom_point(ggplot2::aes(x = .data$prior), shape = 124L, size = 4) +
+    ggplot2::scale_fill_manual(
+      "The sexes",
+      values = c(differ = plot_colours[[1L]], "do not differ" = plot_colours[[2L]])
+    ) +
+    ggplot2::labs(x = "Probability, with a tick at the prior", y = NULL) +
+    plot_theme(doubts_of(object))
 }
 
 #' @param fit A fit by the default method.

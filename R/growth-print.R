@@ -72,7 +72,7 @@ method_sentences.dimorphia_growth <- function(fit) {
       )
     ),
     sprintf("Sex was known for %s.", count_of(sum(!is.na(animal_sexes(fit))), "specimen")),
-    sampling_sentences(fit)
+    sampling_sentences(fit, if (has_individuals(fit$data)) "measurement" else "specimen")
   )
 }
 

@@ -47,7 +47,7 @@ method_sentences.dimorphia_nls <- function(fit) {
         "approximation (Lindstrom and Bates 1990)."
       )
     },
-    sampling_sentences(fit)
+    sampling_sentences(fit, "row")
   )
 }
 

@@ -32,7 +32,8 @@
 #'   `log_loss` and `brier`; the share left `indeterminate`, and the `error` among the rest; the held-out
 #'   `predictions`; and with `groups` each one's accuracy in `by_group`. `accuracy_lower`, `accuracy_upper`,
 #'   `error_lower` and `error_upper` are 95% Jeffreys intervals, which take the specimens as independent.
-#'   `glance()` gives the measures as a row, `tidy()` the predictions, and `plot()` their calibration.
+#'   `glance()` gives the measures as a row, `tidy()` the predictions, and `plot()` their calibration, with the
+#'   sexes weighted to match `prior_female`.
 #' @examples
 #' pubes <- simulate(terry_model(), females = 150, males = 150, seed = 1)
 #' cross_validate(sex_model(sex ~ ., pubes))
@@ -97,7 +98,9 @@ cross_validate <- function(
     if (recentre) " and recentring it",
     if (!is.null(case)) ", on the traits that the case has"
   )
-  new_validation(found, model, scheme, description, groups, threshold)
+  validation <- new_validation(found, model, scheme, description, groups, threshold)
+  validation$prior_female <- if (!recentre || !missing(prior_female)) prior
+  validation
 }
 
 #' The reference specimens that have a case's traits, cut down to those
@@ -343,6 +346,12 @@ autoplot.dimorphia_validation <- function(object, ...) {
   bins$estimate <- (totals[, 3L] + 0.5) / (totals[, 1L] + 1)
   shares <- c("predicted", "estimate", "lower", "upper")
   bins[shares] <- lapply(bins[shares], function(x) stats::qlogis(pmin(pmax(x, 1e-4), 1 - 1e-4)))
+  # The probabilities suppose the prior's sex ratio, so the shares are moved from the sample's to that.
+  if (!is.null(object$prior_female)) {
+    found <- sum(totals[, 3L]) / sum(totals[, 1L])
+    shift <- stats::qlogis(object$prior_female) - stats::qlogis(found)
+    bins[shares[-1L]] <- bins[shares[-1L]] + if (is.finite(shift)) shift else 0
+  }
   marks <- c(0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
   reach <- c(-1, 1) * max(abs(unlist(bins[shares])), 5)
   ggplot2::ggplot(bins, ggplot2::aes(.data$predicted, .data$estimate)) +

@@ -59,7 +59,8 @@ A list of \code{accuracy}, \code{accuracy_female}, \code{accuracy_male}, \code{s
 \code{log_loss} and \code{brier}; the share left \code{indeterminate}, and the \code{error} among the rest; the held-out
 \code{predictions}; and with \code{groups} each one's accuracy in \code{by_group}. \code{accuracy_lower}, \code{accuracy_upper},
 \code{error_lower} and \code{error_upper} are 95\% Jeffreys intervals, which take the specimens as independent.
-\code{glance()} gives the measures as a row, \code{tidy()} the predictions, and \code{plot()} their calibration.
+\code{glance()} gives the measures as a row, \code{tidy()} the predictions, and \code{plot()} their calibration, with the
+sexes weighted to match \code{prior_female}.
 }
 \description{
 Classifies reference specimens by models that were fitted without them. Everything is done again for

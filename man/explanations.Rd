@@ -12,7 +12,8 @@ from known sexes.}
 }
 \value{
 A data frame with a row for each explanation, the most probable first: the \code{explanation} in words, the
-flag \code{dimorphic}, its \code{prior} and posterior \code{probability}, and the name of its \code{fault}.
+flag \code{dimorphic}, its \code{prior} and posterior \code{probability}, and the name of its \code{fault}. \code{plot()} draws the
+probabilities beside their priors.
 }
 \description{
 Lists the explanations that the default model weighs. Each pairs a claim about the sexes with at most one

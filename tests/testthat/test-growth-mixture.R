@@ -50,6 +50,8 @@ test_that("the explanations are the whole of the prior and of the probability", 
   expect_equal(sum(table$prior[table$dimorphic]), 0.5)
   expect_equal(sum(table$probability[table$dimorphic]), mixture_fit$p_dimorphic)
   expect_match(printed(mixture_fit), "leading explanation is one sex larger")
+  expect_match(printed(table), sprintf("%.3f +0.250 +one sex larger", table$probability[[1]]))
+  expect_equal(ggplot2::layer_data(ggplot2::autoplot(table))$x, table$probability)
   expect_refusal(explanations(split_fit), "argument", "assumes that the sexes differ")
 })
 

@@ -78,7 +78,7 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
     rectangle_probability(limits, limits + 2, 0.5 + diag(0.5, 8)),
     sex_model(sex ~ ., bones, "network", hidden = 60),
     cross_validate(linear, folds = 1000, repeats = 1000),
-    sex_ratio(linear, bones, times = 1e5),
+    sex_ratio(linear, bones, interval = "bootstrap", times = 1e5),
     align_shapes(noise[,, 1:500], surfaces = 11:1000),
     shape_pca(shapes),
     shape_anova(shapes, ~ log(size), permutations = 99999)

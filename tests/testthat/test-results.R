@@ -80,7 +80,16 @@ test_that("an allometry's covariance is that of least squares, or of its mixed m
 test_that("every fit describes its methods", {
   parts <- paste0(
     "dimorphia_",
-    c("landmarks", "ranef", "varcorr", "components", "profile", "power", "allometry_study")
+    c(
+      "landmarks",
+      "ranef",
+      "varcorr",
+      "components",
+      "profile",
+      "power",
+      "allometry_study",
+      "explanations"
+    )
   )
   for (result in Filter(
     function(x) !class(x)[[1]] %in% c(parts, "dimorphia_noted", "dimorphia_sex_prediction"),

@@ -334,4 +334,7 @@ test_that("the printouts lead with the answer, and the plots show the model", {
   )
   points <- ggplot2::layer_data(ggplot2::autoplot(validation), 3)
   expect_near(plogis(points$y), plogis(points$x), 0.03)
+  lopsided <- sex_model(sex ~ ., simulate(weak, females = 2000, males = 8000, seed = 1))
+  points <- ggplot2::layer_data(ggplot2::autoplot(seeded(cross_validate(lopsided, repeats = 1))), 3)
+  expect_near(plogis(points$y), plogis(points$x), 0.03)
 })
