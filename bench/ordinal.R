@@ -48,7 +48,7 @@ times <- t(vapply(jobs, time_job, double(3)))
 print(times, digits = 3)
 write.csv(signif(times, 3), "bench/results/ordinal.csv")
 
-model <- sex_model(male ~ ., five, female = 0)
+model <- sex_model(male ~ ., five, covariates = ~age, female = 0, estimator = "classic")
 new <- simulate_scores(1000, 5)
 limits <- function(male, shift) {
   cuts <- mapply(
