@@ -113,7 +113,8 @@
 #' cross_validate(model)
 #'
 #' # A score beside a measurement, in two populations.
-#' crabs <- transform(MASS::crabs, rear = cut(RW / CL, 3, c("narrow", "mid", "wide"), ordered_result = TRUE))
+#' crabs <- MASS::crabs
+#' crabs$rear <- cut(crabs$RW / crabs$CL, 3, c("narrow", "mid", "wide"), ordered_result = TRUE)
 #' sex_model(sex ~ rear + BD, crabs, population = sp)
 #' @export
 sex_model <- function(x, ...) {

@@ -164,7 +164,8 @@ predict(model, data.frame(VA = c("F?", "M"), SPC = c("?", NA), MA = c(NA, "M?"))
 cross_validate(model)
 
 # A score beside a measurement, in two populations.
-crabs <- transform(MASS::crabs, rear = cut(RW / CL, 3, c("narrow", "mid", "wide"), ordered_result = TRUE))
+crabs <- MASS::crabs
+crabs$rear <- cut(crabs$RW / crabs$CL, 3, c("narrow", "mid", "wide"), ordered_result = TRUE)
 sex_model(sex ~ rear + BD, crabs, population = sp)
 }
 \references{
