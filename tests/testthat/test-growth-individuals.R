@@ -90,12 +90,10 @@ test_that("lost marks are counted, whatever each animal's ages start from", {
   )
 })
 
-test_that("one recapture of each tagged animal gives its curve", {
+test_that("one recapture of each tagged animal is refused", {
   data <- seeded(simulate_growth(150, marks = 2, ages = 1:25, sigma = 0.03))
   data$age <- data$age - ave(data$age, data$individual, FUN = min)
-  fit <- by_animal(data, sex = "sex", ages = "relative")
-  expect_covers(dimorphism(fit, level = 0.99)["ratio", ], 3.79 / 2.78)
-  expect_near(coef(fit)[c("L_female", "L_male")], c(2.78, 3.79), 0.2)
+  expect_refusal(by_animal(data, sex = "sex", ages = "relative"), "data", "three ages")
 })
 
 test_that("animals that can't be fitted are explained", {
