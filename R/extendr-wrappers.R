@@ -59,3 +59,4 @@ core_estimate_geometric <- function(request, context) .Call(wrap__core_estimate_
 core_fit_overall_sizes <- function(request, context) .Call(wrap__core_fit_overall_sizes, request, context)
 core_place_specimens <- function(request, context) .Call(wrap__core_place_specimens, request, context)
 core_measurement_ratios <- function(request, context) .Call(wrap__core_measurement_ratios, request, context)
+core_contrast_taxa <- function(request, context) .Call(wrap__core_contrast_taxa, request, context)

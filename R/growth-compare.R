@@ -30,29 +30,20 @@ compare_dimorphism <- function(..., level = 0.95) {
     abort("argument", "Give two or more fits to compare.")
   }
   check_limit(length(fits), "groups", "fits")
-  tails <- interval_tails(level)
-  # Evenly spaced quantiles stand for the draws, so every pair of them can be compared.
+  level <- check_number(level, "level", 0, 1)
+  # Evenly spaced quantiles stand for the draws.
   spread <- function(ratios) {
     stats::quantile(abs(log(ratios)), stats::ppoints(400L), names = FALSE, type = 1L)
   }
   logs <- lapply(fits, function(fit) lapply(dimorphism_draws(fit, "ratio"), spread))
-  contrast <- function(pair) {
-    apart <- Map(outer, logs[[pair[[1L]]]], logs[[pair[[2L]]]], "-")
-    ends <- range(lapply(apart, stats::quantile, tails))
-    c(
-      estimate = stats::median(apart$averaged),
-      lower = ends[[1L]],
-      upper = ends[[2L]],
-      p_greater = mean(apart$averaged > 0),
-      p_less = mean(apart$averaged < 0)
-    )
-  }
+  found <- run_core(core_contrast_taxa, list(taxa = unname(logs), level = level))
+  columns <- c("estimate", "lower", "upper", "p_greater", "p_less")
   pairs <- utils::combn(length(fits), 2L)
   structure(
     data.frame(
       first = names(fits)[pairs[1L, ]],
       second = names(fits)[pairs[2L, ]],
-      t(apply(pairs, 2L, contrast))
+      matrix(found, ncol = 5L, byrow = TRUE, dimnames = list(NULL, columns))
     ),
     notes = taxon_doubts(fits),
     methods = c(

@@ -1,8 +1,8 @@
 //! Entry points for adults' measurements.
 
 use dimorphia_core::size::{
-    Overall, estimate_classic, estimate_geometric, fit_overall_sizes, measurement_ratios,
-    place_specimens,
+    Overall, contrast_taxa, estimate_classic, estimate_geometric, fit_overall_sizes,
+    measurement_ratios, place_specimens,
 };
 use extendr_api::prelude::*;
 use extendr_api::serializer::to_robj;
@@ -46,6 +46,11 @@ fn core_measurement_ratios(request: Robj, context: List) -> List {
     run(&request, &context, measurement_ratios)
 }
 
+#[extendr]
+fn core_contrast_taxa(request: Robj, context: List) -> List {
+    run(&request, &context, contrast_taxa)
+}
+
 extendr_module! {
     mod size;
     fn core_estimate_classic;
@@ -53,4 +58,5 @@ extendr_module! {
     fn core_fit_overall_sizes;
     fn core_place_specimens;
     fn core_measurement_ratios;
+    fn core_contrast_taxa;
 }

@@ -7,13 +7,13 @@ use faer::linalg::solvers::Solve;
 use faer::{Col, ColRef, MatRef, Side};
 use rayon::prelude::*;
 use serde::Deserialize;
-use statrs::distribution::{ContinuousCDF, FisherSnedecor, StudentsT};
+use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 use super::line::{Line, Lines, Regression};
+use super::mixture::{Mixture, Part, Student};
 use super::sample::{GRADES, Rows, Sample};
 use super::scatter::{Scatter, Unknown};
 use crate::numerics::dense::{dot, flatten};
-use crate::numerics::roots::find_root;
 use crate::{Job, Result};
 
 #[derive(Deserialize)]
@@ -70,9 +70,10 @@ fn infer_one(request: &Inferring, rows: &Rows, job: Job) -> Result<Inference> {
     let fits = regression.three_fits(job)?;
     let mut contrasts = Vec::new();
     for fit in &fits {
+        let t = fit.as_ref().and_then(|(line, _)| Student::new(line.degrees, request.level));
         let one = |(contrast, null): (&[f64], &f64)| {
             job.check().map(|()| match fit {
-                Some((line, parts)) => summarise(line, parts, contrast, *null, request),
+                Some((line, parts)) => summarise(line, parts, t, contrast, *null, request),
                 None => [f64::NAN; 5],
             })
         };
@@ -115,6 +116,7 @@ fn locate(line: &Line, contrast: &[f64], predictive: bool) -> (f64, f64) {
 fn summarise(
     line: &Line,
     parts: &Lines,
+    t: Option<Student>,
     contrast: &[f64],
     null: f64,
     request: &Inferring,
@@ -123,32 +125,15 @@ fn summarise(
         return [f64::NAN; 5];
     }
     let (estimate, error) = locate(line, contrast, request.predictive);
-    let Some(t) = StudentsT::new(0.0, 1.0, line.degrees).ok().filter(|_| error > 0.0) else {
+    let Some(t) = t.filter(|_| error > 0.0) else {
         return [estimate, f64::NAN, f64::NAN, f64::NAN, f64::NAN];
     };
-    let parts: Vec<_> = parts
-        .iter()
-        .map(|(share, line)| (*share, locate(line, contrast, request.predictive)))
-        .collect();
-    // The probability beyond a value, on one side.
-    let tail = |value: f64, side: f64| -> f64 {
-        parts
-            .iter()
-            .map(|(share, (centre, scale))| share * t.cdf(side * (centre - value) / scale))
-            .sum()
+    let part = |(share, line): &(f64, Line)| {
+        let (centre, scale) = locate(line, contrast, request.predictive);
+        Part { share: *share, centre, scale }
     };
-    let wanted = (1.0 - request.level) / 2.0;
-    let reach = -t.inverse_cdf(wanted);
-    let [lower, upper] = [-1.0, 1.0].map(|side: f64| {
-        // A mixture's quantile lies among those of its parts.
-        let limits = || parts.iter().map(|(_, (centre, scale))| side * centre + reach * scale);
-        let (near, far) =
-            (limits().fold(f64::INFINITY, f64::min), limits().fold(f64::MIN, f64::max));
-        let shortfall = |value: f64| (wanted / tail(side * value, side)).ln();
-        side * find_root(shortfall, near - 1e-3 * error, far + 1e-3 * error, 1e-9 * error)
-    });
-    let p_value = 2.0 * tail(null, -1.0).min(tail(null, 1.0));
-    [estimate, error, lower, upper, p_value.min(1.0)]
+    let mixture = Mixture { t, parts: parts.iter().map(part).collect() };
+    [estimate, error, mixture.limit(-1.0), mixture.limit(1.0), mixture.p_value(null)]
 }
 
 /// The F test's p-value, averaged over the scatters.

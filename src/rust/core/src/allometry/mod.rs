@@ -7,6 +7,7 @@
 
 mod inference;
 mod line;
+mod mixture;
 mod products;
 mod resample;
 mod sample;

@@ -77,7 +77,7 @@ impl Unknown {
     pub fn grid(self) -> Vec<f64> {
         match self {
             Self::Lambda => (0..=20).map(|step| arcsine(f64::from(step) / 20.0)).collect(),
-            // Closer together near 1, where distortion is mild and the criterion bends most.
+            // Closer together near 1, where distortion is mild and the criterion curves most.
             _ => (0..=24)
                 .map(|step| (LEAST_LOG_RATIO * (f64::from(step) / 24.0).powi(2)).exp())
                 .collect(),
