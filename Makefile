@@ -6,7 +6,7 @@ WITH_R = sh tools/with-r.sh use
 WITH_TOOLS = sh tools/with-r.sh develop
 WITH_PEERS = OPENBLAS_NUM_THREADS=1 sh tools/with-r.sh bench
 
-.PHONY: demo casework test install lint document dist check cross calibration bench clean
+.PHONY: demo casework test install lint document dist check site cross calibration bench clean
 
 demo: install
 	$(WITH_R) Rscript tools/demo.R
@@ -36,6 +36,9 @@ dist:
 
 check: dist
 	$(WITH_TOOLS) sh tools/check.sh
+
+site: install
+	$(WITH_TOOLS) Rscript tools/site.R
 
 cross:
 	sh tools/cross.sh

@@ -2,6 +2,14 @@ template:
   bootstrap: 5
   math-rendering: katex
 
+code:
+  width: 76
+
+llm-docs: false
+
+news:
+  cran_dates: false
+
 reference:
   - title: How different are the sexes in size?
     contents:

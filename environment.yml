@@ -69,5 +69,6 @@ dependencies:
   - qpdf
   - r-lintr
   - r-pkgbuild
+  - r-pkgdown
   - r-pkgload
   - r-roxygen2=8.1.0

@@ -7,7 +7,7 @@ needed <- c(
   listed("Imports"),
   switch(
     commandArgs(trailingOnly = TRUE),
-    develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgload", "roxygen2"),
+    develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgdown", "pkgload", "roxygen2"),
     bench = c(
       "broom.mixed",
       "future.apply",
