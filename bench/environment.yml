@@ -9,6 +9,7 @@ dependencies:
   - r-codetools
   - r-generics
   - r-ggplot2
+  - r-htmltools
   - r-mass
   - r-matrix
   - r-nlme
@@ -31,4 +32,8 @@ dependencies:
   - r-pbkrtest
   - r-nnet
   - r-psych
-  - r-ape
+  # What some of our own jobs need.
+  - r-emmeans
+  - r-readr
+  - r-readxl
+  - r-rgl

@@ -33,23 +33,25 @@ simulate_domes <- function(specimens, points) {
   replicate(specimens, one())
 }
 
-# Skulls of one population, with the layout of `skulls` and unevenly spaced semilandmarks.
+# Skulls of one population, unless their heights differ, with the layout of `skulls` and unevenly spaced semilandmarks.
 skull_shape <- 290 * dimorphia::align_shapes(dimorphia::skulls, NULL)$consensus
 skull_curves <- attr(dimorphia::skulls, "curves")
-simulate_skulls <- function(specimens) {
-  one <- function(base = skull_shape) {
+simulate_skulls <- function(specimens, heights = 1) {
+  one <- function(height) {
+    base <- skull_shape %*% diag(c(1, height))
     chords <- base[skull_curves[, 3L], ] - base[skull_curves[, 1L], ]
     base[skull_curves[, 2L], ] <- base[skull_curves[, 2L], ] +
       chords * runif(nrow(chords), -0.125, 0.125)
     deformed(base)
   }
-  replicate(specimens, one())
+  simplify2array(lapply(rep_len(heights, specimens), one))
 }
 
 # Ordinal traits of five scores, which sex and age shift.
-simulate_scores <- function(n, traits) {
-  data <- data.frame(male = 0:1, age = runif(n, 18, 90))
-  latent <- 0.8 * matrix(rnorm(n * traits), n) + 0.6 * rnorm(n) + 1.2 * data$male + 0.006 * data$age
+simulate_scores <- function(n, traits, effect = 1, male = 0:1) {
+  data <- data.frame(male, age = runif(n, 18, 90))
+  shared <- 0.6 * rnorm(n) + 1.2 * (data$male - 0.5) + 0.006 * (data$age - 54)
+  latent <- 0.92 + 0.8 * matrix(rnorm(n * traits), n) + effect * shared
   cbind(
     data,
     lapply(
@@ -63,8 +65,7 @@ simulate_scores <- function(n, traits) {
 }
 
 # Nine measurements that share a size factor.
-simulate_bones <- function(n) {
-  sex <- factor(sample(c("F", "M"), n, TRUE))
-  shifts <- outer(sex == "M", seq(0.6, 2, length.out = 9))
+simulate_bones <- function(n, effect = 1, sex = factor(sample(c("F", "M"), n, TRUE))) {
+  shifts <- effect * outer(sex == "M", seq(0.6, 2, length.out = 9))
   data.frame(sex, 50 + matrix(rnorm(n * 9), n) + 0.8 * rnorm(n) + shifts)
 }

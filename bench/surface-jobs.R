@@ -1,12 +1,30 @@
-# The jobs of surface.R. A family's inputs are made afresh for each size `n`, and all are simulated.
+# The jobs of surface.R. A family's inputs are simulated afresh for each size `n` and each kind of sample.
+
+# A rough sample is rounded, has gaps, and has lopsided sexes or groups. In one with no effect, estimates lie on the
+# edges of their ranges.
+kinds <- list(
+  clean = list(effect = 1, is_rough = FALSE),
+  rough = list(effect = 1, is_rough = TRUE),
+  no_effect = list(effect = 0, is_rough = FALSE)
+)
 
 job <- function(name, ours, peer = NULL, peer_name = NULL) {
   list(name = name, ours = substitute(ours), peer = substitute(peer), peer_name = peer_name)
 }
 
 # The objects that a family's jobs use, each made only if a job asks for it.
-inputs_at <- function(family, n) {
-  inputs <- list2env(list(n = n))
+inputs_at <- function(family, n, kind = kinds$clean) {
+  inputs <- list2env(c(kind, n = n))
+  inputs$sex <- factor(rep_len(if (kind$is_rough) c("F", "M", "M", "M", "M") else c("F", "M"), n))
+  # Rounds the named columns to their units, and blanks a twentieth of each.
+  inputs$recorded <- function(data, units) {
+    for (name in if (kind$is_rough) names(units)) {
+      unit <- units[[name]]
+      values <- if (is.na(unit)) data[[name]] else unit * ceiling(data[[name]] / unit)
+      data[[name]] <- replace(values, sample(n, n %/% 20), NA)
+    }
+    data
+  }
   for (name in names(family$inputs)) {
     making <- bquote(suppressWarnings(suppressMessages(.(family$inputs[[name]]))))
     do.call(delayedAssign, list(name, making, inputs, inputs))
@@ -38,9 +56,10 @@ not_computing <- c(
   c("casework", "reference_model", "reference_models")
 )
 
-simulate_panel <- function(n) {
-  rows <- data.frame(subject = factor(sample(n / 10, n, TRUE)), x = rnorm(n), z = rnorm(n))
-  eta <- with(rows, 0.5 * x + rnorm(n / 10)[subject] + 0.5 * rnorm(n / 10)[subject] * x)
+simulate_panel <- function(n, effect, is_rough) {
+  shares <- if (is_rough) rlnorm(n / 10)
+  rows <- data.frame(subject = factor(sample(n / 10, n, TRUE, shares)), x = rnorm(n), z = rnorm(n))
+  eta <- effect * with(rows, 0.5 * x + rnorm(n / 10)[subject] + 0.5 * rnorm(n / 10)[subject] * x)
   cbind(
     rows,
     y = eta + rnorm(n),
@@ -64,7 +83,10 @@ families <- list(
     title = "Growth curves, of n specimens",
     sizes = c(30, 100, 1000),
     inputs = alist(
-      data = simulate_growth(n),
+      data = recorded(
+        simulate_growth(n, effect, share_female = mean(sex == "F")),
+        c(age = 1, size = 0.1)
+      ),
       fit = growth_dimorphism(size ~ age, data),
       priors = list(a = prior_lognormal(0, 2), b = prior_normal(0.5, 1)),
       curve = bayes_nls(size ~ a * age^b, data, priors)
@@ -92,7 +114,7 @@ families <- list(
       job("log_likelihood", log_likelihood(curve)),
       job("plot_dimorphism", plot_dimorphism(fit)),
       job("simulate_growth", simulate_growth(n)),
-      job("growth_power, 8 samples", growth_power(n = n, effect = 1, samples = 8))
+      job("growth_power, 8 samples", growth_power(n = n, effect = effect, samples = 8))
     )
   ),
   mixed = list(
@@ -100,10 +122,11 @@ families <- list(
     sizes = c(200, 2000, 20000),
     peer = "lme4",
     inputs = alist(
-      data = simulate_panel(n),
+      data = recorded(simulate_panel(n, effect, is_rough), c(y = 1, passed = 1, count = 1)),
       slopes = y ~ x + z + (x | subject),
       fit = lmer(slopes, data),
       small = lmer(y ~ x + (1 | subject), data),
+      signed = update(small, . ~ . + I(z > 0)),
       theirs = lme4::lmer(slopes, data),
       their_small = lme4::lmer(y ~ x + (1 | subject), data)
     ),
@@ -145,12 +168,14 @@ families <- list(
         broom.mixed::tidy(lmerTest::as_lmerModLmerTest(theirs)),
         "broom.mixed"
       ),
-      job("refit", refit(fit, rev(data$y) + data$y), lme4::refit(theirs, rev(data$y) + data$y)),
+      job("refit", refit(fit, data$y + rnorm(n)), lme4::refit(theirs, data$y + rnorm(n))),
       job("Kenward-Roger", summary(fit, ddf = "Kenward-Roger")),
       job("ranova", ranova(fit), lmerTest::ranova(theirs), "lmerTest"),
       job("step, get_model", get_model(step(fit))),
       job("contest", contest(fit, diag(3)), lmerTest::contest(theirs, diag(3)), "lmerTest"),
-      job("ls_means", ls_means(update(small, . ~ . + I(z > 0)))),
+      job("contestMD, contest1D", list(contestMD(fit, diag(3)), contest1D(fit, c(0, 1, 0)))),
+      job("ls_means, difflsmeans", list(ls_means(signed), difflsmeans(signed))),
+      job("fortify.merMod", fortify.merMod(fit)),
       job("influence, 20 cases", influence(fit, "case", cbind(data, case = seq_len(n) %% 20))),
       job("allFit", allFit(fit)),
       job("as_merMod", as_merMod(fit)),
@@ -164,10 +189,9 @@ families <- list(
     title = "Allometry, of n specimens",
     sizes = c(15, 50, 500),
     inputs = alist(
-      data = cbind(
-        simulate_allometry(n, n %/% 3),
-        sex = rep_len(c("F", "M"), n),
-        specimen = seq_len(n)
+      data = recorded(
+        cbind(simulate_allometry(n, n %/% 3, distortion_sd = 0.4 * effect), sex, specimen = 1:n),
+        c(skull = 5, snout = 5)
       ),
       fit = allometry(snout ~ skull, data, crushed),
       grouped = allometry(snout ~ skull, data, crushed, group = sex),
@@ -200,7 +224,7 @@ families <- list(
       job("test_distortion", test_distortion(fit)),
       job("compare_groups", compare_groups(grouped)),
       job("simulate_allometry", simulate_allometry(n)),
-      job("allometry_study, 200", allometry_study(n, n %/% 3, 200))
+      job("allometry_study, 200", allometry_study(n, n %/% 3, 200, distortion_sd = 0.4 * effect))
     )
   ),
   ordinal = list(
@@ -209,7 +233,7 @@ families <- list(
     peer = "mvord",
     peer_sizes = c(100, 500),
     inputs = alist(
-      data = cbind(simulate_scores(n, 3), id = seq_len(n)),
+      data = recorded(simulate_scores(n, 3, effect, as.integer(sex == "M")), c(V1 = NA, V2 = NA)),
       scores = MMO2(V1, V2, V3) ~ 0 + male + age,
       fit = mvord(scores, data),
       small = mvord(MMO2(V1, V2, V3) ~ 0 + male, data),
@@ -245,8 +269,7 @@ families <- list(
     title = "Size dimorphism, of n adults",
     sizes = c(20, 200, 2000),
     inputs = alist(
-      sex = rep_len(c("F", "M"), n),
-      x = rnorm(n, c(40, 48), 2),
+      x = round(rnorm(n, 40 + 8 * effect * (sex == "M"), 2), if (is_rough) 0 else 10),
       fit = size_dimorphism(x),
       whole = as.data.frame(x * matrix(rlnorm(10 * n, 0, 0.03), n)),
       fragments = replace(whole, cbind(FALSE, matrix(runif(9 * n) < 0.5, n)), NA),
@@ -287,16 +310,14 @@ families <- list(
     sizes = c(50, 500, 5000),
     peer = "MASS",
     inputs = alist(
-      data = simulate_bones(n),
+      data = recorded(simulate_bones(n, effect, sex), c(X1 = 1, X2 = 1, X3 = 1)),
       gappy = replace(data, col(data) > 1L & runif(10 * n) < 0.1, NA),
       scaled = data.frame(data[1L], scale(data[-1L])),
       fit = sex_model(sex ~ ., data),
       theirs = MASS::lda(sex ~ ., data),
-      scores = transform(
-        simulate_scores(n, 5),
-        sex = c("F", "M")[1L + male],
-        male = NULL,
-        age = NULL
+      scores = recorded(
+        cbind(sex, simulate_scores(n, 5, effect, as.integer(sex == "M"))[-(1:2)]),
+        c(V1 = NA, V2 = NA)
       ),
       probit = sex_model(sex ~ ., scores),
       sheet = {
@@ -357,7 +378,10 @@ families <- list(
     sizes = c(20, 125, 1250),
     peer = "geomorph",
     inputs = alist(
-      x = as_landmarks(simulate_skulls(n)),
+      x = as_landmarks(round(
+        simulate_skulls(n, 1 + 0.04 * effect * (sex == "M")),
+        if (is_rough) 0 else 10
+      )),
       plain = unclass(x),
       gappy = replace(plain, slice.index(x, 1L) > 34L & slice.index(x, 3L) %% 4L == 0L, NA),
       table = as.data.frame(geomorph::two.d.array(plain, sep = ".")),
@@ -367,7 +391,7 @@ families <- list(
         path
       },
       shapes = align_shapes(x, skull_curves),
-      data = data.frame(sex = factor(rep_len(c("F", "M"), n))),
+      data = data.frame(sex),
       theirs = geomorph::geomorph.data.frame(
         coords = shapes$coords,
         size = shapes$size,
@@ -386,7 +410,7 @@ families <- list(
         )
         path
       }),
-      ratings = matrix(rnorm(n) + rnorm(3 * n), n)
+      ratings = matrix(effect * rnorm(n) + rnorm(3 * n), n)
     ),
     jobs = list(
       job("write_landmarks", write_landmarks(x, path), geomorph::writeland.tps(plain, path)),
@@ -441,7 +465,10 @@ families <- list(
       job("compare_groups", compare_groups(shapes, data$sex)),
       job("shape_trajectories", shape_trajectories(shapes, data$sex, seq_len(n) > n / 2)),
       job("shape_allometry", shape_allometry(shapes, data$sex)),
-      job("shape_symmetry", shape_symmetry(x, NULL, (seq_len(n) - 1) %/% 2, data$sex)),
+      job(
+        "shape_symmetry",
+        shape_symmetry(x, NULL, (seq_len(n) - 1) %/% 2, rep_len(c("L", "R"), n))
+      ),
       job("shape_pls", shape_pls(shapes, block = 1:12)),
       job("shape_modularity", shape_modularity(shapes, 1:37 > 12)),
       job("shape_cva", shape_cva(shapes, data$sex)),

@@ -24,12 +24,18 @@ machine_line <- function(families) {
 
 family_table <- function(rows, family) {
   one_job <- function(runs) {
-    last <- runs[nrow(runs), ]
+    clean <- runs[runs$kind == "clean", ]
+    usual <- runs[runs$n == family$sizes[[2L]], ]
+    last <- clean[nrow(clean), ]
+    ratios <- function(x) {
+      if (nzchar(last$peer)) paste(three_figures(signif(x, 2L)), collapse = " / ") else ""
+    }
     cells <- c(
       last$job,
-      three_figures(1000 * runs$seconds),
+      three_figures(c(clean$median_ms, usual$median_ms[-1L], max(usual$ninetieth_ms))),
       last$peer,
-      if (nzchar(last$peer)) paste(three_figures(signif(runs$ratio, 2L)), collapse = " / ") else "",
+      ratios(clean$times_the_peer),
+      ratios(usual$times_the_peer[-1L]),
       sprintf("%.1f", last$megabytes),
       sprintf("%.1f", last$two_threads)
     )
@@ -43,9 +49,9 @@ family_table <- function(rows, family) {
     paste(
       "| Job |",
       paste(trimws(sizes), collapse = " | "),
-      "| Peer | Times the peer | MB | Two threads |"
+      "| Rough | No effect | 90th | Peer | Times the peer | Rough / no effect | MB | Two threads |"
     ),
-    paste0(strrep("|---", 8L), "|"),
+    paste0(strrep("|---", 12L), "|"),
     vapply(split(rows, factor(rows$job, unique(rows$job))), one_job, "")
   )
 }
@@ -57,10 +63,14 @@ write_page <- function(results, families, path) {
     machine_line(families)
   )
   key <- c(
-    "Times are in milliseconds on one thread, for the whole R call. Each is the median of three batches, or for",
-    "a job of over a second one or two runs. The ratios are the peer's time over ours at the three sizes, with a",
-    "dash where the peer would take too long. At the largest size, MB is how far the call raises the peak memory of",
-    "a running R, and the last column is the gain from a second thread."
+    "Times are medians in milliseconds on one thread, for the whole R call. The first three are of clean samples: 3,",
+    "10 and 2 at the three sizes. The next three are at the middle size: of ten rough samples, which are rounded and",
+    "lopsided and have gaps; of ten with no effect; and the highest 90th percentile of the three kinds.",
+    "`results/surface.csv` has each kind at every size.",
+    "",
+    "The ratios are the peer's time on one sample over ours, with a dash where the peer fails or would take too long.",
+    "At the largest size, MB is how far the call raises the peak memory of a running R, and the last column is the",
+    "gain from a second thread."
   )
   tables <- Map(family_table, split(results, results$family)[names(families)], families)
   writeLines(

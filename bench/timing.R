@@ -1,3 +1,14 @@
+# The mean seconds of some quoted code, run this many times.
+batch_seconds <- function(code, env, times) {
+  start <- Sys.time()
+  suppressWarnings(suppressMessages(
+    for (i in seq_len(times)) {
+      eval(code, env)
+    }
+  ))
+  as.double(Sys.time() - start, units = "secs") / times
+}
+
 # The median seconds of some code, over enough batches to outlast the clock's grain. A run of over five
 # seconds is timed once.
 seconds <- function(code, batch = 0.15) {
@@ -5,13 +16,7 @@ seconds <- function(code, batch = 0.15) {
   env <- parent.frame()
   timed <- function(times) {
     gc()
-    start <- Sys.time()
-    suppressWarnings(suppressMessages(
-      for (i in seq_len(times)) {
-        eval(code, env)
-      }
-    ))
-    as.double(Sys.time() - start, units = "secs") / times
+    batch_seconds(code, env, times)
   }
   first <- timed(1)
   if (first > 5) {
