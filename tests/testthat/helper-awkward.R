@@ -40,6 +40,23 @@ family_calls <- alist(
     chains = 2,
     draws = 300
   ),
+  marks = growth_dimorphism(size ~ age, data, individual = site, chains = 2, draws = 300),
+  misread = growth_dimorphism(
+    size ~ age,
+    data,
+    age_error = 1,
+    covariates = ~width,
+    chains = 2,
+    draws = 300
+  ),
+  random_nls = bayes_nls(
+    size ~ a * age^b,
+    data,
+    list(a = prior_lognormal(4, 2), b = prior_normal(0.5, 1)),
+    random = a ~ 1 | site,
+    chains = 2,
+    draws = 300
+  ),
   lmer = lmer(size ~ age + (1 | site), data),
   glmer = glmer(count ~ size + (1 | site), data, poisson),
   glmer_nb = glmer.nb(count ~ size + (1 | site), data),

@@ -62,6 +62,7 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
   skip_on_cran()
   withr::local_seed(1)
   growth <- simulate_growth(1e5)
+  marks <- simulate_growth(500, marks = 8)
   bones <- simulate_bones(5000, 30)
   linear <- sex_model(sex ~ ., bones)
   fossils <- allometry(snout ~ skull, simulate_allometry(2e4, 5000), crushed)
@@ -72,7 +73,10 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
   limits <- matrix(rnorm(8e5), ncol = 8)
   jobs <- alist(
     growth_dimorphism(size ~ age, growth, draws = 1e5),
+    growth_dimorphism(size ~ age, marks, individual = individual, draws = 1e4, screen = FALSE),
     growth_power(samples = 1000),
+    allometry_study(50, times = 1e5),
+    predict(fossils, data.frame(skull = runif(3e5, 100, 500)), "prediction"),
     size_dimorphism(growth$size, method = "binomial", resamples = 1e5),
     run_replicates(1e5, function(i) Sys.sleep(0.01)),
     resample(fossils, 1e5),
