@@ -39,6 +39,9 @@
 #' prior is normal with variance \eqn{(r / 4)^2 + 0.01 k}, if a share \eqn{k} of the sexes is known. Their likelihood is
 #' that of the regression of each specimen's shape on its probability of being the larger sex. A measurement that few
 #' specimens have therefore stays near the overall ratio.
+#' @references
+#' Dempster, Laird and Rubin (1977). Maximum likelihood from incomplete data via the EM algorithm. *Journal of the Royal
+#' Statistical Society B* 39, 1-38.
 #' @seealso `vignette("fossil-dimorphism")`. `bench/README.md` in the package's source has the rates of false claims and
 #'   of coverage.
 #' @examples

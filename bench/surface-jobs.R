@@ -53,7 +53,7 @@ not_computing <- c(
     "negative.binomial"
   ),
   c("describe_methods", "ngrps", "published_sex_model", "terry_model", "thresholds"),
-  c("casework", "reference_model", "reference_models")
+  c("casework", "reference_models")
 )
 
 simulate_panel <- function(n, effect, is_rough) {
@@ -89,7 +89,8 @@ families <- list(
       ),
       fit = growth_dimorphism(size ~ age, data),
       priors = list(a = prior_lognormal(0, 2), b = prior_normal(0.5, 1)),
-      curve = bayes_nls(size ~ a * age^b, data, priors)
+      curve = bayes_nls(size ~ a * age^b, data, priors),
+      marks = recorded(simulate_growth(n / 5, effect, sigma = 0.05, marks = 5), c(size = 0.05))
     ),
     jobs = list(
       job("growth_dimorphism", growth_dimorphism(size ~ age, data)),
@@ -102,7 +103,16 @@ families <- list(
         }),
         "nls"
       ),
+      job("growth_dimorphism, age_error", growth_dimorphism(size ~ age, data, age_error = 1)),
+      job(
+        "growth_dimorphism, five marks each",
+        growth_dimorphism(size ~ age, marks, individual = individual)
+      ),
       job("bayes_nls", bayes_nls(size ~ a * age^b, data, priors)),
+      job(
+        "bayes_nls, random",
+        bayes_nls(size ~ a * age^b, marks, priors, random = a ~ 1 | individual)
+      ),
       job("summary", summary(fit)),
       job("dimorphism, sex_ratio", list(dimorphism(fit), sex_ratio(fit))),
       job("explanations", explanations(fit)),
@@ -169,7 +179,12 @@ families <- list(
         "broom.mixed"
       ),
       job("refit", refit(fit, data$y + rnorm(n)), lme4::refit(theirs, data$y + rnorm(n))),
-      job("Kenward-Roger", summary(fit, ddf = "Kenward-Roger")),
+      job(
+        "Kenward-Roger",
+        summary(fit, ddf = "Kenward-Roger"),
+        summary(lmerTest::as_lmerModLmerTest(theirs), ddf = "Kenward-Roger"),
+        "lmerTest"
+      ),
       job("ranova", ranova(fit), lmerTest::ranova(theirs), "lmerTest"),
       job("step, get_model", get_model(step(fit))),
       job("contest", contest(fit, diag(3)), lmerTest::contest(theirs, diag(3)), "lmerTest"),
@@ -181,6 +196,11 @@ families <- list(
       job("as_merMod", as_merMod(fit)),
       job("lmList", lmList(y ~ x | subject, data), lme4::lmList(y ~ x | subject, data)),
       job("nlmer", nlmer(y ~ a + exp(b) * x ~ (a | subject), data, start = c(a = 0, b = 0))),
+      job(
+        "lmer, cs()",
+        lmer(y ~ x + cs(x + z | subject), data),
+        lme4::lmer(y ~ x + cs(x + z | subject), data)
+      ),
       job("refitML", refitML(fit), lme4::refitML(theirs)),
       job("bootMer, 50", bootMer(fit, fixef, 50), lme4::bootMer(theirs, fixef, 50))
     )
@@ -359,10 +379,19 @@ families <- list(
         "nnet"
       ),
       job("sex_model, probit", sex_model(sex ~ ., scores)),
+      job("sex_model, joint", sex_model(sex ~ ., cbind(scores, data[-1L]))),
+      job(
+        "sex_model, 7 populations",
+        sex_model(sex ~ ., cbind(data, site = factor(1:n %% 7)), population = site)
+      ),
       job("summary", summary(fit)),
       job("confint", confint(fit)),
       job("predict", predict(fit, data), predict(theirs, data)),
       job("predict, gaps", predict(fit, gappy)),
+      job(
+        "predict, reference_model",
+        predict(reference_model("goldman"), data.frame(RFHD = data$X4 - 8))
+      ),
       job("predict, probit", predict(probit, scores)),
       job("simulate, 100", simulate(fit, 100)),
       job("cross_validate", cross_validate(fit), MASS::lda(sex ~ ., data, CV = TRUE)),
@@ -462,17 +491,41 @@ families <- list(
         "prcomp, MASS"
       ),
       job("predict, sex of fragments", predict(model, gappy)),
-      job("compare_groups", compare_groups(shapes, data$sex)),
+      job(
+        "compare_groups",
+        compare_groups(shapes, data$sex),
+        summary(RRPP::pairwise(
+          geomorph::procD.lm(coords ~ sex, data = theirs, print.progress = FALSE),
+          groups = data$sex
+        ))
+      ),
       job("shape_trajectories", shape_trajectories(shapes, data$sex, seq_len(n) > n / 2)),
       job("shape_allometry", shape_allometry(shapes, data$sex)),
       job(
         "shape_symmetry",
         shape_symmetry(x, NULL, (seq_len(n) - 1) %/% 2, rep_len(c("L", "R"), n))
       ),
-      job("shape_pls", shape_pls(shapes, block = 1:12)),
-      job("shape_modularity", shape_modularity(shapes, 1:37 > 12)),
+      job(
+        "shape_pls",
+        shape_pls(shapes, block = 1:12),
+        geomorph::integration.test(shapes$coords, partition.gp = 1:37 > 12, print.progress = FALSE)
+      ),
+      job(
+        "shape_modularity",
+        shape_modularity(shapes, 1:37 > 12),
+        geomorph::modularity.test(
+          shapes$coords,
+          1 + (1:37 > 12),
+          opt.rot = FALSE,
+          print.progress = FALSE
+        )
+      ),
       job("shape_cva", shape_cva(shapes, data$sex)),
-      job("phylogenetic_signal", phylogenetic_signal(shapes, tree)),
+      job(
+        "phylogenetic_signal",
+        phylogenetic_signal(shapes, tree),
+        geomorph::physignal(shapes$coords, tree, print.progress = FALSE)
+      ),
       job("mean_shapes", mean_shapes(shapes, data$sex)),
       job("as_geomorph", as_geomorph(shapes)),
       job("resample_curves", resample_curves(asplit(plain, 3L), 20)),

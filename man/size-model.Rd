@@ -59,6 +59,10 @@ bones <- size \%o\% c(femur = 40, tibia = 55, radius = 24) * rlnorm(90, 0, 0.02)
 bones[sample(90, 45)] <- NA
 size_dimorphism(bones)
 }
+\references{
+Dempster, Laird and Rubin (1977). Maximum likelihood from incomplete data via the EM algorithm. \emph{Journal of the Royal
+Statistical Society B} 39, 1-38.
+}
 \seealso{
 \code{vignette("fossil-dimorphism")}. \code{bench/README.md} in the package's source has the rates of false claims and
 of coverage.
