@@ -3,7 +3,7 @@
 #' @param ddf String from `read_ddf()`. Only a linear model has degrees of freedom.
 #' @param covariance Matrix: that of the fixed effects.
 #' @return A list of the `method`, the fixed effects' `covariance`, and the `tested` one, which Kenward and Roger
-#'   adjust. With degrees of freedom it has the `slopes` of the former: a matrix for each independent standard error
+#'   adjust. With degrees of freedom it has the `derivatives` of the former: a matrix for each independent standard error
 #'   of the variance parameters, side by side.
 #' @noRd
 test_basis <- function(fit, ddf = "Satterthwaite", covariance = fit$covariance) {
@@ -22,11 +22,11 @@ test_basis <- function(fit, ddf = "Satterthwaite", covariance = fit$covariance) 
   if (ddf == "Kenward-Roger") {
     found <- run_mixed(core_kenward_roger, fit, request)
     basis$tested[] <- found$covariance
-    slopes <- found$slopes
+    derivatives <- found$derivatives
   } else {
-    slopes <- run_mixed(core_covariance_slopes, fit, request)
+    derivatives <- run_mixed(core_covariance_derivatives, fit, request)
   }
-  c(basis, list(slopes = matrix(slopes, length(fit$beta))))
+  c(basis, list(derivatives = matrix(derivatives, length(fit$beta))))
 }
 
 #' The method of degrees of freedom, in full
@@ -69,8 +69,8 @@ kenward_roger_f <- function(contrasts, basis) {
     transpose = TRUE
   )
   changes <- array(
-    whitened %*% basis$slopes,
-    c(q, ncol(contrasts), ncol(basis$slopes) / ncol(contrasts))
+    whitened %*% basis$derivatives,
+    c(q, ncol(contrasts), ncol(basis$derivatives) / ncol(contrasts))
   )
   changes <- apply(changes, 3L, tcrossprod, whitened)
   a1 <- sum(colSums(changes[diag(q) == 1, , drop = FALSE])^2)
@@ -98,7 +98,7 @@ kenward_roger_f <- function(contrasts, basis) {
 satterthwaite_df <- function(contrasts, basis) {
   size <- nrow(basis$covariance)
   contrasts <- matrix(contrasts, ncol = size)
-  changed <- contrasts %*% basis$slopes
+  changed <- contrasts %*% basis$derivatives
   variances <- rowSums((contrasts %*% basis$covariance) * contrasts)
   one <- function(i) 2 / sum((contrasts[i, ] %*% matrix(changed[i, ], size) / variances[[i]])^2)
   vapply(seq_along(variances), one, 1)

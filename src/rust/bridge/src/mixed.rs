@@ -1,7 +1,7 @@
 //! Entry points for mixed models.
 
 use dimorphia_core::mixed::{
-    Adjusted, Fit, Fitted, Inspection, covariance_slopes, fit, fit_without_each, inspect,
+    Adjusted, Fit, Fitted, Inspection, covariance_derivatives, fit, fit_without_each, inspect,
     kenward_roger, profile, refit,
 };
 use extendr_api::prelude::*;
@@ -25,8 +25,8 @@ fn core_inspect_mixed(request: Robj, context: List) -> List {
 }
 
 #[extendr]
-fn core_covariance_slopes(request: Robj, context: List) -> List {
-    run(&request, &context, covariance_slopes)
+fn core_covariance_derivatives(request: Robj, context: List) -> List {
+    run(&request, &context, covariance_derivatives)
 }
 
 #[extendr]
@@ -49,7 +49,7 @@ extendr_module! {
     fn core_fit_mixed;
     fn core_refit_mixed;
     fn core_inspect_mixed;
-    fn core_covariance_slopes;
+    fn core_covariance_derivatives;
     fn core_kenward_roger;
     fn core_influence_mixed;
     fn core_profile_mixed;
@@ -87,7 +87,7 @@ impl ToR for Fitted {
 
 impl ToR for Adjusted {
     fn to_r(self) -> Robj {
-        list!(covariance = self.covariance, slopes = self.slopes).into()
+        list!(covariance = self.covariance, derivatives = self.derivatives).into()
     }
 }
 

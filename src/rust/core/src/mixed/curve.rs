@@ -65,9 +65,9 @@ impl Compiled {
 }
 
 /// A curve such as (x/a)^b is flat in its parameters at x = 0, where the chain rule gives 0 × ∞.
-fn defined(mut slopes: Vec<f64>) -> Vec<f64> {
-    slopes.iter_mut().filter(|slope| slope.is_nan()).for_each(|slope| *slope = 0.0);
-    slopes
+fn defined(mut derivatives: Vec<f64>) -> Vec<f64> {
+    derivatives.iter_mut().filter(|x| x.is_nan()).for_each(|x| *x = 0.0);
+    derivatives
 }
 
 /// The derivative in one column, or `None` if the formula does not use it.
@@ -78,7 +78,7 @@ fn derivative(formula: &Expr, column: usize) -> Option<Expr> {
     let [one, minus_one] = [1.0, -1.0].map(Expr::Constant);
     let product = |left: &Expr, right: &Expr| join(Operator::Multiply, left, right);
     let reciprocal = |x: &Expr| x.apply(Function::Reciprocal);
-    let chain = |inner: &Expr, slope: Expr| Some(product(&slope, &derivative(inner, column)?));
+    let chain = |inner: &Expr, outer: Expr| Some(product(&outer, &derivative(inner, column)?));
     match formula {
         Expr::Constant(_) | Expr::Parameter(_) => None,
         Expr::Column(index) => (*index == column).then_some(one),

@@ -71,10 +71,10 @@ impl Link {
     }
 
     #[inline(always)]
-    fn chance(self, eta: f64) -> InverseLink {
-        let from_logs = |logs: [f64; 2], log_slope: f64, curvature: f64| InverseLink {
+    fn inverse(self, eta: f64) -> InverseLink {
+        let from_logs = |logs: [f64; 2], log_density: f64, curvature: f64| InverseLink {
             logs,
-            hazards: logs.map(|log| (log_slope - log).exp()),
+            hazards: logs.map(|log| (log_density - log).exp()),
             curvature,
         };
         match self {
@@ -99,8 +99,8 @@ impl Link {
                 from_logs(logs, -(PI * spread).ln(), -2.0 * eta / spread)
             }
             Self::Log | Self::Power(_) => {
-                let ([mean, slope, second, _], log_mean) = self.mean(eta);
-                from_logs([log_mean, (-mean).ln_1p()], slope.ln(), second / slope)
+                let ([mean, first, second, _], log_mean) = self.mean(eta);
+                from_logs([log_mean, (-mean).ln_1p()], first.ln(), second / first)
             }
         }
     }
@@ -149,15 +149,16 @@ impl Family {
     #[inline(always)]
     pub fn row(self, eta: f64, [y, log_y, weight]: [f64; 3], dispersion: f64) -> Row {
         if self.distribution == Distribution::Binomial {
-            let InverseLink { logs, hazards: [up, down], curvature } = self.link.chance(eta);
-            let (up_slope, down_slope) = (up * (curvature - up), down * (curvature + down));
+            let InverseLink { logs, hazards: [up, down], curvature } = self.link.inverse(eta);
+            let (up_derivative, down_derivative) =
+                (up * (curvature - up), down * (curvature + down));
             let (successes, failures) = (weight * y, weight * (1.0 - y));
             return Row {
                 log_likelihood: successes * logs[0] + failures * logs[1],
                 score: successes * up - failures * down,
-                observed: failures * down_slope - successes * up_slope,
+                observed: failures * down_derivative - successes * up_derivative,
                 weight: weight * up * down,
-                weight_derivative: weight * (up_slope * down + up * down_slope),
+                weight_derivative: weight * (up_derivative * down + up * down_derivative),
             };
         }
         let ([mean, first, second, third], log_mean) = self.link.mean(eta);
@@ -199,14 +200,14 @@ impl Family {
         }
     }
 
-    /// The slopes in the log dispersion of a row's log-likelihood and of the log of its variance.
-    pub fn dispersion_slopes(self, eta: f64, data: [f64; 3], dispersion: f64) -> [f64; 2] {
+    /// The derivatives in the log dispersion of a row's log-likelihood and of the log of its variance.
+    pub fn dispersion_derivatives(self, eta: f64, data: [f64; 3], dispersion: f64) -> [f64; 2] {
         if self.has_scale() {
             return [-self.row(eta, data, dispersion).log_likelihood, 1.0];
         }
         let ([y, _, weight], mean) = (data, self.link.mean(eta).0[0]);
         let excess = (mean - y) / (y + dispersion.recip());
-        let slope = (excess.ln_1p() - excess / (1.0 + excess)) / dispersion;
-        [weight * slope, dispersion * mean / (1.0 + dispersion * mean)]
+        let derivative = (excess.ln_1p() - excess / (1.0 + excess)) / dispersion;
+        [weight * derivative, dispersion * mean / (1.0 + dispersion * mean)]
     }
 }

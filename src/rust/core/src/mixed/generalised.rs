@@ -13,7 +13,7 @@ use super::effects::{PerFactor, accumulate};
 use super::information::information;
 use super::likelihood::Likelihood;
 use super::mode::{Curvature, Mode, Search};
-use super::quadrature::{Quadrature, Slopes, laplace_slopes};
+use super::quadrature::{Partials, Quadrature, laplace_partials};
 use super::system::{Fixed, FixedCross, RelativeFactor, System};
 use crate::numerics::dense::add_scaled;
 use crate::numerics::optimise::{Objective, Quadratic};
@@ -28,7 +28,7 @@ pub struct Solution<'a> {
     weighted: Option<System<'a>>,
     /// Those of the quadrature, if there is any.
     log_terms: Vec<f64>,
-    constant_slope: f64,
+    constant_derivative: f64,
 }
 
 impl<'a> Solution<'a> {
@@ -38,7 +38,7 @@ impl<'a> Solution<'a> {
 }
 
 /// A gradient, with what the curvature needs of the work that found it.
-pub struct Slope {
+pub struct Derivatives {
     pub gradient: Col<f64>,
     expected: PerFactor,
     dispersion_information: f64,
@@ -147,31 +147,31 @@ impl<'a> Generalised<'a> {
             let log_terms = quadrature.log_terms();
             (quadrature.deviance(&log_terms), log_terms)
         };
-        let [constant, constant_slope] = self.likelihood.constant(dispersion);
+        let [constant, constant_derivative] = self.likelihood.constant(dispersion);
         let value = integral + system.cholesky.log_determinant() - 2.0 * constant;
-        Some((value, Solution { root, dispersion, mode, weighted, log_terms, constant_slope }))
+        Some((value, Solution { root, dispersion, mode, weighted, log_terms, constant_derivative }))
     }
 
     /// At the point last valued.
     ///
     /// The log determinant depends on the mode through the weights. One solve, for the adjoint,
-    /// gives that dependence's share of every parameter's slope.
-    pub fn slope(&self) -> Result<Slope> {
+    /// gives that dependence's share of every parameter's derivative.
+    pub fn derivatives(&self) -> Result<Derivatives> {
         let solution = self.solution.as_ref().ok_or(Error::NoStart)?;
         let Solution { root, dispersion, mode: Mode { state, curvature, .. }, .. } = solution;
         let (design, system, search) =
             (self.design, solution.system(), self.search(root, *dispersion));
-        let Slopes { mut rows, dispersion: direct, mut covariances, adaptation } = match &self.rule
-            [..]
-        {
-            [] => laplace_slopes(&search, state),
-            rule => Quadrature { search: &search, state, system, rule }.slopes(&solution.log_terms),
-        };
+        let Partials { mut rows, dispersion: direct, mut covariances, adaptation } =
+            match &self.rule[..] {
+                [] => laplace_partials(&search, state),
+                rule => Quadrature { search: &search, state, system, rule }
+                    .partials(&solution.log_terms),
+            };
 
         let mut inverse = system.cholesky.selected_inverse(self.job)?;
         let expected = design.blocks.product_traces(&system.scaled, &inverse);
         if let Some((_, in_log_precision)) = &adaptation {
-            inverse.iter_mut().zip(in_log_precision).for_each(|(entry, slope)| *entry *= slope);
+            inverse.iter_mut().zip(in_log_precision).for_each(|(entry, partial)| *entry *= partial);
             accumulate(
                 &mut covariances,
                 1.0,
@@ -184,7 +184,7 @@ impl<'a> Generalised<'a> {
         let through_weights: Vec<f64> = leverages
             .iter()
             .zip(&state.rows.weight_derivative)
-            .map(|(h, slope)| h * slope)
+            .map(|(h, partial)| h * partial)
             .collect();
         let (mut on_u, on_beta) = search.gather(&through_weights);
         if let Some((in_mode, _)) = &adaptation {
@@ -196,23 +196,24 @@ impl<'a> Generalised<'a> {
         accumulate(&mut covariances, 1.0, &design.effects().outer(&adjoint, &state.u));
         let mut gradient = root.gradient(design, &covariances);
         if !self.joint {
-            for (row, slope) in rows.iter_mut().enumerate() {
-                *slope += through_weights[row] - state.rows.observed[row] * moved[row];
+            for (row, partial) in rows.iter_mut().enumerate() {
+                *partial += through_weights[row] - state.rows.observed[row] * moved[row];
             }
             gradient.extend(design.gather_fixed(&rows));
         }
         let mut dispersion_information = 0.0;
         if self.likelihood.family().estimates_dispersion() {
-            let mut slope = direct - 2.0 * solution.constant_slope;
+            let mut partial = direct - 2.0 * solution.constant_derivative;
             for row in self.likelihood.used() {
-                let share = self.likelihood.dispersion_slopes(row, state.eta[row], *dispersion)[1];
+                let share =
+                    self.likelihood.dispersion_derivatives(row, state.eta[row], *dispersion)[1];
                 let hat = leverages[row] * state.rows.weight[row];
-                slope -= share * (hat + moved[row] * state.rows.score[row]);
+                partial -= share * (hat + moved[row] * state.rows.score[row]);
                 dispersion_information += share * share * (1.0 - hat).clamp(0.01, 1.0);
             }
-            gradient.push(slope);
+            gradient.push(partial);
         }
-        Ok(Slope { gradient: Col::from_iter(gradient), expected, dispersion_information })
+        Ok(Derivatives { gradient: Col::from_iter(gradient), expected, dispersion_information })
     }
 
     fn fixed(&self) -> Result<Fixed> {
@@ -240,7 +241,7 @@ impl Objective for Generalised<'_> {
 
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
         self.accept();
-        let Slope { gradient, expected, dispersion_information } = self.slope()?;
+        let Derivatives { gradient, expected, dispersion_information } = self.derivatives()?;
         let solution = self.solution.as_ref().ok_or(Error::NoStart)?;
         let (design, u, count) = (self.design, &solution.mode.state.u, self.design.cone.size());
         let mut curvature = Mat::zeros(point.len(), point.len());
@@ -262,7 +263,7 @@ impl Objective for Generalised<'_> {
     }
 
     fn gradient(&mut self, _: &[f64]) -> Result<Col<f64>> {
-        Ok(self.slope()?.gradient)
+        Ok(self.derivatives()?.gradient)
     }
 
     fn tolerance(&self, _: f64) -> f64 {

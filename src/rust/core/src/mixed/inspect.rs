@@ -69,7 +69,7 @@ pub fn inspect(request: &Inspecting, job: Job) -> Result<Inspection> {
 
 /// For Satterthwaite's degrees of freedom: how the covariance of a linear model's β changes along
 /// each independent standard error of the variance parameters, one matrix after another.
-pub fn covariance_slopes(request: &Inspecting, job: Job) -> Result<Vec<f64>> {
+pub fn covariance_derivatives(request: &Inspecting, job: Job) -> Result<Vec<f64>> {
     let Inspecting { model, estimates, .. } = request;
     let design = &Design::new(model, LinearDesign::unit(model))?;
     let shared = LinearDesign::new(design, model)?;
@@ -91,7 +91,7 @@ pub fn covariance_slopes(request: &Inspecting, job: Job) -> Result<Vec<f64>> {
     let probe = |point: &[f64]| {
         let mut linear = linear.fork();
         linear.value(point);
-        let probe = |watched| Ok(Probe { gradient: linear.slope()?.0, watched });
+        let probe = |watched| Ok(Probe { gradient: linear.derivatives()?.0, watched });
         covariance(&linear).map(probe).transpose()
     };
     let found = spread(&design.cone, &point, &rough, false, probe)?.ok_or(Error::NoConvergence)?;

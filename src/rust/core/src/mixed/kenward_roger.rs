@@ -30,7 +30,7 @@ pub struct Adjusted {
     pub covariance: Vec<f64>,
     /// How Φ changes along each independent standard error of the variance parameters, one matrix
     /// after another.
-    pub slopes: Vec<f64>,
+    pub derivatives: Vec<f64>,
 }
 
 pub fn kenward_roger(request: &Inspecting, job: Job) -> Result<Adjusted> {
@@ -42,7 +42,7 @@ pub fn kenward_roger(request: &Inspecting, job: Job) -> Result<Adjusted> {
     let mut linear = shared.respond(&model.y, job)?;
     linear.value(&point);
     let Solution { root, system, fixed, .. } = linear.solution.as_ref().ok_or(Error::NoStart)?;
-    let with_scale = root.gradient(design, &linear.slope()?.2);
+    let with_scale = root.gradient(design, &linear.derivatives()?.2);
 
     let mut changes = derivatives(design, &point);
     let (count, size) = (changes.len(), design.x().ncols());
@@ -83,7 +83,7 @@ pub fn kenward_roger(request: &Inspecting, job: Job) -> Result<Adjusted> {
     let back = fixed.whiten(design.fixed_back());
     let report =
         |matrix: Mat<f64>| flatten((variance * &back * matrix * back.transpose()).as_ref());
-    let (mut adjusted, mut slopes) = (Mat::<f64>::identity(size, size), Vec::new());
+    let (mut adjusted, mut along_errors) = (Mat::<f64>::identity(size, size), Vec::new());
     for k in (0..=count).filter(|&k| values[k] > NIL) {
         job.check()?;
         let along = |parts: &[Mat<f64>]| {
@@ -95,9 +95,9 @@ pub fn kenward_roger(request: &Inspecting, job: Job) -> Result<Adjusted> {
         };
         let correction = along(&changed).transpose() * along(&projected);
         adjusted += &correction + correction.transpose();
-        slopes.extend(report(along(&p)));
+        along_errors.extend(report(along(&p)));
     }
-    Ok(Adjusted { covariance: report(adjusted), slopes })
+    Ok(Adjusted { covariance: report(adjusted), derivatives: along_errors })
 }
 
 fn inner(left: &Mat<f64>, right: &Mat<f64>) -> f64 {

@@ -67,9 +67,9 @@ impl<'a> Likelihood<'a> {
         }
     }
 
-    /// What [`Row`]s leave out of the log-likelihood, and its slope in the log dispersion.
+    /// What [`Row`]s leave out of the log-likelihood, and its derivative in the log dispersion.
     pub fn constant(&self, dispersion: f64) -> [f64; 2] {
-        let (mut value, mut slope) = (self.base, 0.0);
+        let (mut value, mut derivative) = (self.base, 0.0);
         let distribution = self.family().distribution;
         if distribution == Distribution::NegativeBinomial {
             let theta = dispersion.recip();
@@ -78,7 +78,7 @@ impl<'a> Likelihood<'a> {
             {
                 let at_y = stirling_error(theta + y);
                 value += weight * (at_y[0] - at_zero[0] - 0.5 * (y / theta).ln_1p());
-                slope -= weight * (theta * (at_y[1] - at_zero[1]) + 0.5 * y / (theta + y));
+                derivative -= weight * (theta * (at_y[1] - at_zero[1]) + 0.5 * y / (theta + y));
             }
         } else if self.family().has_scale() {
             for alike in self.model.weights.chunk_by(|a, b| a == b).filter(|alike| alike[0] > 0.0) {
@@ -86,10 +86,10 @@ impl<'a> Likelihood<'a> {
                 let is_gamma = distribution == Distribution::Gamma;
                 let error = if is_gamma { stirling_error(shape) } else { [0.0; 2] };
                 value -= count * (0.5 * dispersion.ln() + error[0]);
-                slope += count * (shape * error[1] - 0.5);
+                derivative += count * (shape * error[1] - 0.5);
             }
         }
-        [value, slope]
+        [value, derivative]
     }
 
     #[inline(always)]
@@ -130,9 +130,9 @@ impl<'a> Likelihood<'a> {
         Rows { log_likelihood, score, observed, weight, weight_derivative }
     }
 
-    /// See [`Family::dispersion_slopes`].
-    pub fn dispersion_slopes(&self, row: usize, eta: f64, dispersion: f64) -> [f64; 2] {
-        self.family().dispersion_slopes(eta, self.data(row), dispersion)
+    /// See [`Family::dispersion_derivatives`].
+    pub fn dispersion_derivatives(&self, row: usize, eta: f64, dispersion: f64) -> [f64; 2] {
+        self.family().dispersion_derivatives(eta, self.data(row), dispersion)
     }
 
     fn average(&self, values: impl Fn(usize) -> f64) -> f64 {

@@ -29,7 +29,7 @@ pub struct LinearDesign<'a> {
     /// What the residual sum of squares is divided by.
     pub degrees: f64,
     constant: f64,
-    /// The slope of a penalty on any variance that REML says nothing of, which holds it at zero.
+    /// The gradient of a penalty on any variance that REML says nothing of, which holds it at zero.
     pub pin: Option<Col<f64>>,
 }
 
@@ -162,7 +162,7 @@ impl<'a> Linear<'a> {
     }
 
     /// The gradient at the point last valued, with u/σ and the sum of squares expected of that.
-    pub fn slope(&self) -> Result<(Col<f64>, Vec<f64>, PerFactor)> {
+    pub fn derivatives(&self) -> Result<(Col<f64>, Vec<f64>, PerFactor)> {
         let Solution { root, system, fixed, u, variance, .. } =
             self.solution.as_ref().ok_or(Error::NoStart)?;
         let (design, effects) = (self.shared.design, self.shared.design.effects());
@@ -176,9 +176,9 @@ impl<'a> Linear<'a> {
             }
         }
         let standard: Vec<f64> = u.iter().map(|u| u / variance.sqrt()).collect();
-        let mut slopes = expected.clone();
-        accumulate(&mut slopes, -1.0, &effects.outer(&standard, &standard));
-        let mut gradient = Col::from_iter(root.gradient(design, &slopes));
+        let mut partials = expected.clone();
+        accumulate(&mut partials, -1.0, &effects.outer(&standard, &standard));
+        let mut gradient = Col::from_iter(root.gradient(design, &partials));
         if let Some(pin) = &self.shared.pin {
             gradient += (1.0 + self.pinned(&root.point)) * pin;
         }
@@ -205,7 +205,7 @@ impl Objective for Linear<'_> {
     }
 
     fn quadratic(&mut self, _: &[f64]) -> Result<Quadratic> {
-        let (gradient, standard, expected) = self.slope()?;
+        let (gradient, standard, expected) = self.derivatives()?;
         let Solution { root, system, fixed, .. } = self.solution.as_ref().ok_or(Error::NoStart)?;
         let LinearDesign { design, degrees, .. } = self.shared;
         let mut curvature = information(design, root, system, &standard, &expected, Some(fixed));
@@ -218,7 +218,7 @@ impl Objective for Linear<'_> {
     }
 
     fn gradient(&mut self, _: &[f64]) -> Result<Col<f64>> {
-        Ok(self.slope()?.0)
+        Ok(self.derivatives()?.0)
     }
 
     fn tolerance(&self, _: f64) -> f64 {

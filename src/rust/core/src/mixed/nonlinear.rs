@@ -42,8 +42,8 @@ pub fn stacked_design(model: &Model, curve: &Curve, start: &Estimates) -> Result
     }
     let mut compiled = Compiled::new(curve, count);
     let values = compiled.values(&to_vec(&(x * faer::ColRef::from_slice(&start.beta))));
-    let slopes = compiled.gradient().into_iter().zip(model.weights.iter().cycle());
-    let weights: Vec<f64> = slopes.map(|(slope, weight)| weight * slope * slope).collect();
+    let partials = compiled.gradient().into_iter().zip(model.weights.iter().cycle());
+    let weights: Vec<f64> = partials.map(|(partial, weight)| weight * partial * partial).collect();
     let is_felt = |block: &[f64]| block.iter().sum::<f64>().is_normal();
     if !values.iter().all(|value| value.is_finite()) || !weights.chunks(count).all(is_felt) {
         return Err(Error::NoStart);
@@ -219,33 +219,33 @@ impl<'a> Nonlinear<'a> {
         Some(answer)
     }
 
-    /// The slope of log|A| in each entry of the curve's gradient. It is that of the quadratic form
+    /// The derivative of log|A| in each entry of the curve's gradient. It is that of the quadratic form
     /// w z'ΛA⁻¹Λ'z of the row's tangent z, so a central difference is exact.
-    fn determinant_slopes(&mut self, here: &Solution, inverse: &[f64]) -> Vec<f64> {
-        let (count, mut slopes) = (self.y.len(), Vec::new());
+    fn determinant_partials(&mut self, here: &Solution, inverse: &[f64]) -> Vec<f64> {
+        let (count, mut partials) = (self.y.len(), Vec::new());
         let covariances = self.stacked.blocks.sandwich(&here.root.matrix, inverse);
         for (k, block) in here.gradient.chunks_exact(count).enumerate() {
             let step = (dot(block, block) / count as f64).sqrt().max(f64::MIN_POSITIVE);
             let [ahead, behind] = [step, -step].map(|step| {
                 let mut moved = here.gradient.clone();
-                moved[k * count..][..count].iter_mut().for_each(|slope| *slope += step);
+                moved[k * count..][..count].iter_mut().for_each(|partial| *partial += step);
                 self.tangent.combine_rows(self.stacked, &moved);
                 self.tangent.blocks.row_forms(&covariances)
             });
-            slopes
+            partials
                 .extend((0..count).map(|i| self.weights[i] * (ahead[i] - behind[i]) / step / 2.0));
         }
         self.tangent.combine_rows(self.stacked, &here.gradient);
-        slopes
+        partials
     }
 
     /// The gradient, with u/σ and the sum of squares expected of that. log|A| depends on the mode
-    /// through the tangent, and one solve for the adjoint gives that share of every slope.
-    fn slope(&mut self, here: &Solution) -> Result<(Col<f64>, Vec<f64>, PerFactor)> {
+    /// through the tangent, and one solve for the adjoint gives that share of every derivative.
+    fn derivatives(&mut self, here: &Solution) -> Result<(Col<f64>, Vec<f64>, PerFactor)> {
         let (design, Solution { root, state, system, .. }) = (self.stacked, here);
         let (effects, count, hessians) = (design.effects(), self.y.len(), self.curve.hessians());
         let inverse = system.cholesky.selected_inverse(self.job)?;
-        let mut rows = times_hessians(&hessians, &self.determinant_slopes(here, &inverse));
+        let mut rows = times_hessians(&hessians, &self.determinant_partials(here, &inverse));
         let pull = self.gather(design, root, &rows);
         let adjoint =
             self.newton(here, &hessians, &pull).unwrap_or_else(|| here.gauss_newton(&pull));
@@ -253,14 +253,15 @@ impl<'a> Nonlinear<'a> {
         let precision = self.rows / state.squares;
         let standard: Vec<f64> = state.u.iter().map(|u| u * precision.sqrt()).collect();
         let expected = design.blocks.product_traces(&system.scaled, &inverse);
-        let mut slopes = effects.outer(&adjoint, &state.u);
-        accumulate(&mut slopes, 1.0, &expected);
-        accumulate(&mut slopes, -1.0, &effects.outer(&standard, &standard));
-        let mut gradient = root.gradient(design, &slopes);
+        let mut partials = effects.outer(&adjoint, &state.u);
+        accumulate(&mut partials, 1.0, &expected);
+        accumulate(&mut partials, -1.0, &effects.outer(&standard, &standard));
+        let mut gradient = root.gradient(design, &partials);
         if !self.joint {
             let moved = here.curved(&hessians, self.weights, &self.spread_out(root, &adjoint));
-            for (at, slope) in rows.iter_mut().enumerate() {
-                *slope -= moved[at] + 2.0 * precision * state.pulls[at % count] * here.gradient[at];
+            for (at, partial) in rows.iter_mut().enumerate() {
+                *partial -=
+                    moved[at] + 2.0 * precision * state.pulls[at % count] * here.gradient[at];
             }
             gradient.extend(design.gather_fixed(&rows));
         }
@@ -316,7 +317,7 @@ impl Objective for Nonlinear<'_> {
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
         self.accept();
         let here = self.solution.take().ok_or(Error::NoStart)?;
-        let (gradient, standard, expected) = self.slope(&here)?;
+        let (gradient, standard, expected) = self.derivatives(&here)?;
         let (design, count) = (self.stacked, self.stacked.cone.size());
         let Solution { root, system, state, .. } = &here;
         let mut covariances = information(design, root, system, &standard, &expected, None);

@@ -75,9 +75,9 @@ impl Quantity<'_> {
     fn covariance(&self, point: &[f64], term: usize, row: usize, column: usize) -> (f64, Col<f64>) {
         let term: &Term = &self.design.terms[term - 1];
         let (left, right) = (term.basis.back.row(row - 1), term.basis.back.row(column - 1));
-        let (slope, mut gradient) = (left.transpose() * right, Col::zeros(point.len()));
+        let (outer, mut gradient) = (left.transpose() * right, Col::zeros(point.len()));
         for (r, entries) in term.span.clone().zip(term.derivatives(point)) {
-            gradient[r] = trace_with(slope.as_ref(), &entries);
+            gradient[r] = trace_with(outer.as_ref(), &entries);
         }
         (left * term.covariance(point) * right.transpose(), gradient)
     }
@@ -132,11 +132,11 @@ impl Objective for Held<'_> {
 
     fn quadratic(&mut self, point: &[f64]) -> Result<Quadratic> {
         let Quadratic { gradient, curvature } = self.deviance.quadratic(point)?;
-        let (value, slope) = self.quantity.at(point);
-        let slope = slope / self.slack;
+        let (value, normal) = self.quantity.at(point);
+        let normal = normal / self.slack;
         Ok(Quadratic {
-            gradient: gradient + 2.0 * (value - self.near) / self.slack * &slope,
-            curvature: curvature + 2.0 * &slope * slope.transpose(),
+            gradient: gradient + 2.0 * (value - self.near) / self.slack * &normal,
+            curvature: curvature + 2.0 * &normal * normal.transpose(),
         })
     }
 
@@ -163,9 +163,9 @@ impl Profile<'_> {
     fn limit(&self, focus: Focus, zeta: f64) -> Result<f64> {
         let (design, side, wanted) = (self.deviance.design, zeta.signum(), zeta.abs());
         let quantity = &Quantity { design, focus };
-        let (estimate, slope) = quantity.at(&self.best.point);
+        let (estimate, gradient) = quantity.at(&self.best.point);
         let factor = definite_factor(&self.best.model.curvature).ok_or(Error::NoConvergence)?;
-        let error = (2.0 * (slope.transpose() * factor.solve(&slope))).sqrt();
+        let error = (2.0 * (gradient.transpose() * factor.solve(&gradient))).sqrt();
         // The search is on the reported scale, where the profile is nearest to a straight line.
         let is_sd = matches!(focus, Focus::Sd { .. });
         let report = |value: f64| if is_sd { value.max(0.0).sqrt() } else { value };

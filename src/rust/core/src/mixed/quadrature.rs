@@ -8,8 +8,8 @@ use super::system::System;
 use crate::numerics::dense::dot;
 use crate::numerics::stats::{log_sum_exp, normalise_log_weights};
 
-/// The slopes of -2 log(integral), with the mode and A held still.
-pub struct Slopes {
+/// The partial derivatives of -2 log(integral), with the mode and A held still.
+pub struct Partials {
     /// In each row's offset.
     pub rows: Vec<f64>,
     pub dispersion: f64,
@@ -21,11 +21,11 @@ pub struct Slopes {
 }
 
 /// Laplace's approximation: one node, at the mode.
-pub fn laplace_slopes(search: &Search, state: &State) -> Slopes {
+pub fn laplace_partials(search: &Search, state: &State) -> Partials {
     let (likelihood, effects) = (search.likelihood, search.design.effects());
-    let of_row = |row| likelihood.dispersion_slopes(row, state.eta[row], search.dispersion)[0];
+    let of_row = |row| likelihood.dispersion_derivatives(row, state.eta[row], search.dispersion)[0];
     let is_wanted = likelihood.family().estimates_dispersion();
-    Slopes {
+    Partials {
         rows: state.rows.score.iter().map(|score| -2.0 * score).collect(),
         dispersion: if is_wanted { -2.0 * likelihood.used().map(of_row).sum::<f64>() } else { 0.0 },
         covariances: effects.outer(&state.u, &state.u).into_iter().map(|outer| -outer).collect(),
@@ -80,13 +80,13 @@ impl Quadrature<'_, '_> {
         -2.0 * log_terms.chunks_exact(self.rule.len()).map(log_sum_exp).sum::<f64>()
     }
 
-    pub fn slopes(&self, log_terms: &[f64]) -> Slopes {
+    pub fn partials(&self, log_terms: &[f64]) -> Partials {
         let (Search { likelihood, dispersion, .. }, count) = (self.search, self.rule.len());
         let shares: Vec<f64> =
             log_terms.chunks_exact(count).flat_map(normalise_log_weights).collect();
         let shifts = self.shifts();
         let (mut rows, mut in_dispersion) = (vec![0.0; self.state.eta.len()], 0.0);
-        // Each node's share times the slope in u of its log-likelihood.
+        // Each node's share times the derivative in u of its log-likelihood.
         let mut pulls = vec![0.0; shares.len()];
         self.each_node(&shifts, |row, node, eta, lever| {
             if shares[node] > 0.0 {
@@ -94,8 +94,8 @@ impl Quadrature<'_, '_> {
                 rows[row] -= 2.0 * score;
                 pulls[node] += lever * score;
                 if likelihood.family().estimates_dispersion() {
-                    let slope = likelihood.dispersion_slopes(row, eta, *dispersion)[0];
-                    in_dispersion -= 2.0 * shares[node] * slope;
+                    let derivative = likelihood.dispersion_derivatives(row, eta, *dispersion)[0];
+                    in_dispersion -= 2.0 * shares[node] * derivative;
                 }
             }
         });
@@ -112,7 +112,7 @@ impl Quadrature<'_, '_> {
         }
         // Scaling Λ moves the mode's own η too, which `pulls` has counted and the adjoint will again.
         in_variance -= 0.5 * dot(&in_mode, &self.state.u);
-        Slopes {
+        Partials {
             rows,
             dispersion: in_dispersion,
             covariances: vec![Mat::full(1, 1, in_variance)],

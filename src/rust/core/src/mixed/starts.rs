@@ -1,7 +1,7 @@
 //! Where the searches for the covariances begin, and which of their answers stands.
 
 use super::design::{Design, Estimates};
-use super::fit::Fit;
+use super::report::Fit;
 use crate::numerics::dense::dot;
 use crate::{Error, Result};
 

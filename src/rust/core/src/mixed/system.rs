@@ -16,8 +16,8 @@ pub const CANCELLED: f64 = 1e-5;
 
 /// The relative covariance factor Λ (Bates et al. 2015), as each term's eigenvectors times the roots of its eigenvalues.
 ///
-/// No eigenvalue is quite zero, so Λ can be inverted, and the slope in G is known even at the
-/// boundary, where the slope in Λ vanishes.
+/// No eigenvalue is quite zero, so Λ can be inverted, and the gradient in G is known even at the
+/// boundary, where the gradient in Λ vanishes.
 pub struct RelativeFactor {
     pub matrix: PerFactor,
     pub transposed: PerFactor,
@@ -46,19 +46,19 @@ impl RelativeFactor {
         Self { matrix, transposed, inverse, point: point[..design.cone.size()].to_vec() }
     }
 
-    /// Turns slopes in E, where G = Λ(I + E)Λ', into each term's symmetric slope in G.
-    pub fn in_covariances(&self, design: &Design, slopes: &PerFactor) -> Vec<Mat<f64>> {
-        let convert = |term: &Term| congruence(term.corner(&self.inverse), term.corner(slopes));
+    /// Turns derivatives in E, where G = Λ(I + E)Λ', into each term's symmetric gradient in G.
+    pub fn in_covariances(&self, design: &Design, partials: &PerFactor) -> Vec<Mat<f64>> {
+        let convert = |term: &Term| congruence(term.corner(&self.inverse), term.corner(partials));
         design.terms.iter().map(convert).collect()
     }
 
-    /// The same slopes, as the start of a gradient.
-    pub fn gradient(&self, design: &Design, slopes: &PerFactor) -> Vec<f64> {
-        let slopes = self.in_covariances(design, slopes);
+    /// The same derivatives, as the start of a gradient.
+    pub fn gradient(&self, design: &Design, partials: &PerFactor) -> Vec<f64> {
+        let partials = self.in_covariances(design, partials);
         let mut gradient = Vec::with_capacity(self.point.len());
-        for (term, slope) in design.terms.iter().zip(slopes) {
+        for (term, in_g) in design.terms.iter().zip(partials) {
             let derivatives = term.derivatives(&self.point);
-            gradient.extend(derivatives.iter().map(|entries| trace_with(slope.as_ref(), entries)));
+            gradient.extend(derivatives.iter().map(|entries| trace_with(in_g.as_ref(), entries)));
         }
         gradient
     }

@@ -23,20 +23,14 @@ pub fn pack(matrix: MatRef<f64>) -> Vec<f64> {
     triangle(matrix.nrows()).map(|at| matrix[at]).collect()
 }
 
-/// The gradient in a triangle's entries of tr(slope · matrix).
-pub fn pack_slope(slope: MatRef<f64>) -> Vec<f64> {
-    let entry = |(i, j)| if i == j { slope[(i, i)] } else { slope[(i, j)] + slope[(j, i)] };
-    triangle(slope.nrows()).map(entry).collect()
-}
-
-/// The symmetric slope whose [`pack_slope`] is this gradient.
-fn unpack_slope(width: usize, gradient: ColRef<f64>) -> Mat<f64> {
-    let mut slope = Mat::zeros(width, width);
+/// The gradient in a symmetric matrix, from that in the entries of its lower triangle.
+fn unpack_gradient(width: usize, gradient: ColRef<f64>) -> Mat<f64> {
+    let mut matrix = Mat::zeros(width, width);
     for ((i, j), entry) in triangle(width).zip(gradient.iter()) {
-        slope[(i, j)] += 0.5 * entry;
-        slope[(j, i)] += 0.5 * entry;
+        matrix[(i, j)] += 0.5 * entry;
+        matrix[(j, i)] += 0.5 * entry;
     }
-    slope
+    matrix
 }
 
 pub fn unpack_lower(width: usize, entries: &[f64]) -> Mat<f64> {
@@ -112,10 +106,10 @@ impl Cone {
         // the roots alternates with steps that can leave the boundary, until those gain nothing.
         let mut is_settled = false;
         for _ in 0..MOST_ROUNDS {
-            let slope = &model.gradient
+            let gradient = &model.gradient
                 + &model.curvature * (ColRef::from_slice(&found) - ColRef::from_slice(point));
             let least = 10.0 * tolerance(gain(&found));
-            if !self.leave_boundary(&mut found, slope, &model.curvature, least) && is_settled {
+            if !self.leave_boundary(&mut found, gradient, &model.curvature, least) && is_settled {
                 break;
             }
             let chart = Chart::new(self, &found);
@@ -149,28 +143,28 @@ impl Cone {
     fn leave_boundary(
         &self,
         point: &mut [f64],
-        mut slope: Col<f64>,
+        mut gradient: Col<f64>,
         curvature: &Mat<f64>,
         least: f64,
     ) -> bool {
         let mut has_moved = false;
         for (width, span) in &self.matrices {
-            let (_, vectors) = eigen(unpack_slope(*width, slope.get(span.clone())).as_ref());
+            let (_, vectors) = eigen(unpack_gradient(*width, gradient.get(span.clone())).as_ref());
             let steepest =
                 |(i, j): (usize, usize)| vectors[(i, width - 1)] * vectors[(j, width - 1)];
             let direction = Col::from_iter(triangle(*width).map(steepest));
             let change = curvature.get(.., span.clone()) * &direction;
-            let fall: f64 = -(slope.get(span.clone()).transpose() * &direction);
-            let bend: f64 = change.get(span.clone()).transpose() * &direction;
+            let fall: f64 = -(gradient.get(span.clone()).transpose() * &direction);
+            let second: f64 = change.get(span.clone()).transpose() * &direction;
             let length = match self.shares.contains(&span.start) {
-                true => (fall / bend).max(-point[span.start]).min(1.0 - point[span.start]),
-                false => (fall / bend).max(0.0),
+                true => (fall / second).max(-point[span.start]).min(1.0 - point[span.start]),
+                false => (fall / second).max(0.0),
             };
-            if length.is_finite() && length * (fall - 0.5 * length * bend) > least {
+            if length.is_finite() && length * (fall - 0.5 * length * second) > least {
                 span.clone()
                     .zip(direction.iter())
                     .for_each(|(at, entry)| point[at] += length * entry);
-                slope += length * change;
+                gradient += length * change;
                 has_moved = true;
             }
         }
@@ -249,11 +243,11 @@ impl<'a> Chart<'a> {
 
     /// A quadratic in the point, as one in the coordinates.
     pub fn pull_back(&self, coordinates: &[f64], model: &Quadratic) -> Quadratic {
-        self.bent(coordinates, &model.gradient, &model.curvature, false)
+        self.in_coordinates(coordinates, &model.gradient, &model.curvature, false)
     }
 
     /// If `convex`, it leaves out the downward part of the chart's own curvature.
-    fn bent(
+    fn in_coordinates(
         &self,
         coordinates: &[f64],
         gradient: &Col<f64>,
@@ -263,18 +257,18 @@ impl<'a> Chart<'a> {
         let jacobian = self.jacobian(coordinates);
         let mut curvature = jacobian.transpose() * (curvature * &jacobian);
         for ((width, span), axes) in self.cone.matrices.iter().zip(&self.axes) {
-            let mut slope = unpack_slope(*width, gradient.get(span.clone()));
+            let mut in_matrix = unpack_gradient(*width, gradient.get(span.clone()));
             if self.cone.shares.contains(&span.start) {
-                slope *= (2.0 * coordinates[span.start]).cos();
+                in_matrix *= (2.0 * coordinates[span.start]).cos();
             }
             if convex {
-                slope = spectral(slope.as_ref(), |value| value.max(0.0));
+                in_matrix = spectral(in_matrix.as_ref(), |value| value.max(0.0));
             }
-            let bend = congruence(axes.as_ref(), slope.as_ref());
+            let rotated = congruence(axes.as_ref(), in_matrix.as_ref());
             for (row, (a, b)) in span.clone().zip(triangle(*width)) {
                 for (column, (c, d)) in span.clone().zip(triangle(*width)) {
                     if b == d {
-                        curvature[(row, column)] += 2.0 * bend[(a, c)];
+                        curvature[(row, column)] += 2.0 * rotated[(a, c)];
                     }
                 }
             }
@@ -303,7 +297,7 @@ impl Objective for ChartedQuadratic<'_> {
     fn quadratic(&mut self, coordinates: &[f64]) -> Result<Quadratic> {
         let Quadratic { gradient, curvature } = self.model;
         let gradient = gradient + curvature * self.step(coordinates);
-        Ok(self.chart.bent(coordinates, &gradient, curvature, true))
+        Ok(self.chart.in_coordinates(coordinates, &gradient, curvature, true))
     }
 
     fn tolerance(&self, value: f64) -> f64 {
@@ -325,7 +319,7 @@ mod tests {
         for (width, start) in [(1, 0.0), (2, 1.0), (3, 0.0), (5, 1.0), (5, 0.0)].repeat(10) {
             let cone = Cone::new(std::iter::once(width));
             let target: Vec<f64> = (0..cone.size()).map(|_| rng.random_range(-1.0..1.0)).collect();
-            let counts = pack_slope(Mat::ones(width, width).as_ref());
+            let counts: Vec<f64> = triangle(width).map(|(i, j)| 2.0 - f64::from(i == j)).collect();
             let point = cone.diagonal(start);
             let model = Quadratic {
                 gradient: Col::from_fn(cone.size(), |i| counts[i] * (point[i] - target[i])),

@@ -49,7 +49,7 @@ pub fn spread(
     let size = point.len();
     let mut curvature = chart.pull_back(&chart.origin, rough).curvature;
     for j in 0..cone.size() {
-        // A variance's own curvature stands in where a root of zero with no slope has none.
+        // A variance's own curvature stands in where a root of zero with no gradient has none.
         let least = 1e-6 * rough.curvature[(j, j)].sqrt();
         curvature[(j, j)] = (1.0 + RIDGE) * curvature[(j, j)].abs().max(least);
     }
@@ -81,11 +81,14 @@ pub fn spread(
             watched: (ahead.watched - &behind.watched) / width,
         }))
     };
-    let slopes: Result<Option<Vec<Probe>>> = (0..size).into_par_iter().map(differentiate).collect();
-    let Some(slopes) = slopes? else { return Ok(None) };
+    let derivatives: Result<Option<Vec<Probe>>> =
+        (0..size).into_par_iter().map(differentiate).collect();
+    let Some(derivatives) = derivatives? else { return Ok(None) };
 
-    let (values, vectors) = eigen(Mat::from_fn(size, size, |i, j| slopes[j].gradient[i]).as_ref());
-    let watched = Mat::from_fn(slopes[0].watched.nrows(), size, |i, j| slopes[j].watched[i]);
+    let (values, vectors) =
+        eigen(Mat::from_fn(size, size, |i, j| derivatives[j].gradient[i]).as_ref());
+    let watched =
+        Mat::from_fn(derivatives[0].watched.nrows(), size, |i, j| derivatives[j].watched[i]);
     // The covariance is twice the inverse Hessian of a deviance.
     let length = |j: usize| if values[j] > FLAT { (2.0 / values[j]).sqrt() } else { 0.0 };
     Ok(Some(Spread {

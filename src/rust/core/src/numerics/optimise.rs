@@ -18,10 +18,10 @@ impl Quadratic {
     /// How much it rises over a step.
     pub fn change(&self, step: &Col<f64>) -> f64 {
         let columns = self.curvature.col_iter().zip(self.gradient.iter()).zip(step.iter());
-        let bend = |column: faer::ColRef<f64>| {
+        let hessian_term = |column: faer::ColRef<f64>| {
             column.iter().zip(step.iter()).map(|(c, s)| c * s).sum::<f64>()
         };
-        columns.map(|((column, slope), step)| step * (slope + 0.5 * bend(column))).sum()
+        columns.map(|((column, partial), step)| step * (partial + 0.5 * hessian_term(column))).sum()
     }
 }
 
@@ -106,7 +106,7 @@ pub fn row_products(matrix: MatRef<f64>) -> Mat<f64> {
 /// The Jacobian J of a sum of squares. With more parameters than cases its equations are solved in
 /// the space of the cases, since (J'J + c)⁻¹ J' = J' (JJ' + c)⁻¹.
 pub struct Jacobian {
-    slopes: Mat<f64>,
+    matrix: Mat<f64>,
     /// The smaller of JJ' and J'J.
     products: Mat<f64>,
 }
@@ -118,16 +118,16 @@ pub struct Influence<'a> {
 }
 
 impl Jacobian {
-    pub fn new(slopes: Mat<f64>) -> Self {
-        Self { products: row_products(Self::wide(&slopes)), slopes }
+    pub fn new(matrix: Mat<f64>) -> Self {
+        Self { products: row_products(Self::wide(&matrix)), matrix }
     }
 
-    fn wide(slopes: &Mat<f64>) -> MatRef<'_, f64> {
-        if slopes.nrows() < slopes.ncols() { slopes.as_ref() } else { slopes.transpose() }
+    fn wide(matrix: &Mat<f64>) -> MatRef<'_, f64> {
+        if matrix.nrows() < matrix.ncols() { matrix.as_ref() } else { matrix.transpose() }
     }
 
     fn has_fewer_cases(&self) -> bool {
-        self.slopes.nrows() < self.slopes.ncols()
+        self.matrix.nrows() < self.matrix.ncols()
     }
 
     fn factor(&self, ridge: f64) -> Option<Llt<f64>> {
@@ -135,15 +135,15 @@ impl Jacobian {
     }
 
     pub fn gradient(&self, residuals: &Col<f64>) -> Col<f64> {
-        self.slopes.transpose() * residuals
+        self.matrix.transpose() * residuals
     }
 
-    /// (J'J + ridge)⁻¹ (J' residuals + pull), where `pull` is the slope of any penalty.
+    /// (J'J + ridge)⁻¹ (J' residuals + pull), where `pull` is the gradient of any penalty.
     pub fn step(&self, residuals: &Col<f64>, pull: &Col<f64>, ridge: f64) -> Option<Col<f64>> {
         let factor = self.factor(ridge)?;
         Some(if self.has_fewer_cases() {
             let free = pull / ridge;
-            self.gradient(&factor.solve(residuals - &self.slopes * &free)) + free
+            self.gradient(&factor.solve(residuals - &self.matrix * &free)) + free
         } else {
             factor.solve(self.gradient(residuals) + pull)
         })
@@ -173,7 +173,7 @@ impl Influence<'_> {
         let size = self.jacobian.products.nrows();
         let mut solved = match is_smaller_side {
             true => Mat::identity(size, size),
-            false => Jacobian::wide(&self.jacobian.slopes).to_owned(),
+            false => Jacobian::wide(&self.jacobian.matrix).to_owned(),
         };
         self.factor.L().solve_lower_triangular_in_place(&mut solved);
         let squares = solved.col_iter().map(|column| column.squared_norm_l2());
@@ -200,7 +200,7 @@ pub fn definite_factor(curvature: &Mat<f64>) -> Option<Llt<f64>> {
         .find_map(|damping| damped_factor(curvature, damping, &scales))
 }
 
-/// Descends from `start`. Gives `None` where the objective or its slope is undefined there.
+/// Descends from `start`. Gives `None` where the objective or its gradient is undefined there.
 pub fn minimise(
     objective: &mut impl Objective,
     start: &[f64],
@@ -297,17 +297,17 @@ mod tests {
     fn steps_and_influences_are_the_same_in_either_space() {
         use faer::linalg::solvers::DenseSolveCore;
         for (cases, size) in [(4, 9), (9, 4)] {
-            let slopes =
+            let matrix =
                 Mat::from_fn(cases, size, |i, j| ((1 + i * i + 3 * i * j + j) as f64).sin());
             let residuals = Col::from_fn(cases, |i| i as f64 - 1.5);
             let pull = Col::from_fn(size, |j| (j as f64).cos());
-            let curvature = slopes.transpose() * &slopes + Mat::<f64>::identity(size, size);
+            let curvature = matrix.transpose() * &matrix + Mat::<f64>::identity(size, size);
             let inverse = curvature.llt(Side::Lower).unwrap().inverse();
-            let jacobian = Jacobian::new(slopes.clone());
-            let expected = &inverse * (slopes.transpose() * &residuals + &pull);
+            let jacobian = Jacobian::new(matrix.clone());
+            let expected = &inverse * (matrix.transpose() * &residuals + &pull);
             assert!((jacobian.step(&residuals, &pull, 1.0).unwrap() - expected).norm_max() < 1e-12);
             let (influence, hat) =
-                (jacobian.influence().unwrap(), &slopes * &inverse * slopes.transpose());
+                (jacobian.influence().unwrap(), &matrix * &inverse * matrix.transpose());
             assert!((influence.log_determinant() - curvature.determinant().ln()).abs() < 1e-12);
             assert!((0..cases).all(|i| (influence.of_cases()[i] - hat[(i, i)]).abs() < 1e-12));
             assert!(

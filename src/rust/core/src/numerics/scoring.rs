@@ -64,9 +64,9 @@ impl<Inner: Objective> Objective for Rough<'_, Inner> {
     }
 }
 
-/// Descends from `start`. Gives `None` where the objective or its slope is undefined there.
+/// Descends from `start`. Gives `None` where the objective or its gradient is undefined there.
 ///
-/// The objective's curvature must be positive definite. It is only asked for slopes at the point
+/// The objective's curvature must be positive definite. It is only asked for gradients at the point
 /// that `value` saw last, and the last point that `value` sees is the answer.
 pub fn score(
     objective: &mut impl Objective,
@@ -211,9 +211,9 @@ impl<Inner: Objective> Objective for Charted<'_, Inner> {
             let step = (PROBE / curvature[(j, j)].abs().sqrt()).min(PROBE * (1.0 + moved[j].abs()));
             moved[j] += step;
             if self.value(&moved).is_finite() {
-                let slope = self.objective.gradient(&self.chart.point(&moved))?;
-                let slope = self.chart.jacobian(&moved).transpose() * slope;
-                differences.col_mut(j).copy_from((slope - &gradient) / step);
+                let ahead = self.objective.gradient(&self.chart.point(&moved))?;
+                let ahead = self.chart.jacobian(&moved).transpose() * ahead;
+                differences.col_mut(j).copy_from((ahead - &gradient) / step);
             }
         }
         curvature.copy_from(0.5 * (&differences + differences.transpose()));

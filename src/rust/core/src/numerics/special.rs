@@ -16,11 +16,11 @@ pub fn stirling_error(x: f64) -> [f64; 2] {
     }
     const SERIES: [f64; 5] = [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0];
     let step = (x * x).recip();
-    let [value, slope] =
-        SERIES.iter().enumerate().rev().fold([0.0; 2], |[value, slope], (k, c)| {
-            [value * step + c, slope * step - (2 * k + 1) as f64 * c]
+    let [value, derivative] =
+        SERIES.iter().enumerate().rev().fold([0.0; 2], |[value, derivative], (k, c)| {
+            [value * step + c, derivative * step - (2 * k + 1) as f64 * c]
         });
-    [value / x, slope * step]
+    [value / x, derivative * step]
 }
 
 pub fn log_normal_density(z: f64) -> f64 {
@@ -73,16 +73,17 @@ pub fn gauss_legendre(count: usize) -> &'static [(f64, f64)] {
     static RULES: [OnceLock<Vec<(f64, f64)>>; MOST_LEGENDRE_NODES + 1] =
         [const { OnceLock::new() }; MOST_LEGENDRE_NODES + 1];
     let node = |index: usize| {
-        let (mut x, mut slope) = ((PI * (index as f64 + 0.75) / (count as f64 + 0.5)).cos(), 0.0);
+        let (mut x, mut derivative) =
+            ((PI * (index as f64 + 0.75) / (count as f64 + 0.5)).cos(), 0.0);
         for _ in 0..8 {
             let next = |(before, here): (f64, f64), k: f64| {
                 (here, ((2.0 * k - 1.0) * x * here - (k - 1.0) * before) / k)
             };
             let (before, here) = (1..=count).map(|k| k as f64).fold((0.0, 1.0), next);
-            slope = count as f64 * (before - x * here) / (1.0 - x * x);
-            x -= here / slope;
+            derivative = count as f64 * (before - x * here) / (1.0 - x * x);
+            x -= here / derivative;
         }
-        (0.5 * (1.0 + x), ((1.0 - x * x) * slope * slope).recip())
+        (0.5 * (1.0 + x), ((1.0 - x * x) * derivative * derivative).recip())
     };
     RULES[count].get_or_init(|| (0..count).map(node).collect())
 }
@@ -93,9 +94,11 @@ mod tests {
 
     #[test]
     fn stirlings_error_is_continuous_and_right_at_one() {
-        let ([below, slope_below], [above, slope_above]) =
+        let ([below, derivative_below], [above, derivative_above]) =
             (stirling_error(15.0 - 1e-12), stirling_error(15.0));
-        assert!((below - above).abs() < 1e-13 && (slope_below - slope_above).abs() < 1e-12);
+        assert!(
+            (below - above).abs() < 1e-13 && (derivative_below - derivative_above).abs() < 1e-12
+        );
         assert!((stirling_error(1.0)[0] - (1.0 - LOG_ROOT_TAU)).abs() < 1e-15);
     }
 

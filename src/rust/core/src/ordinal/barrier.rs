@@ -36,7 +36,7 @@ pub struct Barrier {
 }
 
 impl Barrier {
-    /// Adds its slopes to a quadratic, and gives its value: `None` if an eigenvalue is below the floor.
+    /// Adds its derivatives to a quadratic, and gives its value: `None` if an eigenvalue is below the floor.
     pub fn add_to(
         self,
         layout: &Layout,
@@ -66,10 +66,10 @@ impl Barrier {
             for &(row, (a, b), lever) in &levers {
                 quadratic.gradient[row] -= 2.0 * self.strength * inverse[(a, b)] * lever;
                 for &(column, (c, d), other) in &levers {
-                    let bend =
+                    let second =
                         inverse[(a, c)] * inverse[(b, d)] + inverse[(a, d)] * inverse[(b, c)];
                     quadratic.curvature[(row, column)] +=
-                        2.0 * self.strength * bend * lever * other;
+                        2.0 * self.strength * second * lever * other;
                 }
             }
         }

@@ -23,18 +23,18 @@ pub fn confounded(layout: &Layout, weights: &[f64], settings: &Settings) -> Vec<
     let point: Vec<f64> =
         settings.start.iter().zip(&settings.spreads).enumerate().map(generic).collect();
     let mut gram = Mat::<f64>::zeros(size, size);
-    let mut slopes = Vec::new();
+    let mut gradient = Vec::new();
     let mut add = |local: &Local, covariates: &[f64], forms: &[(usize, f64)]| {
-        slopes.clear();
+        gradient.clear();
         for &(form, scale) in forms {
             let terms = local.terms[form].iter();
-            slopes.extend(terms.map(|&(at, column, value)| {
+            gradient.extend(terms.map(|&(at, column, value)| {
                 (local.parameters[at], scale * value * covariates[column])
             }));
         }
-        for &(column, slope) in &slopes {
+        for &(column, partial) in &gradient {
             let target = gram.col_as_slice_mut(column);
-            slopes.iter().for_each(|&(row, other)| target[row] += slope * other);
+            gradient.iter().for_each(|&(row, other)| target[row] += partial * other);
         }
     };
     for (index, (one, local)) in model.traits.iter().zip(&layout.traits).enumerate() {

@@ -114,33 +114,33 @@ impl<'a> Likelihood<'a> {
         }
         work.pairs.measure(&self.scales, &mut work.measures);
 
-        let (width, slopes) = (part.parameters.len(), &work.measures.slopes);
+        let (width, gradient) = (part.parameters.len(), &work.measures.gradient);
         work.scores.clear();
         work.scores.resize(terms.len() * width, 0.0);
         for (at, term) in terms.iter().enumerate() {
             let (covariates, mut scores) =
                 (layout.covariates(term.kind), &mut work.scores[at * width..]);
-            let add = |scores: &mut [f64], terms: &[(usize, usize, f64)], slope: f64| {
+            let add = |scores: &mut [f64], terms: &[(usize, usize, f64)], partial: f64| {
                 terms.iter().for_each(|&(local, column, value)| {
-                    scores[local] += slope * value * covariates[column]
+                    scores[local] += partial * value * covariates[column]
                 });
             };
             for (side, (local, (score, bounds))) in part.traits.iter().zip(&term.sides).enumerate()
             {
                 let (cuts, mut in_log_sd) = (local.terms.len() - 1, 0.0);
                 for end in 0..2 {
-                    let (cut, slope) =
-                        ((*score as usize + end).wrapping_sub(2), slopes[2 * side + end].0[at]);
+                    let (cut, partial) =
+                        ((*score as usize + end).wrapping_sub(2), gradient[2 * side + end].0[at]);
                     if cut < cuts {
-                        add(scores, &local.terms[cut], slope * bounds.in_cut[end]);
-                        in_log_sd += slope * bounds.in_log_sd[end];
+                        add(scores, &local.terms[cut], partial * bounds.in_cut[end]);
+                        in_log_sd += partial * bounds.in_log_sd[end];
                     }
                 }
                 add(scores, &local.terms[cuts], in_log_sd);
                 scores = &mut scores[local.parameters.len()..];
             }
             if let Some(pair) = part.pair {
-                add(scores, &layout.pairs[pair].terms[0], slopes[4].0[at] * in_z[at]);
+                add(scores, &layout.pairs[pair].terms[0], gradient[4].0[at] * in_z[at]);
             }
         }
     }
@@ -161,9 +161,9 @@ impl<'a> Likelihood<'a> {
                     } else {
                         1.0
                     };
-                    let bend = term.weight
+                    let second = term.weight
                         * fall
-                        * work.measures.slopes[2 * side + end].0[at].abs()
+                        * work.measures.gradient[2 * side + end].0[at].abs()
                         * in_cut[end];
                     let (cut, covariates) =
                         (&local.terms[score as usize + end - 2], self.layout.covariates(term.kind));
@@ -172,7 +172,7 @@ impl<'a> Likelihood<'a> {
                         .map(|&(local, column, value)| (first + local, value * covariates[column]));
                     for (row, lever) in levers.clone() {
                         levers.clone().for_each(|(column, other)| {
-                            curvature[(row, column)] += bend * lever * other
+                            curvature[(row, column)] += second * lever * other
                         });
                     }
                 }

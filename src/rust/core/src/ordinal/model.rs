@@ -133,11 +133,11 @@ impl Model {
         for end in 0..if score > 0 { 2 } else { 0 } {
             if let Some(cut) = (score as usize + end).checked_sub(2).and_then(|at| cuts.get(at)) {
                 let standard = scale * cut.at(covariates, parameters);
-                let [limit, slope] = self
+                let [limit, derivative] = self
                     .degrees
                     .map_or([standard, 1.0], |degrees| logistic_to_t(standard, degrees));
-                (bounds.limits[end], bounds.in_cut[end]) = (limit, slope * scale);
-                bounds.in_log_sd[end] = -slope * standard;
+                (bounds.limits[end], bounds.in_cut[end]) = (limit, derivative * scale);
+                bounds.in_log_sd[end] = -derivative * standard;
             }
         }
         bounds

@@ -51,7 +51,7 @@ fn model(degrees: Option<f64>, rows: usize) -> Model {
     }
 }
 
-fn assert_slopes(gradient: &faer::Col<f64>, value: impl Fn(&[f64]) -> f64) {
+fn assert_gradient(gradient: &faer::Col<f64>, value: impl Fn(&[f64]) -> f64) {
     for j in 0..PARAMETERS.len() {
         let [ahead, behind] = [1e-5, -1e-5].map(|step| {
             let mut moved = PARAMETERS;
@@ -76,7 +76,7 @@ fn the_score_is_the_gradient() {
         for cases in [layout.pairwise(&weights), layout.margins(&weights)] {
             let totals =
                 |at: &[f64]| Likelihood::new(&layout, &cases, at).totals(Job::for_test(1)).unwrap();
-            assert_slopes(&totals(&PARAMETERS).score, |at| totals(at).log_likelihood);
+            assert_gradient(&totals(&PARAMETERS).score, |at| totals(at).log_likelihood);
         }
     }
 }
@@ -98,5 +98,5 @@ fn the_penalties_have_the_right_gradient() {
         assert!(unseen > 0.0);
         (value.unwrap() + unseen, quadratic.gradient)
     };
-    assert_slopes(&at(&PARAMETERS).1, |parameters| at(parameters).0);
+    assert_gradient(&at(&PARAMETERS).1, |parameters| at(parameters).0);
 }

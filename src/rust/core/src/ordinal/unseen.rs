@@ -56,7 +56,7 @@ impl Unseen {
         Self(gaps)
     }
 
-    /// Adds the penalty's slopes to a quadratic, and gives its value. Each score counts `copies` times.
+    /// Adds the penalty's derivatives to a quadratic, and gives its value. Each score counts `copies` times.
     pub fn add_to(&self, copies: f64, parameters: &[f64], quadratic: &mut Quadratic) -> f64 {
         let (weight, mut value) = (WEIGHT * copies, 0.0);
         for (fixed, terms) in &self.0 {

@@ -31,7 +31,7 @@ pub struct Pairs {
 pub struct PairMeasures {
     pub log_probability: Block,
     /// Its derivatives in the four limits, and in the correlation.
-    pub slopes: [Block; 5],
+    pub gradient: [Block; 5],
 }
 
 impl Pairs {
@@ -50,7 +50,7 @@ impl Pairs {
         self.count += 1;
     }
 
-    /// An empty rectangle has a log-probability of minus infinity, and slopes that mean nothing.
+    /// An empty rectangle has a log-probability of minus infinity, and a gradient that means nothing.
     pub fn measure(&self, scales: &Scales, measures: &mut PairMeasures) {
         let strongest = crate::numerics::dense::largest_size(&self.correlation.0[..self.count]);
         let nodes = nodes_for(strongest);
@@ -63,13 +63,13 @@ impl Pairs {
             let limits = self.limits.each_ref().map(|block| block.0[row]);
             let is_open = limits[0] < limits[1] && limits[2] < limits[3];
             if !(is_exact && is_open && measures.log_probability.0[row] > SMALL.ln()) {
-                let (log, slopes) = tail::measure(limits, correlation, scales);
+                let (log, gradient) = tail::measure(limits, correlation, scales);
                 measures.log_probability.0[row] = log;
                 measures
-                    .slopes
+                    .gradient
                     .iter_mut()
-                    .zip(slopes)
-                    .for_each(|(block, slope)| block.0[row] = slope);
+                    .zip(gradient)
+                    .for_each(|(block, partial)| block.0[row] = partial);
             }
         }
     }
@@ -112,7 +112,7 @@ impl WithSimd for Kernel<'_> {
             let rho = self.pairs.correlation.get(at);
             let (sign, root) = (rho.if_below(0.0, -one, one), ((one - rho) * (one + rho)).sqrt());
             let (reach, steep) = (rho.abs() / (root + 1.0), root.recip());
-            let (mut probability, mut slopes) = (zero, [zero; 5]);
+            let (mut probability, mut gradient) = (zero, [zero; 5]);
             for &(scale, weight) in &self.scales.0 {
                 let mut x = [zero; 4];
                 for (x, limit) in x.iter_mut().zip(&self.pairs.limits) {
@@ -153,17 +153,17 @@ impl WithSimd for Kernel<'_> {
                     let centre = rho * x[edge];
                     let (along, ends) =
                         gap((x[other] - centre) * steep, (x[other + 1] - centre) * steep);
-                    slopes[edge] += density * along * scale;
+                    gradient[edge] += density * along * scale;
                     if edge < 2 {
-                        slopes[4] += density * (ends[1] - ends[0]) * steep;
+                        gradient[4] += density * (ends[1] - ends[0]) * steep;
                     }
                 }
             }
             let probability = probability.at_least(0.5 * SMALL);
             self.measures.log_probability.set(at, probability.ln_positive());
             let inverse = probability.recip();
-            for (block, slope) in self.measures.slopes.iter_mut().zip(slopes) {
-                block.set(at, slope * inverse);
+            for (block, partial) in self.measures.gradient.iter_mut().zip(gradient) {
+                block.set(at, partial * inverse);
             }
         }
     }

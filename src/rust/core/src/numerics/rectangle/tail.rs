@@ -11,7 +11,7 @@ use crate::numerics::stats::{log_sum_exp, sorted};
 const DEPTH: f64 = 36.0;
 const MOST_SPLITS: u32 = 10;
 
-/// The log-probability, and its slopes in the four limits and the correlation.
+/// The log-probability, and its gradient in the four limits and the correlation.
 pub fn measure(limits: [f64; 4], correlation: f64, scales: &Scales) -> (f64, [f64; 5]) {
     if limits.iter().any(|limit| limit.is_nan()) || correlation.is_nan() || correlation.abs() >= 1.0
     {
@@ -39,19 +39,19 @@ pub fn measure(limits: [f64; 4], correlation: f64, scales: &Scales) -> (f64, [f6
     let log =
         log_sum_exp(&scaled().map(|(x, _, weight)| weight.ln() + integrate(x)).collect::<Vec<_>>());
 
-    let mut slopes = [0.0; 5];
+    let mut gradient = [0.0; 5];
     for (x, scale, weight) in scaled() {
         for edge in (0..4).filter(|&edge| x[edge].is_finite()) {
             let (other, side) =
                 (&x[2 - edge / 2 * 2..], if edge % 2 == 0 { -weight } else { weight });
-            slopes[edge] += side * scale * (along(x[edge], other) - log).exp();
+            gradient[edge] += side * scale * (along(x[edge], other) - log).exp();
             let corner =
                 |z| (log_normal_density(x[edge]) + log_normal_density(z) - log).exp() / root;
             let ends = given(x[edge], other).map(corner);
-            slopes[4] += if edge < 2 { side * (ends[1] - ends[0]) } else { 0.0 };
+            gradient[4] += if edge < 2 { side * (ends[1] - ends[0]) } else { 0.0 };
         }
     }
-    (log, slopes)
+    (log, gradient)
 }
 
 /// ln ∫ exp(f), for a concave f.

@@ -20,17 +20,17 @@ fn measure(x: [f64; 5], scales: &Scales) -> (f64, [f64; 5]) {
     let (mut pairs, mut measures) = (Pairs::default(), PairMeasures::default());
     pairs.push([x[0], x[1]], [x[2], x[3]], x[4]);
     pairs.measure(scales, &mut measures);
-    (measures.log_probability.0[0], measures.slopes.each_ref().map(|block| block.0[0]))
+    (measures.log_probability.0[0], measures.gradient.each_ref().map(|block| block.0[0]))
 }
 
 #[test]
-fn the_two_ways_to_a_pair_agree_and_have_the_right_slopes() {
+fn the_two_ways_to_a_pair_agree_and_have_the_right_gradient() {
     let mut rng = Job::for_test(1).rng();
     for case in 0..600 {
         let scales = Scales::new((case % 10 == 0).then_some(5.0));
         let ([a, b], [c, d]) = (random_interval(&mut rng), random_interval(&mut rng));
         let x = [a, b, c, d, rng.random_range(-4.0f64..4.0).tanh()];
-        let ((log, slopes), (exact, _)) =
+        let ((log, gradient), (exact, _)) =
             (measure(x, &scales), tail::measure([a, b, c, d], x[4], &scales));
         assert!(
             (log.exp() - exact.exp()).abs() < 5e-14 && (log - exact).abs() < 1e-6,
@@ -44,8 +44,8 @@ fn the_two_ways_to_a_pair_agree_and_have_the_right_slopes() {
             });
             let numeric = (ahead - behind) / 2e-7;
             assert!(
-                (slopes[j] - numeric).abs() < 1e-4 * (1.0 + numeric.abs()),
-                "{x:?} {j}: {slopes:?} {numeric}"
+                (gradient[j] - numeric).abs() < 1e-4 * (1.0 + numeric.abs()),
+                "{x:?} {j}: {gradient:?} {numeric}"
             );
         }
     }
