@@ -39,6 +39,10 @@ anova.dimorphia_mvord <- function(object, ...) {
 }
 
 #' The rescaled likelihood ratio and its degrees of freedom, or `NA` unless the smaller fit is nested
+#'
+#' The ratio is asymptotically a sum of chi-squared variates, weighted by the eigenvalues of `weights`. Satterthwaite's
+#' scale and degrees of freedom match its first two moments (Varin, Reid and Firth 2011).
+#'
 #' @param small,large Fits from [mvord()].
 #' @noRd
 composite_test <- function(small, large) {
@@ -53,18 +57,14 @@ composite_test <- function(small, large) {
     c(unlist(latent$cuts), latent$correlations)
   }
   # What each parameter does to the cuts and correlations, at the smaller fit's values of those.
-  slopes <- function(fit, parameters) {
-    steps <- diag(
-      1e-6 / pmax(ordinal_settings(fit$plan, fit$sample)$spreads, 1),
-      length(parameters)
-    )
-    here <- values(fit, parameters)
-    apply(steps, 2L, function(step) (values(fit, parameters + step) - here) / sum(step))
+  jacobian <- function(fit, parameters) {
+    found <- run_ordinal(core_latent_jacobian, fit$plan, sample_rows(fit$sample, rows), parameters)
+    matrix(found, length(target))
   }
   target <- values(small, small$parameters)
   parameters <- large$parameters
   for (attempt in 1:12) {
-    span <- qr(slopes(large, parameters))
+    span <- qr(jacobian(large, parameters))
     miss <- target - values(large, parameters)
     if (max(abs(miss)) < 1e-7 || span$rank < length(parameters)) {
       break
@@ -80,7 +80,7 @@ composite_test <- function(small, large) {
   ) {
     return(c(NA_real_, NA_real_))
   }
-  within <- qr(qr.coef(span, slopes(small, small$parameters)))
+  within <- qr(qr.coef(span, jacobian(small, small$parameters)))
   contrasts <- t(qr.Q(within, complete = TRUE)[, -seq_len(within$rank), drop = FALSE])
   sensitive <- contrasts %*% large$bread
   weights <- solve(

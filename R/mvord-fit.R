@@ -178,6 +178,8 @@ mvord_estimates <- function(found, plan, structure, sample) {
   )
 }
 
+#' @param object Any value.
+#' @noRd
 check_mvord <- function(object) {
   if (!inherits(object, "dimorphia_mvord")) {
     abort("argument", "This needs a fit from {.fn mvord}, not {describe(object)}.")

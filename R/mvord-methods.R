@@ -207,8 +207,9 @@ simulate.dimorphia_mvord <- function(object, nsim = 1, seed = NULL, ...) {
     "numbers"
   )
   latent <- latent_values(object$plan, sample, object$parameters)
+  roots <- correlation_roots(latent)
   one <- function(time) {
-    scores_table(draw_scores(latent, object$plan) * (sample$scores > 0L), sample)
+    scores_table(draw_scores(latent, object$plan, roots) * (sample$scores > 0L), sample)
   }
   stats::setNames(with_seed(seed, lapply(seq_len(nsim), one)), paste0("sim_", seq_len(nsim)))
 }
@@ -221,5 +222,15 @@ autoplot.dimorphia_mvord <- function(object, ...) {
   covariates <- colnames(object$sample$designs[[1L]])[object$plan$coefficients$column]
   titles <- c(threshold = "Thresholds", error = "Error structure")
   table$panel <- c(covariates, titles[table$component[table$component != "coefficient"]])
+  # A coefficient is known by its traits, unless it shares those with another.
+  places <- which(object$plan$parts == "coefficient")
+  traits <- vapply(
+    places,
+    function(at) toString(object$rho$y.names[traits_using(object$plan, at)]),
+    ""
+  )
+  if (!anyDuplicated(paste(covariates, traits))) {
+    table$term[seq_along(places)] <- traits
+  }
   interval_plot(table, "Estimate, with its 95% interval", 0, object)
 }

@@ -22,10 +22,11 @@ summary.dimorphia_mvord <- function(object, short = TRUE, call = TRUE, ...) {
     tests <- wald_table(as.double(estimates), as.double(errors))
     columns <- list(
       Estimate = tests$estimate,
-      "Std. Error" = unname(as.double(errors)),
-      "z value" = tests$statistic
+      "Std. Error" = as.double(errors),
+      "z value" = tests$statistic,
+      "Pr(>|z|)" = tests$p.value
     )
-    data.frame(columns, "Pr(>|z|)" = tests$p.value, row.names = labels, check.names = FALSE)
+    `rownames<-`(list2DF(columns), labels)
   }
   shown <- !check_flag(short, "short") | !duplicated(object$plan$thresholds$groups)
   theta <- object$theta[shown]

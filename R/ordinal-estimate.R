@@ -32,12 +32,12 @@ estimate_ordinal <- function(plan, sample, settings, threads, needs_errors = TRU
   found$estimates <- stats::setNames(found$parameters, plan$names)
   found$estimates[scales == "correlation"] <- tanh(found$parameters[scales == "correlation"])
   found$estimates[scales == "sd"] <- exp(found$parameters[scales == "sd"])
-  slopes <- ifelse(
+  derivatives <- ifelse(
     scales == "correlation",
     1 - found$estimates^2,
     ifelse(scales == "sd", found$estimates, 1)
   )
-  covariance <- found$bread %*% product * outer(slopes, slopes)
+  covariance <- found$bread %*% product * outer(derivatives, derivatives)
   found$covariance <- structure(
     (covariance + t(covariance)) / 2,
     dimnames = list(plan$names, plan$names)

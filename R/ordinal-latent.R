@@ -58,17 +58,14 @@ correlation_matrix <- function(lower, traits) {
 
 #' A matrix of simulated codes, with a row for each of the sample's
 #' @param latent List from `latent_values()`.
+#' @param roots List from `correlation_roots()`, which many draws can share.
 #' @inheritParams core_ordinal
 #' @noRd
-draw_scores <- function(latent, plan) {
+draw_scores <- function(latent, plan, roots = correlation_roots(latent)) {
   count <- nrow(latent$sds)
   errors <- matrix(stats::rnorm(length(latent$sds)), count)
-  alike <- if (ncol(errors) > 1L) {
-    split(seq_len(count), do.call(paste, as.data.frame(latent$correlations)))
-  }
-  for (rows in alike) {
-    root <- chol(correlation_matrix(latent$correlations[rows[[1L]], ], seq_len(ncol(errors))))
-    errors[rows, ] <- errors[rows, , drop = FALSE] %*% root
+  for (kind in roots) {
+    errors[kind$rows, ] <- errors[kind$rows, , drop = FALSE] %*% kind$root
   }
   if (!is.null(plan$degrees)) {
     errors[] <- stats::qlogis(stats::pt(
@@ -76,12 +73,17 @@ draw_scores <- function(latent, plan) {
       plan$degrees
     ))
   }
-  matrix(
-    vapply(
-      seq_len(ncol(errors)),
-      function(j) 1 + rowSums(errors[, j] > latent$cuts[[j]]),
-      double(count)
-    ),
-    count
-  )
+  codes <- function(j) 1 + rowSums(errors[, j] > latent$cuts[[j]])
+  matrix(vapply(seq_len(ncol(errors)), codes, double(count)), count)
+}
+
+#' For each distinct correlation matrix, its `rows` and its Cholesky `root`
+#' @inheritParams draw_scores
+#' @noRd
+correlation_roots <- function(latent) {
+  traits <- seq_len(ncol(latent$sds))
+  kinds <- if (length(traits) > 1L) split(seq_len(nrow(latent$sds)), row_keys(latent$correlations))
+  lapply(kinds, function(rows) {
+    list(rows = rows, root = chol(correlation_matrix(latent$correlations[rows[[1L]], ], traits)))
+  })
 }

@@ -1,6 +1,6 @@
 //! Entry points for ordinal regression.
 
-use dimorphia_core::ordinal::{Outcome, fit, joint, latent, modes, rectangles};
+use dimorphia_core::ordinal::{Outcome, fit, joint, latent, latent_jacobian, modes, rectangles};
 use extendr_api::prelude::*;
 
 use crate::convert::{ToR, from_one};
@@ -14,6 +14,11 @@ fn core_fit_ordinal(request: Robj, context: List) -> List {
 #[extendr]
 fn core_latent_values(request: Robj, context: List) -> List {
     run(&request, &context, latent)
+}
+
+#[extendr]
+fn core_latent_jacobian(request: Robj, context: List) -> List {
+    run(&request, &context, latent_jacobian)
 }
 
 #[extendr]
@@ -35,6 +40,7 @@ extendr_module! {
     mod ordinal;
     fn core_fit_ordinal;
     fn core_latent_values;
+    fn core_latent_jacobian;
     fn core_joint_scores;
     fn core_modal_scores;
     fn core_rectangles;

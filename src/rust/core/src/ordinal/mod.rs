@@ -18,4 +18,6 @@ mod unseen;
 pub use cases::Layout;
 pub use fit::{Estimate, Fitting, Outcome, Settings, estimate, fit};
 pub use model::Model;
-pub use predict::{Joint, Predicting, Rectangles, joint, latent, modes, rectangles};
+pub use predict::{
+    Joint, Predicting, Rectangles, joint, latent, latent_jacobian, modes, rectangles,
+};

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::cases::Layout;
-use super::model::Model;
+use super::model::{Form, Model, Trait};
 use crate::numerics::rectangle::{Accuracy, Interval, Scales, log_rectangle};
 use crate::{Job, Result};
 
@@ -31,6 +31,36 @@ pub fn latent(request: &Predicting, job: Job) -> Result<Vec<f64>> {
         values.extend(model.pairs.iter().map(|pair| pair.correlation(covariates, parameters)[0]));
     }
     Ok(values)
+}
+
+/// The Jacobian of the standardised cuts and then the correlations, by columns. Each of those
+/// takes a row of the Jacobian for each row of the data.
+pub fn latent_jacobian(request: &Predicting, job: Job) -> Result<Vec<f64>> {
+    let Predicting { model, parameters, .. } = request;
+    let count = model.traits.iter().map(|one| one.cuts.len()).sum::<usize>() + model.pairs.len();
+    let height = count * model.rows();
+    let mut jacobian = vec![0.0; height * parameters.len()];
+    for (mut at, covariates) in model.x.chunks_exact(model.columns).enumerate() {
+        job.check()?;
+        let mut add = |at: usize, form: &Form, scale: f64| {
+            for (parameter, column, value) in form.free() {
+                jacobian[parameter * height + at] += scale * value * covariates[column];
+            }
+        };
+        for Trait { cuts, log_sd, .. } in &model.traits {
+            let scale = (-log_sd.at(covariates, parameters)).exp();
+            for cut in cuts {
+                add(at, cut, scale);
+                add(at, log_sd, -scale * cut.at(covariates, parameters));
+                at += model.rows();
+            }
+        }
+        for pair in &model.pairs {
+            add(at, &pair.z, pair.correlation(covariates, parameters)[1]);
+            at += model.rows();
+        }
+    }
+    Ok(jacobian)
 }
 
 /// Joint probabilities of scores.

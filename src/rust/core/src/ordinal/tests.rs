@@ -6,6 +6,7 @@ use super::barrier::Barrier;
 use super::cases::Layout;
 use super::likelihood::Likelihood;
 use super::model::{Form, Model, Pair, Trait};
+use super::predict::{Predicting, latent, latent_jacobian};
 use super::unseen::Unseen;
 use crate::Job;
 use crate::numerics::optimise::Quadratic;
@@ -99,4 +100,23 @@ fn the_penalties_have_the_right_gradient() {
         (value.unwrap() + unseen, quadratic.gradient)
     };
     assert_gradient(&at(&PARAMETERS).1, |parameters| at(parameters).0);
+}
+
+#[test]
+fn the_latent_jacobian_is_exact() {
+    const ROWS: usize = 4;
+    let request = |parameters: &[f64]| Predicting {
+        model: model(None, ROWS),
+        parameters: parameters.to_vec(),
+        cumulative: false,
+    };
+    let jacobian = latent_jacobian(&request(&PARAMETERS), Job::for_test(1)).unwrap();
+    // A row's 15 values are 9 cuts, 3 sds and 3 correlations. The Jacobian leaves out the sds.
+    for (place, value) in (0..9).chain(12..15).enumerate() {
+        for row in 0..ROWS {
+            let gradient = faer::Col::from_fn(9, |j| jacobian[(12 * j + place) * ROWS + row]);
+            let at = |x: &[f64]| latent(&request(x), Job::for_test(1)).unwrap()[15 * row + value];
+            assert_gradient(&gradient, at);
+        }
+    }
 }
