@@ -1,4 +1,4 @@
-# Mixed models and allometry beside lme4 and glmmTMB, on one thread, from formula to fitted object.
+# Mixed models and allometry beside lme4, lmerTest and glmmTMB, on one thread, from formula to fitted object.
 
 source("bench/timing.R")
 options(dimorphia.threads = 1, cli.progress_show_after = Inf)
@@ -50,20 +50,28 @@ fits <- list(
     binomial
   )
 )
-time_fit <- function(arguments) {
+time_fit <- function(name) {
+  message(name)
+  arguments <- fits[[name]]
   is_linear <- length(arguments) == 2
-  fitter <- function(package) getExportedValue(package, if (is_linear) "lmer" else "glmer")
-  run <- function(fit, ...) {
-    if (is_linear) {
-      fit(arguments[[1]], arguments[[2]], ...)
+  one <- function(package) {
+    fitter <- if (package == "glmmTMB") {
+      package
+    } else if (is_linear) {
+      "lmer"
     } else {
-      fit(arguments[[1]], arguments[[2]], arguments[[3]])
+      "glmer"
+    }
+    fit <- getExportedValue(package, fitter)
+    if (is_linear) {
+      seconds(fit(arguments[[1]], arguments[[2]], REML = TRUE))
+    } else {
+      seconds(fit(arguments[[1]], arguments[[2]], arguments[[3]]))
     }
   }
-  other <- seconds(run(glmmTMB::glmmTMB, REML = TRUE))
-  c(ours = seconds(run(fitter("dimorphia"))), lme4 = seconds(run(fitter("lme4"))), glmmTMB = other)
+  vapply(c(ours = "dimorphia", lme4 = "lme4", glmmTMB = "glmmTMB"), one, 1)
 }
-times <- t(vapply(fits, time_fit, double(3)))
+times <- t(vapply(names(fits), time_fit, double(3)))
 
 ours <- dimorphia::lmer(Reaction ~ Days + (Days | Subject), sleepstudy)
 theirs <- lme4::lmer(Reaction ~ Days + (Days | Subject), sleepstudy)
@@ -98,7 +106,7 @@ times <- rbind(
   times,
   "nlmer, Orange" = curves[1, ],
   "nlmer, Theoph" = curves[2, ],
-  "Kenward-Roger summary" = c(
+  "Kenward-Roger summary, beside lmerTest" = c(
     seconds(summary(ours, ddf = "Kenward-Roger")),
     seconds(summary(tested, ddf = "Kenward-Roger")),
     NA
@@ -106,6 +114,11 @@ times <- rbind(
   "influence of 18 subjects" = c(
     seconds(influence(ours, "Subject")),
     seconds(influence(theirs, "Subject")),
+    NA
+  ),
+  "lmList of 18 subjects" = c(
+    seconds(dimorphia::lmList(Reaction ~ Days | Subject, sleepstudy)),
+    seconds(lme4::lmList(Reaction ~ Days | Subject, sleepstudy)),
     NA
   ),
   "bootMer, 200 refits" = c(
