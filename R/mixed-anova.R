@@ -26,8 +26,9 @@
 #'
 #' @param object A fit from [lmer()] or [glmer()].
 #' @param ... For `anova()`, more models. Otherwise must be empty.
-#' @param type `NULL`, or for a linear model 1, 2 or 3, or `"I"`, `"II"` or `"III"`. Type III does not
-#'   depend on how the factors are coded.
+#' @param type `NULL`, or for a linear model 1, 2 or 3, or `"I"`, `"II"` or `"III"`. Type I tests a
+#'   term after those before it, and type II after all that do not contain it. Type III tests the coefficients that it
+#'   has when every factor sums to zero, however they were coded, and so with every number at zero.
 #' @param ddf String: `"Satterthwaite"`; `"Kenward-Roger"`, for a fit by REML; or `"lme4"` for no p-values. Give it to
 #'   `drop1()` for lmerTest's F tests.
 #' @param refit Flag: refit REML models? Use `FALSE` only if their fixed effects are the same.
@@ -119,11 +120,12 @@ typed_table <- function(fit, type, ddf) {
     abort("unsupported", "{.arg type} is for linear models. Use {.fn drop1} or {.fn car::Anova}.")
   }
   type <- read_test_type(type, 1:3)
-  hypotheses <- if (type == 3L) {
+  hypotheses <- switch(
+    type,
+    sequential_contrasts(fit, 1L, fit$x),
+    adjusted_contrasts(fit),
     marginal_contrasts(fit)
-  } else {
-    sequential_contrasts(fit, type, fit$x)
-  }
+  )
   method <- if (ddf != "lme4") sprintf(" with %s's method", ddf)
   new_anova(
     f_tests(fit, hypotheses, test_basis(fit, ddf)),
@@ -137,4 +139,32 @@ typed_table <- function(fit, type, ddf) {
 read_test_type <- function(type, allowed) {
   choices <- c(as.character(allowed), strrep("I", allowed))
   rep(allowed, 2L)[choices == check_choice(as.character(type), "type", choices)]
+}
+
+#' @exportS3Method car::Anova
+Anova.dimorphia_mixed <- function(mod, type = 2, test.statistic = "Chisq", ...) {
+  check_no_dots(...)
+  is_f <- match_choice(test.statistic, "test.statistic", c("Chisq", "F")) == "F"
+  basis <- test_basis(mod, if (is_f) "Kenward-Roger" else "lme4")
+  type <- read_test_type(type, 2:3)
+  hypotheses <- if (type == 2L) {
+    sequential_contrasts(mod, 2L, precision_root(basis$tested))
+  } else {
+    owner <- attr(mod$x, "assign")
+    own <- lapply(unique(owner), function(term) diag(length(owner))[owner == term, , drop = FALSE])
+    stats::setNames(own, c("(Intercept)", attr(mod$fixed, "term.labels"))[unique(owner) + 1L])
+  }
+  if (is_f) {
+    table <- f_tests(mod, hypotheses, basis)[c("F value", "NumDF", "DenDF", "Pr(>F)")]
+    names(table)[1:3] <- c("F", "Df", "Df.res")
+  } else {
+    table <- data.frame(
+      Chisq = vapply(hypotheses, wald_statistic, 1, mod$beta, mod$covariance),
+      Df = vapply(hypotheses, nrow, 1L)
+    )
+    table[["Pr(>Chisq)"]] <- chi_squared_p(table$Chisq, table$Df)
+  }
+  tests <- if (is_f) "F tests with Kenward-Roger df" else "chisquare tests"
+  title <- sprintf("Analysis of Deviance Table (Type %s Wald %s)\n", strrep("I", type), tests)
+  new_anova(table, c(title, paste("Response:", names(mod$frame)[[1L]])))
 }

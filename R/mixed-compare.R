@@ -124,13 +124,7 @@ drop1.dimorphia_mixed <- function(
   if (!is.null(ddf)) {
     basis <- linear_basis(object, ddf)
     heading[[1L]] <- sprintf("Single term deletions using %s's method:", basis$method)
-    hypotheses <- sequential_contrasts(object, 2L, object$x)[scope]
-    # A term that no other contains is tested by its own coefficients.
-    for (label in intersect(scope, stats::drop.scope(object$fixed))) {
-      is_own <- attr(object$x, "assign") == match(label, labels)
-      hypotheses[[label]] <- diag(length(is_own))[is_own, , drop = FALSE]
-    }
-    return(new_anova(f_tests(object, hypotheses, basis), heading))
+    return(new_anova(f_tests(object, adjusted_contrasts(object)[scope], basis), heading))
   }
   without <- function(label, reml = FALSE) {
     if (is_on(trace)) {

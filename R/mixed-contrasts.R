@@ -3,8 +3,8 @@
 #' @param ddf String from `read_ddf()`. Only a linear model has degrees of freedom.
 #' @param covariance Matrix: that of the fixed effects.
 #' @return A list of the `method`, the fixed effects' `covariance`, and the `tested` one, which Kenward and Roger
-#'   adjust. With degrees of freedom it has the `derivatives` of the former: a matrix for each independent standard error
-#'   of the variance parameters, side by side.
+#'   adjust. With degrees of freedom it has the `derivatives` of the former: a matrix for each independent standard
+#'   error of the variance parameters, side by side.
 #' @noRd
 test_basis <- function(fit, ddf = "Satterthwaite", covariance = fit$covariance) {
   basis <- list(
@@ -129,17 +129,67 @@ denominator_df <- function(contrasts, basis) {
 #' @noRd
 sequential_contrasts <- function(fit, type, root) {
   owner <- attr(fit$x, "assign")
-  uses <- attr(fit$fixed, "factors") > 0L
   labels <- attr(fit$fixed, "term.labels")
   root <- qr.R(qr(root, tol = 0))
   of_term <- function(term) {
-    containing <- which(colSums(uses[uses[, term], , drop = FALSE]) == sum(uses[, term]))
-    later <- owner != term & if (type == 1L) owner > term else owner %in% containing
+    later <- owner != term &
+      if (type == 1L) owner > term else owner %in% containing_terms(fit, term)
     places <- order(later, owner == term)
     triangle <- qr.R(qr(root[, places, drop = FALSE], tol = 0))
     (triangle / diag(triangle))[owner[places] == term, order(places), drop = FALSE]
   }
   stats::setNames(lapply(seq_along(labels), of_term), labels)
+}
+
+#' The places of the fixed terms that have all of one's variables, itself among them
+#' @param term Whole number.
+#' @inheritParams sequential_contrasts
+#' @noRd
+containing_terms <- function(fit, term) {
+  uses <- attr(fit$fixed, "factors") > 0L
+  which(colSums(uses[uses[, term], , drop = FALSE]) == sum(uses[, term]))
+}
+
+#' Type II hypotheses: what each term adds to all those that do not contain it
+#' @inheritParams sequential_contrasts
+#' @noRd
+adjusted_contrasts <- function(fit) {
+  aliases <- dropped_columns(fit)
+  of_term <- function(rows, term) {
+    containing <- containing_terms(fit, term)
+    if (length(containing) == 1L) {
+      rows <- diag(ncol(rows))[attr(fit$x, "assign") == term, , drop = FALSE]
+    }
+    # The other terms' dropped columns would take this one's place, as sites do that of their regions.
+    others <- aliases$coefficients[, !aliases$owner %in% containing, drop = FALSE]
+    if (length(others) == 0L || nrow(rows) == 0L) {
+      return(rows)
+    }
+    # In units of the columns' lengths, one tolerance suits any data.
+    sizes <- sqrt(colSums(fit$x^2))
+    scaled <- rows / sqrt(colSums(t(rows^2) / sizes^2))
+    lengths <- sqrt(colSums((others * sizes)^2)) + .Machine$double.xmin
+    found <- svd(sweep(scaled %*% others, 2L, lengths, "/"), nu = nrow(rows))
+    is_own <- seq_len(nrow(rows)) > sum(found$d > 1e-7)
+    if (all(is_own)) rows else crossprod(found$u[, is_own, drop = FALSE], scaled)
+  }
+  hypotheses <- sequential_contrasts(fit, 2L, fit$x)
+  Map(of_term, hypotheses, seq_along(hypotheses))
+}
+
+#' The columns of X that were dropped: their `coefficients` on those that were kept, and each one's term, its `owner`
+#' @inheritParams sequential_contrasts
+#' @noRd
+dropped_columns <- function(fit) {
+  dropped <- attr(fit$x, "col.dropped")
+  if (is.null(dropped)) {
+    return(list(coefficients = matrix(0, ncol(fit$x), 0L), owner = integer()))
+  }
+  whole <- stats::model.matrix(fit$fixed, fit$frame, attr(fit$x, "contrasts"))
+  list(
+    coefficients = qr.coef(qr(fit$x, tol = 0), whole[, dropped, drop = FALSE]),
+    owner = attr(whole, "assign")[dropped]
+  )
 }
 
 #' Type III hypotheses: those that each term's coefficients state when every factor sums to zero

@@ -28,6 +28,14 @@
 #' | `negative.binomial(2)`, with `theta` given | `theta` counts as a parameter | It does not, so AIC is 2 lower |
 #' | Standard errors of a singular `glmer()` | They come from finite differences on the boundary, or take the variances as known | They come from the exact gradient, and are mostly glmmTMB's. About a fifth of small singular fits differ |
 #' | Type III test of the first factor, with no intercept | lmerTest tests its means at the first level of the other factors | It tests its means averaged over them, whatever the coding |
+#' | Type II test of a factor `f` beside `f:x`, for a number `x` | lmerTest tests it at `x = 0`, as type III does | It is tested without `f:x`, as in car, and does not depend on the origin of `x` |
+#' | Type II test of a term that another implies, as sites do their regions | lmerTest tests the columns that happened to be kept | Only what the term adds is tested, which may be nothing |
+#' | `hatvalues()` and `cooks.distance()` of a `glmer()` | The leverages are not those of the weighted equations | They use the working weights, as in [glm()] |
+#' | Kenward-Roger with `diag()` | pbkrtest takes the term as unstructured | It keeps its structure |
+#' | `lmList()` with `weights` | The pooled residual sd ignores them | It uses them |
+#' | `poly(x, 2)` and its like in `lmList()` and `influence()` | Each group or refit has its own basis | They share one, so their coefficients can be compared |
+#' | `confint()` of `lmList()` with a `family` | Profile limits | Wald's limits |
+#' | `predict(newdata)` of `lmList()` | The values can come in the order of the groups | They are in that of the rows |
 #' | Kenward-Roger with `weights` | pbkrtest ignores the weights | They are used |
 #' | emmeans' Kenward-Roger for a fit by maximum likelihood | The degrees of freedom mix that fit with one by REML | They are those of the fit by REML |
 #' | A factor that is both fixed and random, by REML | Its variance stays near wherever the search began | It is zero, with a warning |
@@ -50,11 +58,14 @@
 #'   [as_merMod()] serves the rest.
 #' * The formula's environment holds only what the formula uses. The data are in `fit$inputs$data`.
 #' * `vcov()` is an ordinary matrix, and the plots are ggplots.
+#' * R keeps one method of `simulate()` for formulas. If lme4 is loaded later, R says that lme4's has taken its place.
 #' * The example data stay in lme4: use `data(sleepstudy, package = "lme4")`.
 #'
 #' @section Not supported:
 #' Each of these is an error:
 #' * Quasi families, links of your own, `mustart` and `etastart`, and an `offset` in `nlmer()`.
+#' * Nested groups such as `a / b` in `lmList()`, where `a:b` serves, and `se.fit` in its `predict()`.
+#' * Type III tests when aliased columns were dropped, as with an empty cell.
 #' * `lattice::splom()` of a profile, and `simulate()` that keeps part of a random term.
 #' * lme4's internals: `devFunOnly`, `fit@pp`, the derivatives in `fit@optinfo`, the modular functions such as
 #'   `lFormula()`, its classes, optimisers and quadrature rules, and its helpers for printing, for templates and for

@@ -104,3 +104,18 @@ fitted_data <- function(fit, data = fit$inputs[["data"]]) {
   }
   frame
 }
+
+#' The model frame that `lm()` would make for a formula, from a mixed model's
+#' @param formula Formula of fixed effects.
+#' @param frame The model frame.
+#' @noRd
+fixed_frame <- function(formula, frame) {
+  terms <- stats::terms(formula)
+  variables <- names(term_variables(terms))
+  places <- match(variables, names(frame))
+  attr(terms, "predvars") <- attr(attr(frame, "terms"), "predvars")[c(1L, places + 1L)]
+  own <- frame[c(variables, intersect(c("(weights)", "(offset)"), names(frame)))]
+  is_text <- vapply(own, is.character, TRUE)
+  own[is_text] <- lapply(own[is_text], factor)
+  structure(own, terms = terms, na.action = attr(frame, "na.action"))
+}

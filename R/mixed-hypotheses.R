@@ -244,9 +244,8 @@ estimable_contrasts <- function(contrasts, fit) {
   if (is.null(dropped)) {
     return(contrasts)
   }
-  whole <- stats::model.matrix(fit$fixed, fit$frame, attr(fit$x, "contrasts"))
   kept <- contrasts[, -dropped, drop = FALSE]
-  implied <- kept %*% qr.coef(qr(fit$x), whole[, dropped, drop = FALSE])
+  implied <- kept %*% dropped_columns(fit)$coefficients
   kept[rowSums(abs(implied - contrasts[, dropped])) > 1e-6 * rowSums(abs(contrasts)), ] <- NA
   kept
 }

@@ -44,11 +44,9 @@ as_merMod <- function(fit) {
   twin@call <- call
   twin@optinfo$optimizer <- "nloptwrap"
   twin@optinfo$conv <- optimiser_record(fit)$conv
+  reported <- if (fit$reml) c("REML", "sigmaREML") else c("dev", "sigmaML")
+  twin@devcomp$cmp[reported] <- c(fit$criterion, if (has_scale(fit)) sigma(fit) else NA)
   if (!isLMM(fit)) {
-    twin@devcomp$cmp[c("dev", "sigmaML")] <- c(
-      fit$criterion,
-      if (has_scale(fit)) sigma(fit) else NA
-    )
     fixed <- sum(term_sizes(fit)) + seq_along(fit$beta)
     hessian <- diag(max(fixed, sum(term_sizes(fit))))
     hessian[fixed, fixed] <- 2 * crossprod(precision_root(fit$covariance))
@@ -98,6 +96,11 @@ lme4_arguments <- function(fit) {
   inputs <- fit$inputs %||% list(data = fit$frame)
   data <- inputs[["data"]]
   quoted <- Filter(rlang::is_quosure, inputs[c("subset", "weights", "offset")])
+  rows <- lapply(quoted, rlang::eval_tidy, data)
+  if (is.null(rows$weights) && !is.null(fit$frame[["(weights)"]])) {
+    response <- attr(fit$frame, "terms")[[2L]]
+    rows$weights <- rep(1, NROW(eval(response, data, environment(fit$formula))))
+  }
   formula <- if (isNLMM(fit)) lme4_curve_formula(fit) else fit$formula
   # Other packages evaluate the call's arguments where the formula was written, and must find the fit's own.
   named <- Filter(is.name, as.list(fit$call)[intersect(c("data", "family"), names(inputs))])
@@ -112,10 +115,29 @@ lme4_arguments <- function(fit) {
   }
   c(
     list(formula = formula, data = data, control = lme4_control(fit)),
-    lapply(quoted, rlang::eval_tidy, data),
-    Filter(length, inputs[c("na.action", "contrasts")]),
+    rows,
+    list(na.action = as_fitted(fit$frame)),
+    Filter(length, inputs["contrasts"]),
     method
   )
+}
+
+#' An `na.action` that gives lme4's model frame the rows, response and weights that were fitted
+#'
+#' The data's own differ after `refit()`, in `bootMer()`, and once `step()` has removed a term with gaps.
+#'
+#' @param fitted The model frame.
+#' @noRd
+as_fitted <- function(fitted) {
+  omitted <- attr(fitted, "na.action")
+  function(frame) {
+    if (nrow(frame) > nrow(fitted)) {
+      frame <- frame[-omitted, , drop = FALSE]
+    }
+    frame[[1L]] <- fitted[[1L]]
+    frame[["(weights)"]] <- fitted[["(weights)"]]
+    structure(frame, na.action = omitted)
+  }
 }
 
 #' @inheritParams term_labels

@@ -28,254 +28,96 @@
 #' @name mixed-packages
 NULL
 
-#' @exportS3Method insight::find_algorithm
-find_algorithm.dimorphia_mixed <- function(x, ...) {
-  insight::find_algorithm(twin_of(x), ...)
+# The generics that are simply given lme4's object, each with the name of its first argument.
+twin_generics <- list(
+  insight = c(
+    find_algorithm = "x",
+    find_formula = "x",
+    find_parameters = "x",
+    find_statistic = "x",
+    find_transformation = "x",
+    get_datagrid = "x",
+    find_weights = "x",
+    get_data = "x",
+    get_deviance = "x",
+    get_df = "x",
+    get_dispersion = "x",
+    get_loglikelihood = "x",
+    get_modelmatrix = "x",
+    get_parameters = "x",
+    get_predicted = "x",
+    get_simulated = "x",
+    get_statistic = "x",
+    get_variance = "x",
+    is_converged = "x",
+    model_info = "x",
+    n_parameters = "x",
+    null_model = "model"
+  ),
+  performance = c(
+    check_model = "model",
+    check_normality = "x",
+    check_overdispersion = "x",
+    check_predictions = "object",
+    check_singularity = "x",
+    model_performance = "model",
+    performance_aic = "x",
+    performance_aicc = "x",
+    r2 = "model",
+    check_residuals = "x"
+  ),
+  parameters = c(
+    bootstrap_model = "model",
+    model_parameters = "model",
+    p_value = "model",
+    simulate_model = "model",
+    standard_error = "model",
+    standardize_parameters = "model"
+  ),
+  bayestestR = c(ci = "x", equivalence_test = "x"),
+  ggeffects = c(get_predictions = "model"),
+  multcomp = c(modelparm = "model"),
+  MuMIn = c(r.squaredGLMM = "object", coefTable = "model"),
+  car = c(
+    deltaMethod = "object",
+    linearHypothesis = "model",
+    matchCoefs = "model",
+    vif = "mod",
+    Confint = "object",
+    outlierTest = "model",
+    influencePlot = "model",
+    powerTransform = "object"
+  ),
+  pbkrtest = c(vcovAdj = "object"),
+  datawizard = c(standardize = "x")
+)
+
+#' A method such as `function(x, ...) insight::get_df(twin_of(x), ...)`
+#' @param package,generic,argument Strings.
+#' @noRd
+twin_method <- function(package, generic, argument) {
+  rlang::new_function(
+    stats::setNames(alist(,), c(argument, "...")), # nolint: missing_argument_linter.
+    bquote(.(call("::", as.name(package), as.name(generic)))(twin_of(.(as.name(argument))), ...)),
+    topenv()
+  )
 }
 
-#' @exportS3Method insight::find_formula
-find_formula.dimorphia_mixed <- function(x, ...) {
-  insight::find_formula(twin_of(x), ...)
-}
+#' @evalNamespace twin_directives()
+local({
+  for (package in names(twin_generics)) {
+    for (generic in names(twin_generics[[package]])) {
+      method <- twin_method(package, generic, twin_generics[[package]][[generic]])
+      assign(paste0(generic, ".dimorphia_mixed"), method, topenv())
+    }
+  }
+})
 
-#' @exportS3Method insight::find_parameters
-find_parameters.dimorphia_mixed <- function(x, ...) {
-  insight::find_parameters(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::find_statistic
-find_statistic.dimorphia_mixed <- function(x, ...) {
-  insight::find_statistic(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::find_transformation
-find_transformation.dimorphia_mixed <- function(x, ...) {
-  insight::find_transformation(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_datagrid
-get_datagrid.dimorphia_mixed <- function(x, ...) {
-  insight::get_datagrid(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::find_weights
-find_weights.dimorphia_mixed <- function(x, ...) {
-  insight::find_weights(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_data
-get_data.dimorphia_mixed <- function(x, ...) {
-  insight::get_data(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_deviance
-get_deviance.dimorphia_mixed <- function(x, ...) {
-  insight::get_deviance(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_df
-get_df.dimorphia_mixed <- function(x, ...) {
-  insight::get_df(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_dispersion
-get_dispersion.dimorphia_mixed <- function(x, ...) {
-  insight::get_dispersion(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_loglikelihood
-get_loglikelihood.dimorphia_mixed <- function(x, ...) {
-  insight::get_loglikelihood(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_modelmatrix
-get_modelmatrix.dimorphia_mixed <- function(x, ...) {
-  insight::get_modelmatrix(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_parameters
-get_parameters.dimorphia_mixed <- function(x, ...) {
-  insight::get_parameters(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_predicted
-get_predicted.dimorphia_mixed <- function(x, ...) {
-  insight::get_predicted(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_simulated
-get_simulated.dimorphia_mixed <- function(x, ...) {
-  insight::get_simulated(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_statistic
-get_statistic.dimorphia_mixed <- function(x, ...) {
-  insight::get_statistic(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::get_variance
-get_variance.dimorphia_mixed <- function(x, ...) {
-  insight::get_variance(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::is_converged
-is_converged.dimorphia_mixed <- function(x, ...) {
-  insight::is_converged(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::model_info
-model_info.dimorphia_mixed <- function(x, ...) {
-  insight::model_info(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::n_parameters
-n_parameters.dimorphia_mixed <- function(x, ...) {
-  insight::n_parameters(twin_of(x), ...)
-}
-
-#' @exportS3Method insight::null_model
-null_model.dimorphia_mixed <- function(model, ...) {
-  insight::null_model(twin_of(model), ...)
-}
-
-#' @exportS3Method performance::check_model
-check_model.dimorphia_mixed <- function(model, ...) {
-  performance::check_model(twin_of(model), ...)
-}
-
-#' @exportS3Method performance::check_normality
-check_normality.dimorphia_mixed <- function(x, ...) {
-  performance::check_normality(twin_of(x), ...)
-}
-
-#' @exportS3Method performance::check_overdispersion
-check_overdispersion.dimorphia_mixed <- function(x, ...) {
-  performance::check_overdispersion(twin_of(x), ...)
-}
-
-#' @exportS3Method performance::check_predictions
-check_predictions.dimorphia_mixed <- function(object, ...) {
-  performance::check_predictions(twin_of(object), ...)
-}
-
-#' @exportS3Method performance::check_singularity
-check_singularity.dimorphia_mixed <- function(x, ...) {
-  performance::check_singularity(twin_of(x), ...)
-}
-
-#' @exportS3Method performance::model_performance
-model_performance.dimorphia_mixed <- function(model, ...) {
-  performance::model_performance(twin_of(model), ...)
-}
-
-#' @exportS3Method performance::performance_aic
-performance_aic.dimorphia_mixed <- function(x, ...) {
-  performance::performance_aic(twin_of(x), ...)
-}
-
-#' @exportS3Method performance::performance_aicc
-performance_aicc.dimorphia_mixed <- function(x, ...) {
-  performance::performance_aicc(twin_of(x), ...)
-}
-
-#' @exportS3Method performance::r2
-r2.dimorphia_mixed <- function(model, ...) {
-  performance::r2(twin_of(model), ...)
-}
-
-#' @exportS3Method parameters::bootstrap_model
-bootstrap_model.dimorphia_mixed <- function(model, ...) {
-  parameters::bootstrap_model(twin_of(model), ...)
-}
-
-#' @exportS3Method parameters::model_parameters
-model_parameters.dimorphia_mixed <- function(model, ...) {
-  parameters::model_parameters(twin_of(model), ...)
-}
-
-#' @exportS3Method parameters::p_value
-p_value.dimorphia_mixed <- function(model, ...) {
-  parameters::p_value(twin_of(model), ...)
-}
-
-#' @exportS3Method parameters::simulate_model
-simulate_model.dimorphia_mixed <- function(model, ...) {
-  parameters::simulate_model(twin_of(model), ...)
-}
-
-#' @exportS3Method parameters::standard_error
-standard_error.dimorphia_mixed <- function(model, ...) {
-  parameters::standard_error(twin_of(model), ...)
-}
-
-#' @exportS3Method bayestestR::ci
-ci.dimorphia_mixed <- function(x, ...) {
-  bayestestR::ci(twin_of(x), ...)
-}
-
-#' @exportS3Method bayestestR::equivalence_test
-equivalence_test.dimorphia_mixed <- function(x, ...) {
-  bayestestR::equivalence_test(twin_of(x), ...)
-}
-
-#' @exportS3Method ggeffects::get_predictions
-get_predictions.dimorphia_mixed <- function(model, ...) {
-  ggeffects::get_predictions(twin_of(model), ...)
-}
-
-#' @exportS3Method multcomp::modelparm
-modelparm.dimorphia_mixed <- function(model, ...) {
-  multcomp::modelparm(twin_of(model), ...)
-}
-
-#' @exportS3Method MuMIn::r.squaredGLMM
-r.squaredGLMM.dimorphia_mixed <- function(object, ...) {
-  MuMIn::r.squaredGLMM(twin_of(object), ...)
-}
-
-#' @exportS3Method car::deltaMethod
-deltaMethod.dimorphia_mixed <- function(object, ...) {
-  car::deltaMethod(twin_of(object), ...)
-}
-
-#' @exportS3Method car::linearHypothesis
-linearHypothesis.dimorphia_mixed <- function(model, ...) {
-  car::linearHypothesis(twin_of(model), ...)
-}
-
-#' @exportS3Method car::matchCoefs
-matchCoefs.dimorphia_mixed <- function(model, ...) {
-  car::matchCoefs(twin_of(model), ...)
-}
-
-#' @exportS3Method car::vif
-vif.dimorphia_mixed <- function(mod, ...) {
-  car::vif(twin_of(mod), ...)
-}
-
-#' @exportS3Method car::Confint
-Confint.dimorphia_mixed <- function(object, ...) {
-  car::Confint(twin_of(object), ...)
-}
-
-#' @exportS3Method car::outlierTest
-outlierTest.dimorphia_mixed <- function(model, ...) {
-  car::outlierTest(twin_of(model), ...)
-}
-
-#' @exportS3Method car::influencePlot
-influencePlot.dimorphia_mixed <- function(model, ...) {
-  car::influencePlot(twin_of(model), ...)
-}
-
-#' @exportS3Method car::powerTransform
-powerTransform.dimorphia_mixed <- function(object, ...) {
-  car::powerTransform(twin_of(object), ...)
-}
-
-#' @exportS3Method pbkrtest::vcovAdj
-vcovAdj.dimorphia_mixed <- function(object, ...) {
-  pbkrtest::vcovAdj(twin_of(object), ...)
+#' The directives of NAMESPACE for those methods
+#' @noRd
+twin_directives <- function() {
+  packages <- rep(names(twin_generics), lengths(twin_generics))
+  sprintf("S3method(%s::%s,dimorphia_mixed)", packages, unlist(lapply(twin_generics, names)))
 }
 
 #' @exportS3Method pbkrtest::KRmodcomp
@@ -291,21 +133,6 @@ SATmodcomp.dimorphia_mixed <- function(largeModel, smallModel, ...) {
 #' @exportS3Method pbkrtest::PBmodcomp
 PBmodcomp.dimorphia_mixed <- function(largeModel, smallModel, ...) {
   pbkrtest::PBmodcomp(twin_of(largeModel), twin_of(smallModel), ...)
-}
-
-#' @exportS3Method datawizard::standardize
-standardize.dimorphia_mixed <- function(x, ...) {
-  datawizard::standardize(twin_of(x), ...)
-}
-
-#' @exportS3Method parameters::standardize_parameters
-standardize_parameters.dimorphia_mixed <- function(model, ...) {
-  parameters::standardize_parameters(twin_of(model), ...)
-}
-
-#' @exportS3Method performance::check_residuals
-check_residuals.dimorphia_mixed <- function(x, ...) {
-  performance::check_residuals(twin_of(x), ...)
 }
 
 # insight takes a list for empty if any of its elements is "NULL" as text, as a linear model's family would be.
@@ -339,11 +166,6 @@ as_marginal_model <- function(model, ...) {
 #' @exportS3Method MuMIn::coeffs
 coeffs.dimorphia_mixed <- function(model) {
   model$beta
-}
-
-#' @exportS3Method MuMIn::coefTable
-coefTable.dimorphia_mixed <- function(model, ...) {
-  MuMIn::coefTable(twin_of(model), ...)
 }
 
 # The arguments of each of dredge()'s models, to which the random terms must be put back.

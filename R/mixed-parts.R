@@ -183,10 +183,14 @@ optimiser_record <- function(fit) {
   )
 }
 
+#' @param part Any value from `getME()`.
+#' @noRd
 unname_estimates <- function(part) {
   if (is.double(part)) unname(part) else part
 }
 
+#' @inheritParams check_mixed
+#' @noRd
 is_mixed <- function(x) {
   inherits(x, "dimorphia_mixed")
 }

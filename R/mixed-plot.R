@@ -66,7 +66,7 @@ autoplot.dimorphia_mixed <- function(
       qq = scatter_plot(
         list("Normal quantile" = normal_scores(errors), "Scaled residual" = errors),
         FALSE,
-        abline %||% 0:1
+        abline %||% quartile_line(errors)
       ),
       effects = ggplot2::autoplot(ranef(object))
     )
@@ -79,6 +79,14 @@ autoplot.dimorphia_mixed <- function(
 #' @noRd
 normal_scores <- function(x) {
   stats::qnorm(stats::ppoints(length(x)))[rank(x, ties.method = "first")]
+}
+
+#' The intercept and slope of [qqline()]. Shrinkage leaves the scaled residuals with an sd under 1
+#' @inheritParams normal_scores
+#' @noRd
+quartile_line <- function(x) {
+  quartiles <- stats::quantile(x, c(0.25, 0.75), names = FALSE)
+  c(mean(quartiles), diff(quartiles) / (2 * stats::qnorm(0.75)))
 }
 
 #' The x, y and perhaps the panel that a plot's formula names
@@ -177,30 +185,6 @@ autoplot.dimorphia_ranef <- function(object, ...) {
     ggplot2::theme(axis.text.y = ggplot2::element_text(size = 7))
 }
 
-#' @rdname plot.dimorphia_mixed
-#' @exportS3Method ggplot2::autoplot
-autoplot.dimorphia_profile <- function(object, ...) {
-  check_no_dots(...)
-  ggplot2::ggplot(object[is.finite(object$.focal), ], ggplot2::aes(.data$.focal, .data$.zeta)) +
-    ggplot2::geom_hline(
-      yintercept = stats::qnorm(c(0.025, 0.975)),
-      colour = "grey50",
-      linetype = 2L
-    ) +
-    ggplot2::geom_path(colour = plot_colours[[2L]], linewidth = 0.8) +
-    ggplot2::facet_wrap(
-      ".par",
-      scales = "free_x",
-      labeller = ggplot2::as_labeller(profile_labels(object))
-    ) +
-    ggplot2::labs(
-      x = NULL,
-      y = "Signed root of the rise in deviance",
-      subtitle = "The dashed lines mark 95% limits"
-    ) +
-    plot_theme()
-}
-
 #' @exportS3Method lattice::dotplot
 dotplot.dimorphia_ranef <- function(x, data, ...) {
   lapply(stats::setNames(nm = names(x)), function(name) {
@@ -214,11 +198,6 @@ qqmath.dimorphia_ranef <- dotplot.dimorphia_ranef
 #' @exportS3Method lattice::qqmath
 qqmath.dimorphia_mixed <- function(x, data, ...) {
   ggplot2::autoplot(x, type = "qq")
-}
-
-#' @exportS3Method lattice::xyplot
-xyplot.dimorphia_profile <- function(x, data, ...) {
-  ggplot2::autoplot(x)
 }
 
 #' @exportS3Method ggplot2::autoplot

@@ -67,41 +67,59 @@ are_sds <- function(focuses, ranef = TRUE) {
   )
 }
 
-#' Each parameter of a profile, with the scale that it is on
+#' A curve for each parameter of a profile, in a panel that names its scale
+#' @param curves Data frame of `.par`, `.focal` and `height`.
+#' @param scales String: see [ggplot2::facet_wrap()].
 #' @inheritParams logProf
 #' @noRd
-profile_labels <- function(x) {
+profile_panels <- function(x, curves, scales) {
   change <- attr(x, "change")
   labels <- levels(x$.par)
   changed <- sprintf(if (is.null(change$base)) "%s^2" else "log(%s)", labels)
-  stats::setNames(ifelse(labels %in% change$parameters, changed, labels), labels)
+  levels(curves$.par) <- ifelse(labels %in% change$parameters, changed, labels)
+  ggplot2::ggplot(curves, ggplot2::aes(.data$.focal, .data$height)) +
+    ggplot2::geom_path(colour = plot_colours[[2L]], linewidth = 0.8) +
+    ggplot2::facet_wrap(".par", scales = scales) +
+    ggplot2::labs(x = NULL) +
+    plot_theme()
+}
+
+#' @rdname plot.dimorphia_mixed
+#' @exportS3Method ggplot2::autoplot
+autoplot.dimorphia_profile <- function(object, ...) {
+  check_no_dots(...)
+  curves <- data.frame(object, height = object$.zeta)[is.finite(object$.focal), ]
+  limits <- stats::qnorm(c(0.025, 0.975))
+  profile_panels(object, curves, "free_x") +
+    ggplot2::geom_hline(yintercept = limits, colour = "grey50", linetype = 2L) +
+    ggplot2::labs(
+      y = "Signed root of the rise in deviance",
+      subtitle = "The dashed lines mark 95% limits"
+    )
+}
+
+#' @exportS3Method lattice::xyplot
+xyplot.dimorphia_profile <- function(x, data, ...) {
+  ggplot2::autoplot(x)
 }
 
 #' @exportS3Method lattice::densityplot
 densityplot.dimorphia_profile <- function(x, data, main = NULL, ...) {
-  # The signed root is standard normal, so the density follows from its slope.
+  # The signed root is standard normal, so the density follows from its derivative.
   density <- function(rows) {
-    rows <- rows[is.finite(rows$.focal) & !duplicated(rows$.focal), ]
+    # A value at the end of its range stands for a signed root that was never reached.
+    is_end <- rows$.focal %in% c(-1, 0, 1, rows$.focal[duplicated(rows$.focal)])
+    rows <- rows[is.finite(rows$.focal) & !is_end, ]
     if (nrow(rows) > 2L) {
       zeta <- stats::splinefun(rows$.focal, rows$.zeta, "monoH.FC")
       grid <- grid_over(rows$.focal)
-      data.frame(
-        .par = rows$.par[[1L]],
-        value = grid,
-        density = stats::dnorm(zeta(grid)) * zeta(grid, 1L)
-      )
+      height <- stats::dnorm(zeta(grid)) * zeta(grid, 1L)
+      data.frame(.par = rows$.par[[1L]], .focal = grid, height = height)
     }
   }
   curves <- do.call(rbind, lapply(split(as.data.frame(x), x$.par), density))
-  ggplot2::ggplot(curves, ggplot2::aes(.data$value, .data$density)) +
-    ggplot2::geom_line(colour = plot_colours[[2L]], linewidth = 0.8) +
-    ggplot2::facet_wrap(
-      ".par",
-      scales = "free",
-      labeller = ggplot2::as_labeller(profile_labels(x))
-    ) +
-    ggplot2::labs(x = NULL, y = "Density implied by the profile", title = main) +
-    plot_theme()
+  profile_panels(x, curves, "free") +
+    ggplot2::labs(y = "Density implied by the profile", title = main)
 }
 
 #' @exportS3Method lattice::splom

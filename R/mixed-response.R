@@ -78,9 +78,7 @@ core_family <- function(fit) {
 mixed_response <- function(frame, family) {
   name <- names(frame)[[1L]]
   response <- frame[[1L]]
-  count <- nrow(frame)
-  weights <- frame_numbers(frame[["(weights)"]] %||% rep(1, count), "weights", frame)
-  refuse_rows(weights < 0, weights, "{.arg weights} must not be negative.", rownames(frame))
+  weights <- frame_weights(frame)
   offset <- frame_offset(frame)
 
   kind <- family_name(family)
@@ -108,6 +106,15 @@ mixed_response <- function(frame, family) {
     abort("data", "{.var {name}} is the same in every row, so there is nothing to explain.")
   }
   c(read, list(offset = offset))
+}
+
+#' A model frame's prior weights
+#' @inheritParams mixed_response
+#' @noRd
+frame_weights <- function(frame) {
+  weights <- frame_numbers(frame[["(weights)"]] %||% rep(1, nrow(frame)), "weights", frame)
+  refuse_rows(weights < 0, weights, "{.arg weights} must not be negative.", rownames(frame))
+  weights
 }
 
 #' The sum of a model frame's offsets

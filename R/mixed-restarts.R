@@ -130,5 +130,6 @@ autoplot.dimorphia_restarts <- function(object, ...) {
     "Log-likelihood below the best",
     0,
     object
-  )
+  ) +
+    ggplot2::expand_limits(x = 1)
 }

@@ -7,13 +7,15 @@
 #' @param family A family, its function or its name, for [glm()]. By default the fits are from [lm()].
 #' @param pool Flag: do the groups share a residual sd? By default they do in `summary()`, if the family has one, and
 #'   do not in `confint()`, as in lme4.
-#' @param warn Flag: warn of the groups that could not be fitted? Each has `NULL` in its place.
+#' @param warn Flag: warn of the groups that could not be fitted, and have `NULL` in their place, and of those that
+#'   lack a coefficient?
 #' @param object The result.
 #' @param parm Character or integer vector of coefficients. By default, all.
 #' @param level Number: the confidence level.
 #' @inheritParams lmer
 #' @return A list of fits, with the methods of [nlme::lmList()], such as `coef()`, `summary()`, `fitted()` and
-#'   `predict()`, and with `tidy()` and `plot()`. `confint()` gives an array of groups by limits by coefficients.
+#'   `predict()`, and with `tidy()` and `plot()`. `confint()` gives an array of groups by limits by coefficients,
+#'   which are Wald's.
 #' @examples
 #' children <- lmList(distance ~ I(age - 11) | Subject, nlme::Orthodont)
 #' head(coef(children))
@@ -47,12 +49,13 @@ lmList <- function(
   )
   origin <- record_inputs(match.call(), quoted, names(data))
   fixed <- `[[<-`(origin$inputs$formula, 3L, bar[[2L]])
+  if ("." %in% all.vars(fixed)) {
+    fixed <- stats::formula(read_terms(fixed, data = data[!names(data) %in% all.vars(bar[[3L]])]))
+  }
   frame <- mixed_frame(list(fixed = fixed, bars = list(`[[<-`(bar, 2L, 1))), origin$inputs)$frame
   group <- grouping_factor(bar[[3L]], frame)
   check_limit(nlevels(group), "samples", "groups")
-  fits <- lapply(split(seq_along(group), group), function(rows) {
-    fit_group(fixed, frame, rows, family)
-  })
+  fits <- fit_groups(fixed_frame(fixed, frame), group, family, origin$inputs[["offset"]])
   failed <- vapply(fits, is.null, TRUE)
   if (all(failed)) {
     abort("data", "No group could be fitted by itself.")
@@ -63,6 +66,14 @@ lmList <- function(
       "These groups could not be fitted: {first_few(names(fits)[failed], quote = TRUE)}."
     )
   }
+  is_aliased <- vapply(fits, function(fit) anyNA(fit$coefficients), TRUE)
+  if (warn && any(is_aliased)) {
+    warn(
+      "aliased",
+      "Some coefficients can't be estimated in {first_few(names(fits)[is_aliased], quote = TRUE)}.",
+      i = "They are {.code NA}, and the others there may not mean what they do in the other groups."
+    )
+  }
   structure(
     fits,
     call = origin$call,
@@ -70,6 +81,7 @@ lmList <- function(
     dims = list(N = nrow(frame), M = length(fits)),
     groupsForm = rlang::new_formula(NULL, bar[[3L]], environment(fixed)),
     groups = ordered(group),
+    na.action = attr(frame, "na.action"),
     origOrder = match(unique(group), levels(group)),
     level = 1L,
     pool = check_flag(pool %||% has_scale(list(family = family)), "pool"),
@@ -77,31 +89,57 @@ lmList <- function(
   )
 }
 
-#' One group's fit, or `NULL` if it has none
-#' @param fixed Formula.
-#' @param frame The model frame of all the groups.
-#' @param rows Integer vector.
+#' Each group's fit, as `lm()` or `glm()` gives it, or `NULL` if it has none
+#'
+#' The groups share one model matrix, which is most of the cost of a small fit.
+#'
+#' @param frame Data frame from `fixed_frame()`.
+#' @param group Factor.
 #' @param family Family object, or `NULL`.
+#' @param given Quosure of the `offset` argument, or `NULL`. `predict()` of a fit finds it in the call.
 #' @noRd
-fit_group <- function(fixed, frame, rows, family) {
-  terms <- stats::terms(fixed)
-  variables <- names(term_variables(terms))
-  attr(terms, "predvars") <- attr(attr(frame, "terms"), "predvars")[c(
-    1L,
-    match(variables, names(frame)) + 1L
-  )]
-  own <- structure(
-    frame[rows, c(variables, intersect(c("(weights)", "(offset)"), names(frame))), drop = FALSE],
+fit_groups <- function(frame, group, family, given) {
+  terms <- attr(frame, "terms")
+  x <- design_matrix(terms, frame, NULL)
+  labels <- rownames(frame)
+  y <- stats::model.response(frame)
+  if (is.null(family)) {
+    y[] <- frame_numbers(y, names(frame)[[1L]], frame)
+  }
+  weights <- if (!is.null(frame[["(weights)"]])) frame_weights(frame)
+  offset <- stats::model.offset(frame)
+  shared <- list(
+    contrasts = attr(x, "contrasts"),
+    xlevels = stats::.getXlevels(terms, frame),
+    call = call(if (is.null(family)) "lm" else "glm", formula = stats::formula(terms)),
     terms = terms
   )
-  tryCatch(
-    replace(
-      if (is.null(family)) stats::lm(own) else stats::glm(own, family),
-      "call",
-      list(call(if (is.null(family)) "lm" else "glm", formula = fixed))
-    ),
-    error = function(error) NULL
-  )
+  shared$call$offset <- if (!is.null(given)) rlang::quo_squash(given)
+  linear <- function(rows, own) {
+    design <- `attr<-`(x[rows, , drop = FALSE], "assign", attr(x, "assign"))
+    fit <- if (is.null(weights)) {
+      stats::lm.fit(design, y[rows], offset[rows])
+    } else {
+      stats::lm.wfit(design, y[rows], weights[rows], offset[rows])
+    }
+    fit$offset <- offset[rows]
+    `class<-`(c(fit, shared, list(model = own)), "lm")
+  }
+  lapply(split(seq_along(group), group), function(rows) {
+    if (!is.null(weights) && all(weights[rows] == 0)) {
+      return(NULL)
+    }
+    own <- lapply(frame, take_rows, rows)
+    own <- structure(own, row.names = labels[rows], class = "data.frame", terms = terms)
+    tryCatch(
+      if (is.null(family)) {
+        linear(rows, own)
+      } else {
+        replace(stats::glm(own, family), "call", shared["call"])
+      },
+      error = function(error) NULL
+    )
+  })
 }
 
 #' @export
@@ -139,20 +177,26 @@ residuals.dimorphia_separate <- function(object, ...) {
 }
 
 #' @export
-predict.dimorphia_separate <- function(object, newdata = NULL, ...) {
+predict.dimorphia_separate <- function(object, newdata = NULL, type = c("link", "response"), ...) {
+  check_no_dots(...)
+  type <- match_choice(type, "type", c("link", "response"))
+  one <- function(fit, ...) predict(fit, ..., type = if (is.null(fit$family)) "response" else type)
   if (is.null(newdata)) {
-    return(by_fitted_row(object, predict, ...))
+    return(by_fitted_row(object, one))
   }
   check_data(newdata, "newdata")
+  offset <- attr(object, "inputs")[["offset"]]
+  if (!is.null(attr(object, "call")$offset) && !any(all.vars(offset) %in% names(newdata))) {
+    abort(
+      "data",
+      "The model's {.arg offset} must be written in terms of columns of {.arg newdata}."
+    )
+  }
   side <- attr(object, "groupsForm")
   group <- grouping_factor(side[[2L]], read_frame(side, newdata)$data)
   values <- stats::setNames(rep(NA_real_, nrow(newdata)), rownames(newdata))
   for (name in intersect(levels(group), names(Filter(length, unclass(object))))) {
-    values[group %in% name] <- predict(
-      object[[name]],
-      newdata[group %in% name, , drop = FALSE],
-      ...
-    )
+    values[group %in% name] <- one(object[[name]], newdata[group %in% name, , drop = FALSE])
   }
   values
 }
@@ -167,13 +211,44 @@ by_fitted_row <- function(fits, method, ...) {
   each <- lapply(unclass(fits), function(fit) if (is.null(fit)) NA_real_ else method(fit, ...))
   values <- stats::setNames(double(length(groups)), groups)
   split(values, groups) <- each
-  values
+  stats::naresid(attr(fits, "na.action"), values)
 }
 
 #' @export
 sigma.dimorphia_separate <- function(object, ...) {
   fits <- Filter(length, unclass(object))
-  sqrt(sum(vapply(fits, deviance, 1)) / sum(vapply(fits, df.residual, 1)))
+  if (!has_scale(fits[[1L]])) {
+    return(1)
+  }
+  # These are Pearson's residuals, from which summary.glm() takes a dispersion too.
+  squares <- vapply(fits, function(fit) sum((fit$weights %||% 1) * fit$residuals^2), 1)
+  sqrt(sum(squares) / sum(vapply(fits, `[[`, 1, "df.residual")))
+}
+
+# nlme pools the residuals without their weights, and can't pool those of glm().
+#' @export
+summary.dimorphia_separate <- function(object, pool = attr(object, "pool"), ...) {
+  check_no_dots(...)
+  fits <- Filter(length, unclass(object))
+  pool <- check_flag(pool, "pool") && has_scale(fits[[1L]])
+  found <- suppressWarnings(summary(`class<-`(object, "lmList"), pool = FALSE))
+  table <- separate_table(object, NULL, pool)
+  terms <- unique(table$term)
+  tests <- unlist(table[c("estimate", "std.error", "statistic", "p.value")])
+  found$coefficients <- array(
+    aperm(array(tests, c(length(terms), length(object), 4L)), c(2L, 3L, 1L)),
+    c(length(object), 4L, length(terms)),
+    list(names(object), colnames(found$coefficients), terms)
+  )
+  if (pool) {
+    pooled <- list(
+      pool = TRUE,
+      df.residual = sum(vapply(fits, df.residual, 1)),
+      RSE = sigma(object)
+    )
+    found[names(pooled)] <- pooled
+  }
+  found
 }
 
 #' @rdname lmList
@@ -195,30 +270,31 @@ confint.dimorphia_separate <- function(object, parm, level = 0.95, pool = FALSE,
 #' @noRd
 separate_table <- function(fits, level, pool) {
   fitted <- Filter(length, unclass(fits))
-  terms <- unique(unlist(lapply(fitted, function(fit) names(coef(fit)))))
-  is_scaled <- has_scale(list(family = family(fitted[[1L]])))
-  pooled <- sum(vapply(fitted, df.residual, 1))
-  one <- function(fit, group) {
-    estimates <- errors <- stats::setNames(rep(NA_real_, length(terms)), terms)
-    df <- if (!is_scaled) {
-      Inf
-    } else if (pool) {
-      pooled
-    } else {
-      fit$df.residual %||% 0
-    }
-    if (!is.null(fit)) {
-      found <- suppressWarnings(summary(fit))
-      estimates[] <- coef(fit)[terms]
-      errors[] <- if (pool && is_scaled) {
-        sigma(fits) * sqrt(diag(found$cov.unscaled))[terms]
-      } else {
-        sqrt(diag(vcov(found)))[terms]
-      }
-    }
-    cbind(group = group, wald_table(estimates, errors, level, if (df > 0) df else NA))
+  terms <- names(coef(fitted[[1L]]))
+  is_scaled <- has_scale(fitted[[1L]])
+  shared <- if (pool || !is_scaled) sigma(fits)
+  each <- function(part) {
+    values <- matrix(NA_real_, length(terms), length(fits))
+    values[, lengths(fits) > 0L] <- vapply(fitted, part, double(length(terms)))
+    stats::setNames(c(values), rep(terms, length(fits)))
   }
-  do.call(rbind, unname(Map(one, unclass(fits), names(fits))))
+  errors <- each(function(fit) {
+    found <- suppressWarnings(summary(fit))
+    (shared %||% found[["sigma"]] %||% sqrt(found$dispersion)) *
+      sqrt(diag(found$cov.unscaled))[terms]
+  })
+  df <- each(function(fit) rep(fit$df.residual, length(terms)))
+  df <- if (!is_scaled) {
+    Inf
+  } else if (pool) {
+    sum(df, na.rm = TRUE) / length(terms)
+  } else {
+    unname(df)
+  }
+  cbind(
+    group = rep(names(fits), each = length(terms)),
+    wald_table(each(coef), errors, level, ifelse(df > 0, df, NA))
+  )
 }
 
 #' @export

@@ -88,16 +88,10 @@ random_reductions <- function(fit, by_slope = TRUE) {
 without_random <- function(fit, labels = attr(fit$fixed, "term.labels")) {
   formula <- fit$formula
   formula[[3L]] <- sum_of(fixed_terms(fit, labels)) %||% 1
-  terms <- stats::terms(formula)
-  variables <- names(term_variables(terms))
-  attr(terms, "predvars") <- attr(attr(fit$frame, "terms"), "predvars")[c(
-    1L,
-    match(variables, names(fit$frame)) + 1L
-  )]
-  frame <- model.frame(fit)[c(variables, intersect(c("(weights)", "(offset)"), names(fit$frame)))]
+  frame <- fixed_frame(formula, fit$frame)
   coding <- attr(fit$x, "contrasts")
-  coding <- coding[names(coding) %in% variables]
-  linear <- stats::lm(structure(frame, terms = terms), contrasts = if (length(coding) > 0L) coding)
+  coding <- coding[names(coding) %in% names(frame)]
+  linear <- stats::lm(frame, contrasts = if (length(coding) > 0L) coding)
   shared <- as.list(fit$call)[intersect(c("data", "subset", "weights", "offset"), names(fit$call))]
   linear$call <- as.call(c(quote(lm), formula = `attributes<-`(formula, NULL), shared))
   linear
@@ -276,5 +270,6 @@ glance.dimorphia_step <- function(x, ...) {
 autoplot.dimorphia_step <- function(object, ...) {
   table <- tidy(object)
   table$panel <- ifelse(table$eliminated > 0, "Removed", "Kept")
-  interval_plot(cbind(table, estimate = table$p.value), "p-value at its last test", 0, object)
+  interval_plot(cbind(table, estimate = table$p.value), "p-value at its last test", 0, object) +
+    ggplot2::expand_limits(x = 1)
 }

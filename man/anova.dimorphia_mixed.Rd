@@ -32,8 +32,9 @@
 
 \item{...}{For \code{anova()}, more models. Otherwise must be empty.}
 
-\item{type}{\code{NULL}, or for a linear model 1, 2 or 3, or \code{"I"}, \code{"II"} or \code{"III"}. Type III does not
-depend on how the factors are coded.}
+\item{type}{\code{NULL}, or for a linear model 1, 2 or 3, or \code{"I"}, \code{"II"} or \code{"III"}. Type I tests a
+term after those before it, and type II after all that do not contain it. Type III tests the coefficients that it
+has when every factor sums to zero, however they were coded, and so with every number at zero.}
 
 \item{ddf}{String: \code{"Satterthwaite"}; \code{"Kenward-Roger"}, for a fit by REML; or \code{"lme4"} for no p-values. Give it to
 \code{drop1()} for lmerTest's F tests.}

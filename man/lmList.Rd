@@ -35,7 +35,8 @@ with a message.}
 \item{pool}{Flag: do the groups share a residual sd? By default they do in \code{summary()}, if the family has one, and
 do not in \code{confint()}, as in lme4.}
 
-\item{warn}{Flag: warn of the groups that could not be fitted? Each has \code{NULL} in its place.}
+\item{warn}{Flag: warn of the groups that could not be fitted, and have \code{NULL} in their place, and of those that
+lack a coefficient?}
 
 \item{object}{The result.}
 
@@ -47,7 +48,8 @@ do not in \code{confint()}, as in lme4.}
 }
 \value{
 A list of fits, with the methods of \code{\link[nlme:lmList]{nlme::lmList()}}, such as \code{coef()}, \code{summary()}, \code{fitted()} and
-\code{predict()}, and with \code{tidy()} and \code{plot()}. \code{confint()} gives an array of groups by limits by coefficients.
+\code{predict()}, and with \code{tidy()} and \code{plot()}. \code{confint()} gives an array of groups by limits by coefficients,
+which are Wald's.
 }
 \description{
 This takes the place of lme4's \code{lmList()}. It shows how much the groups differ before a mixed model pools them.

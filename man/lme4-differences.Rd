@@ -31,6 +31,14 @@ listed here. The comparisons are with lme4 2.0.6.
    \code{negative.binomial(2)}, with \code{theta} given \tab \code{theta} counts as a parameter \tab It does not, so AIC is 2 lower \cr
    Standard errors of a singular \code{glmer()} \tab They come from finite differences on the boundary, or take the variances as known \tab They come from the exact gradient, and are mostly glmmTMB's. About a fifth of small singular fits differ \cr
    Type III test of the first factor, with no intercept \tab lmerTest tests its means at the first level of the other factors \tab It tests its means averaged over them, whatever the coding \cr
+   Type II test of a factor \code{f} beside \code{f:x}, for a number \code{x} \tab lmerTest tests it at \code{x = 0}, as type III does \tab It is tested without \code{f:x}, as in car, and does not depend on the origin of \code{x} \cr
+   Type II test of a term that another implies, as sites do their regions \tab lmerTest tests the columns that happened to be kept \tab Only what the term adds is tested, which may be nothing \cr
+   \code{hatvalues()} and \code{cooks.distance()} of a \code{glmer()} \tab The leverages are not those of the weighted equations \tab They use the working weights, as in \code{\link[=glm]{glm()}} \cr
+   Kenward-Roger with \code{diag()} \tab pbkrtest takes the term as unstructured \tab It keeps its structure \cr
+   \code{lmList()} with \code{weights} \tab The pooled residual sd ignores them \tab It uses them \cr
+   \code{poly(x, 2)} and its like in \code{lmList()} and \code{influence()} \tab Each group or refit has its own basis \tab They share one, so their coefficients can be compared \cr
+   \code{confint()} of \code{lmList()} with a \code{family} \tab Profile limits \tab Wald's limits \cr
+   \code{predict(newdata)} of \code{lmList()} \tab The values can come in the order of the groups \tab They are in that of the rows \cr
    Kenward-Roger with \code{weights} \tab pbkrtest ignores the weights \tab They are used \cr
    emmeans' Kenward-Roger for a fit by maximum likelihood \tab The degrees of freedom mix that fit with one by REML \tab They are those of the fit by REML \cr
    A factor that is both fixed and random, by REML \tab Its variance stays near wherever the search began \tab It is zero, with a warning \cr
@@ -60,6 +68,7 @@ exact copies: see \code{?"data-input"}.
 \code{\link[=as_merMod]{as_merMod()}} serves the rest.
 \item The formula's environment holds only what the formula uses. The data are in \code{fit$inputs$data}.
 \item \code{vcov()} is an ordinary matrix, and the plots are ggplots.
+\item R keeps one method of \code{simulate()} for formulas. If lme4 is loaded later, R says that lme4's has taken its place.
 \item The example data stay in lme4: use \code{data(sleepstudy, package = "lme4")}.
 }
 }
@@ -69,6 +78,8 @@ exact copies: see \code{?"data-input"}.
 Each of these is an error:
 \itemize{
 \item Quasi families, links of your own, \code{mustart} and \code{etastart}, and an \code{offset} in \code{nlmer()}.
+\item Nested groups such as \code{a / b} in \code{lmList()}, where \code{a:b} serves, and \code{se.fit} in its \code{predict()}.
+\item Type III tests when aliased columns were dropped, as with an empty cell.
 \item \code{lattice::splom()} of a profile, and \code{simulate()} that keeps part of a random term.
 \item lme4's internals: \code{devFunOnly}, \code{fit@pp}, the derivatives in \code{fit@optinfo}, the modular functions such as
 \code{lFormula()}, its classes, optimisers and quadrature rules, and its helpers for printing, for templates and for

@@ -86,31 +86,3 @@ emmeans_tests <- function(fit, given, limit, has_covariance) {
 as_reml <- function(fit) {
   if (fit$reml) fit else estimate_again(replace(fit, "reml", TRUE))
 }
-
-#' @exportS3Method car::Anova
-Anova.dimorphia_mixed <- function(mod, type = 2, test.statistic = "Chisq", ...) {
-  check_no_dots(...)
-  is_f <- match_choice(test.statistic, "test.statistic", c("Chisq", "F")) == "F"
-  basis <- test_basis(mod, if (is_f) "Kenward-Roger" else "lme4")
-  type <- read_test_type(type, 2:3)
-  hypotheses <- if (type == 2L) {
-    sequential_contrasts(mod, 2L, precision_root(basis$tested))
-  } else {
-    owner <- attr(mod$x, "assign")
-    own <- lapply(unique(owner), function(term) diag(length(owner))[owner == term, , drop = FALSE])
-    stats::setNames(own, c("(Intercept)", attr(mod$fixed, "term.labels"))[unique(owner) + 1L])
-  }
-  if (is_f) {
-    table <- f_tests(mod, hypotheses, basis)[c("F value", "NumDF", "DenDF", "Pr(>F)")]
-    names(table)[1:3] <- c("F", "Df", "Df.res")
-  } else {
-    table <- data.frame(
-      Chisq = vapply(hypotheses, wald_statistic, 1, mod$beta, mod$covariance),
-      Df = vapply(hypotheses, nrow, 1L)
-    )
-    table[["Pr(>Chisq)"]] <- chi_squared_p(table$Chisq, table$Df)
-  }
-  tests <- if (is_f) "F tests with Kenward-Roger df" else "chisquare tests"
-  title <- sprintf("Analysis of Deviance Table (Type %s Wald %s)\n", strrep("I", type), tests)
-  new_anova(table, c(title, paste("Response:", names(mod$frame)[[1L]])))
-}
