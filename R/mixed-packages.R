@@ -97,7 +97,7 @@ twin_generics <- list(
 #' @noRd
 twin_method <- function(package, generic, argument) {
   rlang::new_function(
-    stats::setNames(alist(,), c(argument, "...")), # nolint: missing_argument_linter.
+    rlang::rep_named(c(argument, "..."), list(rlang::missing_arg())),
     bquote(.(call("::", as.name(package), as.name(generic)))(twin_of(.(as.name(argument))), ...)),
     topenv()
   )
