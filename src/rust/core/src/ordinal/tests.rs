@@ -6,6 +6,7 @@ use super::barrier::Barrier;
 use super::cases::Layout;
 use super::likelihood::Likelihood;
 use super::model::{Form, Model, Pair, Trait};
+use super::predict::{Predicting, latent, latent_jacobian};
 use super::unseen::Unseen;
 use crate::Job;
 use crate::numerics::optimise::Quadratic;
@@ -51,7 +52,7 @@ fn model(degrees: Option<f64>, rows: usize) -> Model {
     }
 }
 
-fn assert_slopes(gradient: &faer::Col<f64>, value: impl Fn(&[f64]) -> f64) {
+fn assert_gradient(gradient: &faer::Col<f64>, value: impl Fn(&[f64]) -> f64) {
     for j in 0..PARAMETERS.len() {
         let [ahead, behind] = [1e-5, -1e-5].map(|step| {
             let mut moved = PARAMETERS;
@@ -76,7 +77,7 @@ fn the_score_is_the_gradient() {
         for cases in [layout.pairwise(&weights), layout.margins(&weights)] {
             let totals =
                 |at: &[f64]| Likelihood::new(&layout, &cases, at).totals(Job::for_test(1)).unwrap();
-            assert_slopes(&totals(&PARAMETERS).score, |at| totals(at).log_likelihood);
+            assert_gradient(&totals(&PARAMETERS).score, |at| totals(at).log_likelihood);
         }
     }
 }
@@ -98,5 +99,24 @@ fn the_penalties_have_the_right_gradient() {
         assert!(unseen > 0.0);
         (value.unwrap() + unseen, quadratic.gradient)
     };
-    assert_slopes(&at(&PARAMETERS).1, |parameters| at(parameters).0);
+    assert_gradient(&at(&PARAMETERS).1, |parameters| at(parameters).0);
+}
+
+#[test]
+fn the_latent_jacobian_is_exact() {
+    const ROWS: usize = 4;
+    let request = |parameters: &[f64]| Predicting {
+        model: model(None, ROWS),
+        parameters: parameters.to_vec(),
+        cumulative: false,
+    };
+    let jacobian = latent_jacobian(&request(&PARAMETERS), Job::for_test(1)).unwrap();
+    // A row's 15 values are 9 cuts, 3 sds and 3 correlations. The Jacobian leaves out the sds.
+    for (place, value) in (0..9).chain(12..15).enumerate() {
+        for row in 0..ROWS {
+            let gradient = faer::Col::from_fn(9, |j| jacobian[(12 * j + place) * ROWS + row]);
+            let at = |x: &[f64]| latent(&request(x), Job::for_test(1)).unwrap()[15 * row + value];
+            assert_gradient(&gradient, at);
+        }
+    }
 }
