@@ -53,7 +53,7 @@
 #' | Chains; threads | 100; 1,024 |
 #' | Draws, and warm-up draws, over all chains | 1,000,000 each |
 #' | Numbers in a matrix of draws or simulations | 50,000,000 |
-#' | Samples in a study, or refits in `bootMer()` | 100,000 |
+#' | Samples in a study; refits in `bootMer()` or `influence()`; groups in `lmList()` | 100,000 |
 #' | Cases in a report | 5,000 |
 #' | Bytes of a spreadsheet; its cells | 10,000,000; 2,000,000 |
 #'

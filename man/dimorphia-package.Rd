@@ -68,7 +68,7 @@ A request past one of these is refused at once.\tabular{ll}{
    Chains; threads \tab 100; 1,024 \cr
    Draws, and warm-up draws, over all chains \tab 1,000,000 each \cr
    Numbers in a matrix of draws or simulations \tab 50,000,000 \cr
-   Samples in a study, or refits in \code{bootMer()} \tab 100,000 \cr
+   Samples in a study; refits in \code{bootMer()} or \code{influence()}; groups in \code{lmList()} \tab 100,000 \cr
    Cases in a report \tab 5,000 \cr
    Bytes of a spreadsheet; its cells \tab 10,000,000; 2,000,000 \cr
 }

@@ -28,6 +28,9 @@ test_that("requests past a limit are refused at once, in 2 GB", {
       lmer(y ~ (id | site), ids),
       simulate(jaws, 1e9),
       bootMer(jaws, fixef, 1e12),
+      lmList(y ~ 1 | id, data.frame(y = 1:100001, id = 1:100001)),
+      simulate(mvord(MMO2(cyl, gear) ~ 0, mtcars), 1e9),
+      rectangle_probability(0, 1, diag(51)),
       mvord(MMO2(id, site) ~ 1, transform(ids, id = ordered(id), site = ordered(site))),
       sex_model(sex ~ FL + RW, MASS::crabs, "network", hidden = 4000),
       cross_validate(crabs, repeats = 1e12),
@@ -71,6 +74,7 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
   noise <- array(rnorm(3000) + rnorm(6e6, sd = 0.05), c(1000, 3, 2000))
   shapes <- align_shapes(noise)
   limits <- matrix(rnorm(8e5), ncol = 8)
+  scored <- MMO2(V1, V2, V3, V4, V5, V6) ~ 0 + V7 + V8 + seq_along(V1)
   jobs <- alist(
     growth_dimorphism(size ~ age, growth, draws = 1e5),
     growth_dimorphism(size ~ age, marks, individual = individual, draws = 1e4, screen = FALSE),
@@ -82,6 +86,9 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
     resample(fossils, 1e5),
     matched_test(bones[1:2000, 1:9], bones[-(1:2000), ], resamples = 1e5, screen = FALSE),
     bootMer(mixed, fixef, 1e5),
+    influence(mixed),
+    lmList(healed ~ age | pair, transform(many, pair = seq_len(2e4) %/% 2), binomial),
+    mvord(scored, as.data.frame(pmin(round(abs(limits)), 2)), link = mvlogit()),
     rectangle_probability(limits, limits + 2, 0.5 + diag(0.5, 8)),
     sex_model(sex ~ ., bones, "network", hidden = 60),
     cross_validate(linear, folds = 1000, repeats = 1000),
