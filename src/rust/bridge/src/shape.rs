@@ -4,9 +4,9 @@ mod mesh;
 
 use dimorphia_core::Job;
 use dimorphia_core::shape::{
-    Aligned, Ancestry, Canonical, Contrasted, Covariation, Modularity, Ordination, Signal, Suspect,
-    Symmetry, Table, Warped, align, ancestry, anova, contrast, cva, modularity, ordinate, place,
-    pls, signal, symmetry, warp,
+    Aligned, Ancestry, Canonical, Comparisons, Covariation, Modularity, Ordination, Signal,
+    Suspect, Symmetry, Table, Warped, align, ancestry, anova, contrast, cva, modularity, pca,
+    place, pls, signal, symmetry, warp,
 };
 use extendr_api::prelude::*;
 use serde::de::DeserializeOwned;
@@ -49,7 +49,7 @@ fn core_shape_anova(request: Robj, context: List) -> List {
 
 #[extendr]
 fn core_shape_pca(request: Robj, context: List) -> List {
-    run_in_place(&request, &context, ordinate)
+    run_in_place(&request, &context, pca)
 }
 
 #[extendr]
@@ -181,7 +181,7 @@ fn finite(value: f64) -> Option<f64> {
     value.is_finite().then_some(value)
 }
 
-impl ToR for Contrasted {
+impl ToR for Comparisons {
     fn to_r(self) -> Robj {
         let (pairs, geometry) = (&self.pairs, &self.geometry);
         list!(

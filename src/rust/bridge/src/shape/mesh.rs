@@ -1,7 +1,9 @@
 //! Entry points for meshes. Each is a file for the core to read, or a `mesh3d` that is borrowed from R.
 
 use dimorphia_core::Job;
-use dimorphia_core::shape::mesh::{Mesh, Sound, Source, morph, place_template, read_mesh, relax};
+use dimorphia_core::shape::mesh::{
+    Mesh, Sound, Source, place_template, read_mesh, relax, warp_mesh,
+};
 use extendr_api::deserializer::from_robj;
 use extendr_api::prelude::*;
 use serde::de::DeserializeOwned;
@@ -48,7 +50,7 @@ fn core_place_template(request: Robj, context: List, meshes: List) -> List {
 #[extendr]
 fn core_warp_mesh(request: Robj, context: List, meshes: List) -> List {
     run_on_meshes(&request, &context, &meshes, |request, meshes, job| {
-        morph(request, &meshes[0], job)
+        warp_mesh(request, &meshes[0], job)
     })
 }
 

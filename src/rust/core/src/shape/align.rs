@@ -13,7 +13,7 @@ use crate::{Job, Result};
 
 /// How to treat each specimen. Landmarks are numbered from 0.
 #[derive(Deserialize)]
-pub struct Aligning {
+pub struct AlignSettings {
     pub landmarks: usize,
     pub dimensions: usize,
     /// Triples of before, slide and after.
@@ -36,8 +36,8 @@ pub struct Frame {
 }
 
 #[derive(Deserialize)]
-pub struct Placing {
-    pub settings: Aligning,
+pub struct PlaceRequest {
+    pub settings: AlignSettings,
     pub frame: Frame,
 }
 
@@ -57,7 +57,7 @@ pub struct Aligned {
     pub converged: bool,
 }
 
-impl Aligning {
+impl AlignSettings {
     /// The specimens with any gaps filled, and the template that filled them.
     fn complete(
         &self,
@@ -104,7 +104,7 @@ impl Aligning {
     }
 }
 
-pub fn align(settings: &Aligning, values: &[f64], job: Job) -> Result<Aligned> {
+pub fn align(settings: &AlignSettings, values: &[f64], job: Job) -> Result<Aligned> {
     let dimensions = settings.dimensions;
     let (mut sample, template) =
         settings.complete(values, |gappy| missing::template(gappy, job), job)?;
@@ -136,8 +136,8 @@ pub fn align(settings: &Aligning, values: &[f64], job: Job) -> Result<Aligned> {
     Ok(Aligned { suspects, had_gaps, ..finish(slid, &fitted, sizes, strays, frame) })
 }
 
-pub fn place(request: &Placing, values: &[f64], job: Job) -> Result<Aligned> {
-    let Placing { settings, frame } = request;
+pub fn place(request: &PlaceRequest, values: &[f64], job: Job) -> Result<Aligned> {
+    let PlaceRequest { settings, frame } = request;
     let [mean, template, target] = [&frame.consensus, &frame.template, &frame.target]
         .map(|shape| from_matrix(shape, settings.dimensions));
     let fit_all = |sample: &Sample, may_reflect: bool| -> Vec<Fit> {

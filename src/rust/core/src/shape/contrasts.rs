@@ -10,7 +10,7 @@ use crate::numerics::dense::flatten;
 use crate::{Error, Job, Result};
 
 #[derive(Deserialize)]
-pub struct Contrasting {
+pub struct ContrastRequest {
     pub specimens: usize,
     /// The model matrix, whose first column is the intercept.
     pub design: Vec<f64>,
@@ -38,7 +38,7 @@ pub struct Geometry {
     pub p_angle: f64,
 }
 
-pub struct Contrasted {
+pub struct Comparisons {
     pub vectors: Vec<f64>,
     /// The length of each, less what sampling error is expected to add.
     pub corrected_lengths: Vec<f64>,
@@ -46,7 +46,7 @@ pub struct Contrasted {
     pub geometry: Vec<Geometry>,
 }
 
-pub fn contrast(request: &Contrasting, values: &[f64], job: Job) -> Result<Contrasted> {
+pub fn contrast(request: &ContrastRequest, values: &[f64], job: Job) -> Result<Comparisons> {
     let count = request.specimens;
     let (shapes, width) = (columns(values, count), request.design.len() / count);
     let basis = orthonormal(columns(&request.design, width));
@@ -76,7 +76,7 @@ pub fn contrast(request: &Contrasting, values: &[f64], job: Job) -> Result<Contr
         true => bootstrap.compare(pairs, request.permutations, job.child(0))?,
         false => Vec::new(),
     };
-    Ok(Contrasted {
+    Ok(Comparisons {
         vectors: flatten(vectors.as_ref()),
         corrected_lengths: bootstrap.squares.iter().map(|square| square.max(0.0).sqrt()).collect(),
         pairs: compared,

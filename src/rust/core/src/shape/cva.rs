@@ -13,7 +13,7 @@ use crate::numerics::stats::normalise_log_weights;
 use crate::{Error, Job, Result};
 
 #[derive(Deserialize)]
-pub struct Separating {
+pub struct CvaRequest {
     /// Each specimen's group, from 0.
     pub groups: Vec<usize>,
     pub priors: Vec<f64>,
@@ -37,8 +37,8 @@ pub struct Canonical {
     pub posteriors: Vec<f64>,
 }
 
-pub fn cva(request: &Separating, values: &[f64], job: Job) -> Result<Canonical> {
-    let Separating { groups, priors, .. } = request;
+pub fn cva(request: &CvaRequest, values: &[f64], job: Job) -> Result<Canonical> {
+    let CvaRequest { groups, priors, .. } = request;
     let (count, levels) = (groups.len(), priors.len());
     let shapes = columns(values, count);
     let pca = Components::new(shapes, &vec![1.0; count], job)?;

@@ -25,18 +25,18 @@ mod tangents;
 mod tests;
 mod wild;
 
-pub use align::{Aligned, Aligning, Frame, Placing, align, place};
+pub use align::{AlignSettings, Aligned, Frame, PlaceRequest, align, place};
 pub use anova::{Anova, Table, anova};
-pub use contrasts::{Contrasted, Contrasting, contrast};
-pub use cva::{Canonical, Separating, cva};
-pub use modularity::{Modularity, Partition, modularity};
-pub use pca::{Ordinating, Ordination, ordinate};
-pub use pls::{Blocks, Covariation, pls};
+pub use contrasts::{Comparisons, ContrastRequest, contrast};
+pub use cva::{Canonical, CvaRequest, cva};
+pub use modularity::{Modularity, ModularityRequest, modularity};
+pub use pca::{Ordination, PcaRequest, pca};
+pub use pls::{Covariation, PlsRequest, pls};
 pub use sample::Sample;
-pub use signal::{Ancestry, Signal, Signalling, ancestry, signal};
-pub use spline::{Warped, Warping, warp};
+pub use signal::{Ancestry, Signal, SignalRequest, ancestry, signal};
+pub use spline::{WarpRequest, Warped, warp};
 pub use suspects::{Norms, Suspect};
-pub use symmetry::{Pairing, Symmetry, symmetry};
+pub use symmetry::{Symmetry, SymmetryRequest, symmetry};
 
 type Point = nalgebra::Vector3<f64>;
 type Turn = nalgebra::Matrix3<f64>;

@@ -8,7 +8,7 @@ use super::linear::{centred, columns, in_batches, p_value};
 use crate::{Error, Job, Result};
 
 #[derive(Deserialize)]
-pub struct Partition {
+pub struct ModularityRequest {
     pub specimens: usize,
     /// Each landmark's module, from 0.
     pub modules: Vec<usize>,
@@ -56,7 +56,7 @@ fn ratios(squares: &Mat<f64>, modules: &[usize], count: usize) -> Vec<f64> {
     pairs.map(|(a, b)| (sums[(a, b)] / (sums[(a, a)] * sums[(b, b)]).sqrt()).sqrt()).collect()
 }
 
-pub fn modularity(request: &Partition, values: &[f64], job: Job) -> Result<Modularity> {
+pub fn modularity(request: &ModularityRequest, values: &[f64], job: Job) -> Result<Modularity> {
     let (modules, raw) = (&request.modules, columns(values, request.specimens));
     let shapes = centred(raw);
     if shapes.norm_l2() <= 1e-12 * raw.norm_l2() {

@@ -8,7 +8,7 @@ use crate::numerics::dense::flatten;
 use crate::{Job, Result};
 
 #[derive(Deserialize)]
-pub struct Ordinating {
+pub struct PcaRequest {
     pub specimens: usize,
     /// For form, each specimen's log centroid size. For shape, nothing.
     pub log_sizes: Vec<f64>,
@@ -21,8 +21,8 @@ pub struct Ordination {
     pub scores: Vec<f64>,
 }
 
-pub fn ordinate(request: &Ordinating, values: &[f64], job: Job) -> Result<Ordination> {
-    let Ordinating { specimens, log_sizes } = request;
+pub fn pca(request: &PcaRequest, values: &[f64], job: Job) -> Result<Ordination> {
+    let PcaRequest { specimens, log_sizes } = request;
     let shapes = MatRef::from_column_major_slice(values, values.len() / specimens, *specimens);
     let forms: Option<Mat<f64>> = (!log_sizes.is_empty())
         .then(|| faer::concat![[shapes], [MatRef::from_row_major_slice(log_sizes, 1, *specimens)]]);

@@ -17,11 +17,13 @@ const BATCH: usize = 128;
 /// correlation is within the second number of the observed one. That moves p by less than its Monte Carlo error.
 const STAGES: [(f64, f64); 3] = [(0.035, 0.008), (0.004, 0.0008), (1e-4, 0.0)];
 const MOST_STEPS: usize = 100;
+/// A batch's permutations share this many random starting vectors.
+const STARTS: usize = 16;
 /// Correlations this near are a tie, in single precision.
 const TIE: f64 = 1e-5;
 
 #[derive(Deserialize)]
-pub struct Blocks {
+pub struct PlsRequest {
     pub specimens: usize,
     /// How many of the variables are in the first block.
     pub first: usize,
@@ -41,7 +43,7 @@ fn correlation(a: ColRef<f64>, b: ColRef<f64>) -> f64 {
     a.transpose() * b / (a.norm_l2() * b.norm_l2())
 }
 
-pub fn pls(request: &Blocks, values: &[f64], job: Job) -> Result<Covariation> {
+pub fn pls(request: &PlsRequest, values: &[f64], job: Job) -> Result<Covariation> {
     let (first, second) = columns(values, request.specimens).split_at_row(request.first);
     let blocks = [first, second].map(centred);
     for (index, (block, raw)) in blocks.iter().zip([first, second]).enumerate() {
@@ -111,19 +113,20 @@ impl Lanczos {
         self.solve(self.value.max(along.into()) + f64::from(back));
     }
 
-    /// Newton's steps on the characteristic polynomial fall to its largest root from any `bound` above.
+    /// Newton's steps on the characteristic polynomial p fall to its largest root from any `bound` above. The
+    /// pivots of the tridiagonal matrix give p' / p.
     fn solve(&mut self, bound: f64) {
         let count = self.diagonal.len();
         self.value = bound * (1.0 + 1e-9) + 1e-300;
         for _ in 0..200 {
-            let (mut inverse, mut ratio, mut slope) = (0.0, 0.0, 0.0);
+            let (mut inverse, mut ratio, mut log_derivative) = (0.0, 0.0, 0.0);
             for j in 0..count {
                 let link = if j == 0 { 0.0 } else { self.beside[j - 1].powi(2) * inverse };
                 inverse = (self.value - self.diagonal[j] - link).recip();
                 ratio = (1.0 + link * ratio) * inverse;
-                slope += ratio;
+                log_derivative += ratio;
             }
-            let step = if slope > 0.0 { slope.recip() } else { 0.0 };
+            let step = if log_derivative > 0.0 { log_derivative.recip() } else { 0.0 };
             self.value -= step;
             if step <= 1e-9 * self.value {
                 break;
@@ -193,7 +196,7 @@ impl Shuffler {
         let mut order: Vec<u32> = (0..count as u32).collect();
         // A start within the block's own span leans towards its long axes, as the answer does.
         let starts =
-            &self.blocks[1] * Mat::from_fn(count, copies, |_, _| rng.random::<f32>() - 0.5);
+            &self.blocks[1] * Mat::from_fn(count, STARTS, |_, _| rng.random::<f32>() - 0.5);
         let begin = |start: ColRef<f32>| {
             order.shuffle(&mut rng);
             Lanczos {
@@ -206,7 +209,8 @@ impl Shuffler {
                 residual: f64::INFINITY,
             }
         };
-        let mut runs: Vec<Lanczos> = starts.col_iter().map(begin).collect();
+        let mut runs: Vec<Lanczos> =
+            (0..copies).map(|copy| starts.col(copy % STARTS)).map(begin).collect();
         let (mut found, mut is_open) = (vec![0.0; copies], vec![true; copies]);
         for (tolerance, near) in STAGES {
             let open = runs.iter_mut().zip(&is_open).filter(|(_, open)| **open);

@@ -4,13 +4,13 @@ use faer::Mat;
 use rand::seq::SliceRandom;
 use serde::Deserialize;
 
-use super::linear::{centred, columns, in_batches, p_value};
+use super::linear::{centred, columns, compressed, in_batches, p_value};
 use crate::numerics::dense::flatten;
 use crate::tree::{Phylogeny, Tree};
 use crate::{Error, Job, Result};
 
 #[derive(Deserialize)]
-pub struct Signalling {
+pub struct SignalRequest {
     pub tree: Phylogeny,
     pub permutations: usize,
 }
@@ -21,9 +21,9 @@ pub struct Signal {
     pub p_value: f64,
 }
 
-/// Both of K's sums of squares are weighted sums of the shapes' inner products, so a permutation costs the same
-/// however many landmarks there are.
-pub fn signal(request: &Signalling, values: &[f64], job: Job) -> Result<Signal> {
+/// The residuals' ordinary sum of squares over their generalised one, beside what Brownian motion would give.
+/// Contrasts give the second in time linear in the species.
+pub fn signal(request: &SignalRequest, values: &[f64], job: Job) -> Result<Signal> {
     let tree = Tree::new(&request.tree)?;
     let (contrasts, count) = (tree.contrasts(1.0, |_| 0.0)?, tree.tips.len());
     let (raw, shapes) = (columns(values, count), centred(columns(values, count)));
@@ -31,38 +31,29 @@ pub fn signal(request: &Signalling, values: &[f64], job: Job) -> Result<Signal> 
     if total <= 1e-24 * raw.squared_norm_l2() {
         return Err(Error::ExactFit);
     }
-    let mut white = contrasts.whitened(Mat::identity(count, count).as_ref());
-    let root_precision = white.row(contrasts.root).sum();
-    let root: Vec<f64> = white.row(contrasts.root).iter().map(|w| w / root_precision).collect();
-    white.row_mut(contrasts.root).fill(0.0);
-    let (precision, products) =
-        job.abandonable(move || (white.transpose() * &white, shapes.transpose() * &shapes))?;
+    let shapes = job.abandonable(move || compressed(shapes))?;
+    // Whitening leaves the root of 1'C⁻¹1 in the root's row.
+    let root_precision =
+        contrasts.whitened(Mat::ones(count, 1).as_ref())[(contrasts.root, 0)].powi(2);
     let depths: f64 = tree.tips.iter().map(|&tip| tree.nodes[tip].depth).sum();
-    let expected = (depths - count as f64 / root_precision.powi(2)) / (count - 1) as f64;
-
-    let k = |order: &[usize]| {
-        let (mut generalised, mut shift) = (0.0, 0.0);
-        for (j, &own) in order.iter().enumerate() {
-            let (products, weights) = (products.col_as_slice(own), precision.col_as_slice(j));
-            let mut sums = [0.5 * products[own] * weights[j], 0.5 * products[own] * root[j]];
-            for ((&other, weight), share) in order[..j].iter().zip(weights).zip(&root) {
-                sums = [sums[0] + products[other] * weight, sums[1] + products[other] * share];
-            }
-            generalised += 2.0 * sums[0];
-            shift += 2.0 * sums[1] * root[j];
+    let expected = (depths - count as f64 / root_precision) / (count - 1) as f64;
+    let k = |order: &[usize], tips: &mut Mat<f64>| {
+        for (tip, &own) in order.iter().enumerate() {
+            tips.col_as_slice_mut(tip).copy_from_slice(shapes.col_as_slice(own));
         }
-        (total + count as f64 * shift) / generalised / expected
+        let generalised = contrasts.sum_of_squares(tips);
+        (total + count as f64 * tips.col(contrasts.root).squared_norm_l2()) / generalised / expected
     };
     let identity: Vec<usize> = (0..count).collect();
     let permuted = in_batches(request.permutations, 16, job, |copies, job| {
-        let (mut rng, mut order) = (job.rng(), identity.clone());
+        let (mut rng, mut order, mut tips) = (job.rng(), identity.clone(), shapes.clone());
         let draw = |_| {
             order.shuffle(&mut rng);
-            job.check().map(|()| k(&order))
+            job.check().map(|()| k(&order, &mut tips))
         };
         (0..copies).map(draw).collect()
     })?;
-    let k = k(&identity);
+    let k = k(&identity, &mut shapes.clone());
     Ok(Signal { k, p_value: p_value(k, permuted.iter().copied()), permuted })
 }
 

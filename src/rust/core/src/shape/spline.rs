@@ -204,7 +204,7 @@ fn cholesky(matrix: &mut Mat<f64>) -> Result<MatRef<'_, f64>> {
 }
 
 #[derive(Deserialize)]
-pub struct Warping {
+pub struct WarpRequest {
     pub dimensions: usize,
     /// The landmarks, and then any further points to carry along.
     pub from: Vec<f64>,
@@ -217,7 +217,7 @@ pub struct Warped {
     pub bending_energy: f64,
 }
 
-pub fn warp(request: &Warping, _: Job) -> Result<Warped> {
+pub fn warp(request: &WarpRequest, _: Job) -> Result<Warped> {
     let dimensions = request.dimensions;
     let [from, to] = [&request.from, &request.to].map(|shape| from_matrix(shape, dimensions));
     let bending_energy = Kernel::new(&from[..to.len()], dimensions).bending_energy(&to)?;

@@ -13,7 +13,7 @@ use crate::{Error, Job, Result};
 const BATCH: usize = 64;
 
 #[derive(Deserialize)]
-pub struct Pairing {
+pub struct SymmetryRequest {
     /// Each configuration's individual, and its side: 0 or 1. Every individual has both.
     pub individual: Vec<usize>,
     pub side: Vec<usize>,
@@ -66,7 +66,7 @@ fn precision([first, second]: [usize; 2]) -> f64 {
     (first * second) as f64 / (first + second) as f64
 }
 
-pub fn symmetry(request: &Pairing, values: &[f64], job: Job) -> Result<Symmetry> {
+pub fn symmetry(request: &SymmetryRequest, values: &[f64], job: Job) -> Result<Symmetry> {
     let shapes = columns(values, request.individual.len());
     let (size, count) =
         (shapes.nrows(), request.individual.iter().max().map_or(0, |last| last + 1));

@@ -59,10 +59,10 @@ fn least_bending(shape: &[Point], bending: &Mat<f64>, freedoms: &[(usize, Point)
     let curvature = Mat::from_fn(size, size, |a, b| {
         bending[(freedoms[a].0, freedoms[b].0)] * freedoms[a].1.dot(&freedoms[b].1)
     });
-    let slope = Mat::from_fn(size, 1, |a, _| {
+    let gradient = Mat::from_fn(size, 1, |a, _| {
         (0..COUNT).map(|j| bending[(freedoms[a].0, j)] * freedoms[a].1.dot(&shape[j])).sum::<f64>()
     });
-    let (steps, mut slid) = (curvature.partial_piv_lu().solve(slope), shape.to_vec());
+    let (steps, mut slid) = (curvature.partial_piv_lu().solve(gradient), shape.to_vec());
     freedoms
         .iter()
         .enumerate()

@@ -6,13 +6,14 @@ mod relax;
 mod surface;
 mod warp;
 
-pub use place::{Templating, place_template};
+pub use place::{TemplateRequest, place_template};
 pub use read::{Format, MeshFile, read_mesh};
-pub use relax::{Relaxing, relax};
-pub use warp::{Morphing, morph};
+pub use relax::{SlideRequest, relax};
+pub use warp::{MeshWarpRequest, warp_mesh};
 
 use super::Point;
 use super::sample::centroid;
+use crate::numerics::stats::sorted;
 use crate::{Job, Result};
 use surface::Surface;
 
@@ -21,12 +22,13 @@ const APART: f64 = 0.05;
 /// The median is of at most this many.
 const CHECKED: usize = 64;
 
+#[derive(Clone)]
 pub struct Mesh {
     pub vertices: Vec<[f64; 3]>,
     pub triangles: Vec<[u32; 3]>,
 }
 
-/// What is wrong with a mesh. R words it, from `mesh_faults`.
+/// What is wrong with a mesh. R words it, from `mesh_flaws`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Flaw {
     pub kind: &'static str,
@@ -78,7 +80,20 @@ impl Source<'_> {
     }
 }
 
-/// One of some meshes, ready for searching, if the landmarks lie on it.
+/// A mesh ready for searching, if the landmarks lie on it.
+fn surface_of(mesh: Mesh, landmarks: &[Point]) -> Sound<Surface> {
+    let surface = Surface::new(mesh);
+    let gap = |point: &Point| (surface.nearest(point, None).point - point).norm();
+    let gaps = sorted(landmarks.iter().step_by(landmarks.len().div_ceil(CHECKED)).map(gap));
+    let centre = centroid(landmarks);
+    let squares: f64 = landmarks.iter().map(|point| (point - centre).norm_squared()).sum();
+    match gaps[gaps.len() / 2] {
+        median if median <= APART * (squares / landmarks.len() as f64).sqrt() => Ok(surface),
+        median => flaw("apart", median),
+    }
+}
+
+/// The same of one of some meshes, which any flaw names.
 fn surface_under(
     landmarks: &[Point],
     sources: &[Source],
@@ -86,18 +101,6 @@ fn surface_under(
     job: Job,
 ) -> Result<Sound<Surface>> {
     job.check()?;
-    let checked = |surface: Surface| {
-        let gap = |point: &Point| (surface.nearest(point, None).point - point).norm();
-        let mut gaps: Vec<f64> =
-            landmarks.iter().step_by(landmarks.len().div_ceil(CHECKED)).map(gap).collect();
-        gaps.sort_unstable_by(f64::total_cmp);
-        let centre = centroid(landmarks);
-        let squares: f64 = landmarks.iter().map(|point| (point - centre).norm_squared()).sum();
-        match gaps[gaps.len() / 2] {
-            median if median <= APART * (squares / landmarks.len() as f64).sqrt() => Ok(surface),
-            median => flaw("apart", median),
-        }
-    };
-    let surface = sources[index].load(job)?.map(Surface::new).and_then(checked);
+    let surface = sources[index].load(job)?.and_then(|mesh| surface_of(mesh, landmarks));
     Ok(surface.map_err(|flaw| Flaw { mesh: index, ..flaw }))
 }

@@ -10,7 +10,7 @@ use crate::shape::sample::{Sample, from_matrix, pick, to_matrix};
 use crate::{Error, Job, Result};
 
 #[derive(Deserialize)]
-pub struct Templating {
+pub struct TemplateRequest {
     /// How many of the template's points every specimen has. They come first.
     pub landmarks: usize,
     pub template: Vec<f64>,
@@ -20,7 +20,7 @@ pub struct Templating {
 
 /// There is a mesh for each specimen, and then perhaps the template's own, which says which way each point faces.
 pub fn place_template(
-    request: &Templating,
+    request: &TemplateRequest,
     meshes: &[Source],
     job: Job,
 ) -> Result<Sound<Vec<f64>>> {

@@ -5,7 +5,7 @@ use faer::linalg::solvers::Solve;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Mesh, Sound, Source};
+use super::{Mesh, Sound, Source, surface_of};
 use crate::shape::Point;
 use crate::shape::procrustes::extents;
 use crate::shape::sample::{centroid, from_matrix};
@@ -46,9 +46,9 @@ impl Warp {
 
     pub fn of(&self, point: &Point) -> Point {
         let point = (point - self.centre) * self.scale;
-        let (bends, affine) = self.weights.split_at(self.knots.len());
+        let (radial, affine) = self.weights.split_at(self.knots.len());
         let bent =
-            self.knots.iter().zip(bends).map(|(knot, weight)| weight * (knot - point).norm());
+            self.knots.iter().zip(radial).map(|(knot, weight)| weight * (knot - point).norm());
         affine[0] + affine[1] * point.x + affine[2] * point.y + affine[3] * point.z
             - bent.sum::<Point>()
     }
@@ -61,18 +61,15 @@ impl Warp {
 }
 
 #[derive(Deserialize)]
-pub struct Morphing {
+pub struct MeshWarpRequest {
     pub from: Vec<f64>,
     pub to: Vec<f64>,
 }
 
-pub fn morph(request: &Morphing, source: &Source, job: Job) -> Result<Sound<Mesh>> {
+pub fn warp_mesh(request: &MeshWarpRequest, source: &Source, job: Job) -> Result<Sound<Mesh>> {
     let [from, to] = [&request.from, &request.to].map(|shape| from_matrix(shape, 3));
     let warp = Warp::new(&from, &to)?;
-    let mut mesh = match super::surface_under(&from, std::slice::from_ref(source), 0, job)? {
-        Ok(_) => source.load(job)?,
-        Err(flaw) => Err(flaw),
-    };
+    let mut mesh = source.load(job)?.and_then(|mesh| surface_of(mesh.clone(), &from).and(Ok(mesh)));
     if let Ok(Mesh { vertices, .. }) = &mut mesh {
         job.announce(vertices.len());
         vertices.par_chunks_mut(256).try_for_each(|own| {
