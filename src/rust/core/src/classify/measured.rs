@@ -151,7 +151,10 @@ impl<'a> Prepared<'a> {
         self.fit(weights, start, job)
     }
 
-    fn logistic_on<'b>(&'b self, table: &'b Table, rule: logistic::Rule) -> logistic::Prepared<'b> {
+    fn logistic_on<'b>(&self, table: &'b Table, rule: logistic::Rule) -> logistic::Prepared<'b>
+    where
+        'a: 'b,
+    {
         logistic::Prepared::new(table, rule, self.male, super::all_distinct(self.alike.kinds.len()))
     }
 
@@ -337,15 +340,7 @@ impl Classifier for Prepared<'_> {
         match learner {
             // With nothing to fill or move, the folds can share one design and need no normal model.
             Learner::Logistic(rule) if recentre.is_none() && !self.sample.has_gaps() => {
-                let prepare = || {
-                    logistic::Prepared::new(
-                        table,
-                        *rule,
-                        self.male,
-                        super::all_distinct(self.alike.kinds.len()),
-                    )
-                    .warmed()
-                };
+                let prepare = || self.logistic_on(table, *rule).warmed();
                 self.logistic.get_or_init(prepare).classify(weights, kinds, accuracy, job)
             }
             _ => {

@@ -3,11 +3,14 @@
 //! Gaps are handled by EM for the multivariate normal (Little and Rubin, chapter 11), hastened by
 //! Varadhan and Roland's squared extrapolation.
 
+use std::sync::OnceLock;
+
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Col, ColRef, Mat, MatMut, Side};
 
 use super::dispersion::first_aliased;
 use super::table::{Pattern, Table};
+use super::those;
 use crate::numerics::dense::{add_scaled, dot};
 use crate::numerics::optimise::row_products;
 use crate::{Error, Job, Result};
@@ -19,6 +22,8 @@ const ROUNDING: f64 = 1e-13;
 /// EM stops this near to its limit, in within-sex sds, from a cold and from a warm start.
 const TOLERANCES: [f64; 2] = [1e-7, 1e-4];
 const MOST_CYCLES: usize = 150;
+/// A downdate that leaves less than this share of a sum of squares has lost too many of its digits.
+const LEAST_LEFT: f64 = 0.01;
 
 /// The specimens of one sex.
 #[derive(Clone)]
@@ -43,14 +48,18 @@ pub struct Moments {
 impl Group {
     /// From some complete rows. `weights` has one for each row of the table, up to the last of these.
     pub fn of(table: &Table, rows: &[usize], weights: &[f64]) -> Self {
+        Self::weighted(table, rows, |row| weights[row])
+    }
+
+    fn weighted(table: &Table, rows: &[usize], weight: impl Fn(usize) -> f64) -> Self {
         let size = table.columns;
         // About the first row, so that a constant column has no scatter at all.
         let origin = rows.first().map_or(vec![0.0; size], |&row| table.row(row).to_vec());
         let (mut total, mut mean) = (0.0, vec![0.0; size]);
         for &row in rows {
-            total += weights[row];
+            total += weight(row);
             for ((sum, value), origin) in mean.iter_mut().zip(table.row(row)).zip(&origin) {
-                *sum += weights[row] * (value - origin);
+                *sum += weight(row) * (value - origin);
             }
         }
         for (mean, origin) in mean.iter_mut().zip(&origin) {
@@ -60,7 +69,7 @@ impl Group {
         let mut deviations = vec![0.0; size * rows.len().min(256)];
         for rows in rows.chunks(256) {
             for (&row, deviation) in rows.iter().zip(deviations.chunks_exact_mut(size)) {
-                let root = weights[row].sqrt();
+                let root = weight(row).sqrt();
                 for ((deviation, value), mean) in
                     deviation.iter_mut().zip(table.row(row)).zip(&mean)
                 {
@@ -85,6 +94,21 @@ impl Group {
             scatter: &self.scatter + &other.scatter + between,
         }
     }
+
+    /// Undoes the merging of some of its specimens, unless they hold nearly all the scatter of a column.
+    fn without(&self, part: &Self) -> Option<Self> {
+        let total = self.total - part.total;
+        let gap: Vec<f64> = self.mean.iter().zip(&part.mean).map(|(all, own)| all - own).collect();
+        let (mut rest, weight) = (Self { total, ..self.clone() }, self.total * part.total / total);
+        add_scaled(&mut rest.mean, part.total / total, &gap);
+        for (j, own) in gap.iter().enumerate() {
+            add_scaled(rest.scatter.col_as_slice_mut(j), -1.0, part.scatter.col_as_slice(j));
+            add_scaled(rest.scatter.col_as_slice_mut(j), -weight * own, &gap);
+        }
+        (0..gap.len())
+            .all(|j| rest.scatter[(j, j)] > LEAST_LEFT * self.scatter[(j, j)])
+            .then_some(rest)
+    }
 }
 
 /// Reference specimens, sorted once so that any weighting of them is quick to estimate from.
@@ -93,6 +117,8 @@ pub struct Sample<'a> {
     /// For each sex.
     complete: [Vec<usize>; 2],
     gappy: [Vec<Pattern>; 2],
+    /// The moments of all the complete rows, from which a fold takes those that it holds out.
+    whole: [OnceLock<Group>; 2],
 }
 
 impl<'a> Sample<'a> {
@@ -103,7 +129,7 @@ impl<'a> Sample<'a> {
             Some(first) if first.missing.is_empty() => patterns.remove(0).rows,
             _ => Vec::new(),
         });
-        Self { table, complete, gappy }
+        Self { table, complete, gappy, whole: Default::default() }
     }
 
     pub fn has_gaps(&self) -> bool {
@@ -112,14 +138,29 @@ impl<'a> Sample<'a> {
 
     /// The moments of the complete rows alone.
     pub fn complete(&self, weights: &[f64]) -> [Group; 2] {
-        let of_sex = |rows: &Vec<usize>| {
-            Group::of(
-                self.table,
-                &super::those(rows.iter().copied(), |row| weights[row] > 0.0),
-                weights,
-            )
-        };
-        self.complete.each_ref().map(of_sex)
+        [0, 1].map(|sex| {
+            self.downdated(sex, weights).unwrap_or_else(|| {
+                let rows = those(self.complete[sex].iter().copied(), |row| weights[row] > 0.0);
+                Group::of(self.table, &rows, weights)
+            })
+        })
+    }
+
+    /// One sex's moments, if the weights only hold out a few of its rows.
+    fn downdated(&self, sex: usize, weights: &[f64]) -> Option<Group> {
+        let rows = &self.complete[sex];
+        let held_out: Vec<usize> =
+            rows.iter().copied().filter(|&row| weights[row] != 1.0).collect();
+        if 4 * held_out.len() > rows.len() || held_out.iter().any(|&row| weights[row] != 0.0) {
+            return None;
+        }
+        let unweighted = |rows: &[usize]| Group::weighted(self.table, rows, |_| 1.0);
+        let whole = self.whole[sex].get_or_init(|| unweighted(rows));
+        if held_out.is_empty() {
+            Some(whole.clone())
+        } else {
+            whole.without(&unweighted(&held_out))
+        }
     }
 
     /// Refuses a column that is a combination of earlier ones, where there are rows enough to tell.
@@ -397,4 +438,30 @@ fn size_of(change: [Group; 2], factor: faer::MatRef<f64>) -> f64 {
         mean.squared_norm_l2() + scatter.squared_norm_l2() / (total * total)
     };
     change.map(square).iter().sum::<f64>().sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fold_has_the_moments_of_its_own_rows_even_when_it_holds_out_all_the_variation() {
+        // The second column is constant but for row 0.
+        let row = |i: usize| [1e6 + (i as f64).sin(), if i == 0 { 1e9 } else { 0.1 }];
+        let table = Table { values: (0..40).flat_map(row).collect(), columns: 2 };
+        let male: Vec<bool> = (0..40).map(|row| row >= 20).collect();
+        let sample = Sample::new(&table, &male);
+        for held_out in [&[][..], &[0], &[3], &[2, 5, 7]] {
+            let weights: Vec<f64> =
+                (0..40).map(|row| f64::from(!held_out.contains(&row))).collect();
+            let direct = Group::of(&table, &those(0..20, |row| weights[row] > 0.0), &weights);
+            let [found, _] = sample.complete(&weights);
+            let is_near = |a: f64, b: f64| (a - b).abs() <= 1e-8 * b.abs();
+            assert!((0..2).all(|j| is_near(found.mean[j], direct.mean[j])));
+            assert!((0..4).all(|at| is_near(
+                found.scatter[(at / 2, at % 2)],
+                direct.scatter[(at / 2, at % 2)]
+            )));
+        }
+    }
 }

@@ -89,26 +89,29 @@ impl Fitted {
         for piece in block.pieces() {
             job.check()?;
             let seen = self.observe(&margins, table, &piece);
-            let [female, male] = [0, 1].map(|sex| {
-                let (seen, (degrees, scale)) = (&seen[sex], predictive[sex]);
-                let rank =
-                    |log: &f64| likelihoods[sex].partition_point(|drawn| *drawn <= log + 1e-9);
+            if has_scores {
+                let tail = |sex: usize, at: usize| {
+                    let rank = likelihoods[sex]
+                        .partition_point(|drawn| *drawn <= seen[sex].logs[at] + 1e-9);
+                    (rank as f64 + 0.5) / (DRAWS as f64 + 0.5)
+                };
+                typicalities.extend((0..piece.rows.len()).map(|at| tail(0, at).max(tail(1, at))));
+                continue;
+            }
+            let distances =
+                seen.each_ref().map(|seen| column_products(&seen.deviations, &seen.gradients));
+            let of_row = |at: usize| {
+                let [female, male] =
+                    [0, 1].map(|sex| distances[sex][at] / predictive[sex].1 / size as f64);
                 let tail =
-                    |distance: f64| f_tail(distance / scale / size as f64, size as f64, degrees);
-                match has_scores {
-                    true => seen
-                        .logs
-                        .iter()
-                        .map(|log| (rank(log) as f64 + 0.5) / (DRAWS as f64 + 0.5))
-                        .collect(),
-                    false => column_products(&seen.deviations, &seen.gradients)
-                        .into_iter()
-                        .map(tail)
-                        .collect::<Vec<_>>(),
+                    |statistic: f64, sex: usize| f_tail(statistic, size as f64, predictive[sex].0);
+                // The tail is most of the work, and on equal degrees of freedom the nearer sex has the larger.
+                match predictive[0].0 == predictive[1].0 {
+                    true => tail(female.min(male), 0),
+                    false => tail(female, 0).max(tail(male, 1)),
                 }
-            });
-            typicalities
-                .extend(female.into_iter().zip(male).map(|(female, male)| female.max(male)));
+            };
+            typicalities.extend((0..piece.rows.len()).map(of_row));
         }
         Ok((typicalities, accuracy))
     }

@@ -235,6 +235,27 @@ impl Fitted {
         variances
     }
 
+    fn block_evidence(
+        &self,
+        table: &Table,
+        block: &Block,
+        margins: &[Margin],
+        uncertainty: &Mat<f64>,
+        job: Job,
+    ) -> Result<Vec<Evidence>> {
+        let mut found = Vec::with_capacity(block.rows.len());
+        for piece in block.pieces() {
+            job.check()?;
+            found.extend(self.weigh(
+                table,
+                &piece,
+                &self.observe(margins, table, &piece),
+                uncertainty,
+            ));
+        }
+        Ok(found)
+    }
+
     /// The evidence in some rows. One with no usable trait has none.
     pub(super) fn evidence(
         &self,
@@ -248,12 +269,8 @@ impl Fitted {
             let margins = self.margins(&block)?;
             // The margins hold the rest of a shift's error, so it must not moderate the odds again.
             let uncertainty = self.coefficient_covariance(&block.traits, block.population)?;
-            for block in block.pieces() {
-                job.check()?;
-                let seen = self.observe(&margins, table, &block);
-                let found = self.weigh(table, &block, &seen, &uncertainty);
-                block.places.iter().zip(found).for_each(|(&place, found)| all[place] = found);
-            }
+            let found = self.block_evidence(table, &block, &margins, &uncertainty, job)?;
+            block.places.iter().zip(found).for_each(|(&place, found)| all[place] = found);
         }
         Ok(all)
     }
@@ -276,14 +293,12 @@ impl Fitted {
                 |sex| Margin::new(self, &block.traits, self.covariance_given_shift(block, sex));
             let margins = (0..self.within.len()).map(margin).collect::<Result<Vec<_>>>()?;
             let uncertainty = self.prediction_error_covariance(&block.traits, block.population)?;
-            for block in block.pieces() {
-                job.check()?;
-                let seen = self.observe(&margins, table, &block);
-                let found = self.weigh(table, &block, &seen, &uncertainty);
-                for (&place, found) in block.places.iter().zip(found) {
-                    all[place].posterior = found.posterior;
-                }
-            }
+            let found = self.block_evidence(table, block, &margins, &uncertainty, job)?;
+            block
+                .places
+                .iter()
+                .zip(found)
+                .for_each(|(&place, found)| all[place].posterior = found.posterior);
         }
         Ok(all)
     }
