@@ -14,8 +14,8 @@
 #' MorphoJ's `ProcCoord1` or `RawCoord1` and so on run through x, y and any z of each landmark in turn. In ImageJ's
 #' results, each `Slice` or `Label` is a specimen.
 #'
-#' A blank row is not a specimen, and nor is a row of totals or of means. A landmark at 9999 on every axis is missing,
-#' as MorphoJ has it. Each of these gets a message.
+#' A blank row is not a specimen. Nor is a row of totals or of means, or one such as `SD` or `Max` beside the means. A
+#' landmark at 9999 on every axis is missing, as MorphoJ has it. Each of these gets a message.
 #'
 #' Numbered landmarks are put in the order of their numbers. Others follow a factor's levels, or else
 #' the order in which they first appear.

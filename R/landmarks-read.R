@@ -45,7 +45,7 @@
 #'
 #' @section Tables:
 #' Columns may be parted by tabs, semicolons or commas, and their names must give their axes. [as_landmarks()] has the
-#' layouts, which include MorphoJ's and ImageJ's.
+#' layouts, which include MorphoJ's and ImageJ's. Titles above the names are passed over, with a message.
 #'
 #' @section Many files:
 #' All must have the same landmarks, curves and units. A file that states its scale or units is not

@@ -1,20 +1,40 @@
 # Tables as programs and people save them.
 
+# The columns' names are looked for below this many lines of titles.
+most_titles <- 20L
+
+# A number whose mark could be for decimals or for thousands.
+thousands_pattern <- "^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+#' Whether some names are those of a table with a row for each point, or with columns for three or more
+#' @param header Character vector.
+#' @noRd
+names_landmarks <- function(header) {
+  named <- axis_columns(header)
+  sum(named$style == "bare") >= 2L || nrow(named) + length(morphoj_columns(header)) >= 6L
+}
+
 #' A file as a data frame, or `NULL` if it is no table of coordinates
 #' @param bytes Raw vector.
 #' @param path String.
 #' @param request List from `reading_request()`.
 #' @noRd
 read_sheet <- function(bytes, path, request) {
-  parse <- function(request, context) core_read_table(request, context, bytes)
-  found <- run_core(parse, request, threads = 1L, label = "Reading")
-  width <- found$widths[1L]
-  header <- found$cells[seq_len(min(width, length(found$cells), na.rm = TRUE))]
-  named <- axis_columns(header)
-  # It has a row for each point, or columns for three or more.
-  if (sum(named$style == "bare") < 2L && nrow(named) + length(morphoj_columns(header)) < 6L) {
+  read <- function(skip, is_header_only) {
+    parse <- function(request, context) core_read_table(request, context, bytes)
+    job <- list(reading = request, skip = skip, is_header_only = is_header_only)
+    run_core(parse, job, threads = 1L, label = "Reading")
+  }
+  skip <- Find(function(skip) names_landmarks(read(skip, TRUE)$cells), 0:most_titles)
+  if (is.null(skip)) {
     return(NULL)
   }
+  if (skip > 0L) {
+    inform(sprintf("Skipped %s above the columns' names.", count_of(skip, "row")), "title")
+  }
+  found <- read(skip, FALSE)
+  width <- found$widths[[1L]]
+  header <- found$cells[seq_len(width)]
   rows <- rep(seq_along(found$widths), found$widths)
   places <- sequence(found$widths)
   # A row may stop short only if it is blank, and run on only with blanks.
@@ -25,6 +45,15 @@ read_sheet <- function(bytes, path, request) {
       "file",
       "Can't read {.file {path}}.",
       x = "Its header has {width} columns, but row {ragged[[1L]] - 1L} has {found$widths[[ragged[[1L]]]]}."
+    )
+  }
+  is_coordinate <- places %in% c(axis_columns(header)$place, morphoj_columns(header))
+  for (text in grep(thousands_pattern, found$cells[is_coordinate & found$is_text], value = TRUE)) {
+    abort(
+      "file",
+      "Can't read {.file {path}}.",
+      x = "The mark in {.val {text}} could be for decimals or for thousands.",
+      i = "Save the numbers with one decimal mark, and none for thousands."
     )
   }
   count <- length(found$widths) - 1L
@@ -99,11 +128,12 @@ names_only_coordinates <- function(x) {
   all(tolower(names(x)) %in% c("x", "y", "z"))
 }
 
-#' Which rows total or average the others, with a message
-#' @param labels Data frame of the columns that are not coordinates.
-#' @param values Matrix of those that are.
+#' Which rows total or otherwise summarise the rest, with a message
+#' @param labels Data frame of the columns in which such a row might be named.
+#' @param values Numeric matrix.
+#' @param may_be_unnamed Flag: is a last row a total if it only adds up?
 #' @noRd
-summary_rows <- function(labels, values) {
+summary_rows <- function(labels, values, may_be_unnamed = TRUE) {
   is_called <- function(words) {
     pattern <- paste0("^\\s*(grand )?(", words, ")s?:?\\s*$")
     texts <- Filter(function(column) is.character(column) || is.factor(column), labels)
@@ -115,17 +145,30 @@ summary_rows <- function(labels, values) {
   }
   is_total <- is_called("total|sum")
   is_mean <- is_called("mean|average")
-  rest <- values[!is_total & !is_mean, , drop = FALSE]
+  # Max may be a specimen, so these count only beside a true mean.
+  is_other <- is_called(
+    "sd|se|st[d. ]*dev|standard deviation|min|minimum|max|maximum|median|n|count"
+  ) &
+    any(is_mean)
+  rest <- values[!is_total & !is_mean & !is_other, , drop = FALSE]
   matches <- function(row, expected) {
-    isTRUE(max(abs(values[row, ] - expected)) < 0.005 * max(abs(expected)))
+    gaps <- stats::na.omit(abs(values[row, ] - expected))
+    length(gaps) > 0L && max(gaps) < 0.005 * max(abs(expected), na.rm = TRUE)
   }
   is_mean[is_mean] <- vapply(which(is_mean), matches, TRUE, colMeans(rest, na.rm = TRUE))
   # A last row in any language is a total if it adds up. One point may do that by chance.
   last <- nrow(values)
-  if (last > 3L && ncol(values) > 3L && !is_total[[last]] && !is_mean[[last]]) {
-    is_total[[last]] <- matches(last, colSums(rest, na.rm = TRUE) - values[last, ])
+  is_summary <- is_total | is_mean | (is_other & any(is_mean))
+  if (
+    may_be_unnamed &&
+      last > 3L &&
+      ncol(values) > 3L &&
+      !is_summary[[last]] &&
+      !anyNA(values[last, ])
+  ) {
+    is_summary[[last]] <- matches(last, colSums(rest, na.rm = TRUE) - values[last, ])
   }
-  is_summary <- (is_total | is_mean) & nrow(rest) > 0L
+  is_summary <- is_summary & nrow(rest) > 0L
   if (any(is_summary)) {
     rows <- first_few(rownames(labels)[is_summary])
     inform(

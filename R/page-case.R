@@ -188,7 +188,7 @@ enter_case <- function(model, guide, values) {
   fields <- paste0("trait", seq_len(nrow(guide)))
   read <- function(text, choices) {
     value <- if (is.null(choices)) {
-      read_cells(trimws(text %||% ""), FALSE)
+      read_cells(trimws(text %||% ""))
     } else {
       chosen_label(text, unname(choices))
     }

@@ -3,9 +3,11 @@
 #' Reads a sheet as people save it, with readr or readxl. It is what [casework()] does with an upload.
 #'
 #' * Text may be parted by commas, semicolons or tabs, and be in UTF-8 or Western European Windows encoding.
-#' * Empty rows and columns are dropped. So are titles above the columns' names, with a message.
-#' * Decimal marks may be points or commas. Where a comma might part thousands, as in `1,250`, the column stays text.
-#' * An empty cell, `NA`, `n/a`, `#N/A` or `-` is missing.
+#' * Empty rows and columns are dropped. So are titles above the columns' names, and rows that the first column calls
+#'   totals or means, with a message.
+#' * Decimal marks may be points or commas. Where a mark might part thousands, as in `1,250`, and the rest of the sheet
+#'   does not settle it, the column stays text.
+#' * An empty cell, `NA`, `NaN`, `n/a`, `#N/A` or `-` is missing.
 #' * A column with any other text stays text, so that a model names the cell. So does an `id` or the like.
 #'
 #' A file of over 10 MB or 2,000,000 cells is refused.
@@ -153,10 +155,18 @@ sheet_table <- function(cells) {
   cells <- cells[, colSums(!is.na(cells)) > 0L, drop = FALSE]
   body <- cells[-1L, , drop = FALSE]
   names <- column_names(cells[1L, ], body, delimiter)
-  read <- function(j) {
-    if (is_id_column(names[[j]])) body[, j] else read_cells(body[, j], delimiter == ";")
+  columns <- lapply(stats::setNames(seq_along(names), names), function(j) body[, j])
+  is_id <- is_id_column(names)
+  doubted <- doubted_marks(body[, !is_id], delimiter)
+  columns[!is_id] <- lapply(columns[!is_id], read_cells, doubted)
+  # A summary's own name may be all that makes the first column text, so that is read again.
+  values <- matrix(as.double(unlist(Filter(is.numeric, columns), use.names = FALSE)), nrow(body))
+  is_summary <- summary_rows(data.frame(label = body[, 1L]), values, FALSE)
+  columns <- lapply(columns, `[`, !is_summary)
+  if (any(is_summary) && !is_id[[1L]]) {
+    columns[[1L]] <- read_cells(body[!is_summary, 1L], doubted)
   }
-  list2DF(stats::setNames(lapply(seq_along(names), read), names))
+  list2DF(columns)
 }
 
 number_pattern <- "^[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?$"
@@ -210,21 +220,37 @@ column_names <- function(names, body, delimiter) {
   names
 }
 
+#' The marks that might part thousands in a sheet
+#' @param cells Character vector or matrix.
+#' @inheritParams column_names
+#' @noRd
+doubted_marks <- function(cells, delimiter) {
+  decimals <- function(mark) {
+    grep(number_pattern, grep(mark, cells, fixed = TRUE, value = TRUE), value = TRUE, perl = TRUE)
+  }
+  is_sure <- function(numbers) !all(grepl(thousands_pattern, numbers, perl = TRUE))
+  commas <- decimals(",")
+  if (length(commas) == 0L) {
+    return(character())
+  }
+  has_decimal_commas <- (is_sure(commas) || delimiter == ";") && !is_sure(decimals("."))
+  c(if (!has_decimal_commas) ",", if (has_decimal_commas || is_sure(commas)) ".")
+}
+
 #' Cells as numbers if they all are, and otherwise as text, where those that are have decimal points
 #' @param x Character vector.
-#' @param has_decimal_commas Flag: is a comma known to be the decimal mark?
+#' @param doubted Character vector from `doubted_marks()`.
 #' @noRd
-read_cells <- function(x, has_decimal_commas) {
-  x[tolower(x) %in% c("", "na", "n/a", "#n/a", "-")] <- NA
-  is_number <- grepl(number_pattern, x)
-  parts_thousands <- function(mark) {
-    marked <- x[is_number & grepl(mark, x, fixed = TRUE)]
-    length(marked) > 0L && all(grepl("^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$", marked))
+read_cells <- function(x, doubted = ",") {
+  x[tolower(x) %in% c("", "na", "nan", "n/a", "#n/a", "-")] <- NA
+  signed <- chartr("\u2212", "-", x)
+  is_number <- grepl(number_pattern, signed, perl = TRUE)
+  for (mark in doubted) {
+    marked <- signed[is_number & grepl(mark, x, fixed = TRUE)]
+    if (length(marked) > 0L && all(grepl(thousands_pattern, marked))) {
+      return(x)
+    }
   }
-  has_commas <- any(is_number & grepl(",", x, fixed = TRUE))
-  if (if (has_decimal_commas) has_commas && parts_thousands(".") else parts_thousands(",")) {
-    return(x)
-  }
-  x[is_number] <- chartr(",", ".", x[is_number])
+  x[is_number] <- chartr(",", ".", signed[is_number])
   if (all(is_number | is.na(x))) as.double(x) else x
 }

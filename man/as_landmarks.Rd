@@ -53,8 +53,8 @@ perhaps \code{z}. A landmark that has no row is missing.
 MorphoJ's \code{ProcCoord1} or \code{RawCoord1} and so on run through x, y and any z of each landmark in turn. In ImageJ's
 results, each \code{Slice} or \code{Label} is a specimen.
 
-A blank row is not a specimen, and nor is a row of totals or of means. A landmark at 9999 on every axis is missing,
-as MorphoJ has it. Each of these gets a message.
+A blank row is not a specimen. Nor is a row of totals or of means, or one such as \code{SD} or \code{Max} beside the means. A
+landmark at 9999 on every axis is missing, as MorphoJ has it. Each of these gets a message.
 
 Numbered landmarks are put in the order of their numbers. Others follow a factor's levels, or else
 the order in which they first appear.

@@ -116,7 +116,7 @@ and one that a file lacks is missing. Curves follow in the order of their names,
 \section{Tables}{
 
 Columns may be parted by tabs, semicolons or commas, and their names must give their axes. \code{\link[=as_landmarks]{as_landmarks()}} has the
-layouts, which include MorphoJ's and ImageJ's.
+layouts, which include MorphoJ's and ImageJ's. Titles above the names are passed over, with a message.
 }
 
 \section{Many files}{

@@ -20,9 +20,11 @@ Reads a sheet as people save it, with readr or readxl. It is what \code{\link[=c
 \details{
 \itemize{
 \item Text may be parted by commas, semicolons or tabs, and be in UTF-8 or Western European Windows encoding.
-\item Empty rows and columns are dropped. So are titles above the columns' names, with a message.
-\item Decimal marks may be points or commas. Where a comma might part thousands, as in \verb{1,250}, the column stays text.
-\item An empty cell, \code{NA}, \code{n/a}, \verb{#N/A} or \code{-} is missing.
+\item Empty rows and columns are dropped. So are titles above the columns' names, and rows that the first column calls
+totals or means, with a message.
+\item Decimal marks may be points or commas. Where a mark might part thousands, as in \verb{1,250}, and the rest of the sheet
+does not settle it, the column stays text.
+\item An empty cell, \code{NA}, \code{NaN}, \code{n/a}, \verb{#N/A} or \code{-} is missing.
 \item A column with any other text stays text, so that a model names the cell. So does an \code{id} or the like.
 }
 

@@ -184,3 +184,16 @@ test_that("a name that holds a keyword breaks no reader of a written file", {
   expect_length(grep("LM3?=|SCALE", readLines(path), ignore.case = TRUE), 3)
   expect_equal(dimnames(read_landmarks(path))[[3]], names)
 })
+
+test_that("a table's titles and summaries are passed over, and doubtful thousands are refused", {
+  read <- function(...) suppressMessages(read_landmarks(landmark_file(..., name = "a.csv")))
+  rows <- c("id;x1;y1;x2;y2;x3;y3", "a;10,5;20;1530;21;25;40", "b;11,5;19;1610;22;24;42")
+  expected <- c(10.5, 1530, 25, 20, 21, 40, 11.5, 1610, 24, 19, 22, 42)
+  expect_equal(c(read("sep=;", "Wings, May", "", rows)), expected)
+  expect_equal(
+    c(read(rows, "Mean;11;19,5;1570;21,5;24,5;41", "Max;11,5;20;1610;22;25;42")),
+    expected
+  )
+  expect_refusal(read(sub("1530", "1.530", rows)), "file", "1.530.*thousands")
+  expect_refusal(read(sub("1530", "1,530", chartr(",;", ".\t", rows))), "file", "1,530.*thousands")
+})

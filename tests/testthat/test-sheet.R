@@ -85,6 +85,27 @@ test_that("what can't be read safely is refused or left as text, with the cause"
   expect_refusal(predict(reference_model("goldman"), noted), "data", "Row 2 is \"c. 40\"")
 })
 
+test_that("the rest of a sheet says which mark is for thousands", {
+  expect_equal(read_text(c("id;a;mass", "x;41,5;1.250", "y;42;900"))$mass, c("1.250", "900"))
+  expect_equal(read_text(c("id;a;mass", "x;41.5;1,250", "y;42;900"))$mass, c("1,250", "900"))
+  expect_equal(read_text(c("id\ta\tmass", "x\t41,5\t1,250", "y\t42\t9"))$mass, c(1.25, 9))
+  expect_equal(
+    read_text(c("id;a;mass", "1.5;\u22124,5;1,250", "2.5;NaN;9"))[-1],
+    data.frame(a = c(-4.5, NA), mass = c(1.25, 9))
+  )
+})
+
+test_that("totals and means are not cases", {
+  expect_equal(read_text(c(commas, "Total,88.75,857.5")), clean)
+  expect_equal(read_text(c(commas, "Mean,44.4,", "SD,4.07,37.8", "n,2,2")), clean)
+  expect_equal(
+    read_text(c("age,mass", "1,2", "3,4", "Total,6")),
+    data.frame(age = c(1, 3), mass = c(2, 4))
+  )
+  expect_equal(read_text(c(commas, "Max,47.25,455.5"))$id[4], "Max")
+  expect_equal(nrow(read_text(c("a,b,c,d", rep("1,1,1,1", 3), "3,3,3,3"))), 4)
+})
+
 test_that("no text in a written sheet can become a formula", {
   path <- withr::local_tempfile()
   write_spreadsheet(list("=a" = c("=1+1", "+1", "-1", "@x", " =1", "a=b"), n = -1:4), path)

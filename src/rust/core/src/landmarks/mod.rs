@@ -25,9 +25,9 @@ use serde::Deserialize;
 
 pub use fault::Fault;
 use fault::Parsed;
-pub use resample::{Resampling, resample_curve};
+pub use resample::{ResampleRequest, resample_curve};
 pub use sample::{Curve, Sample, Specimen};
-pub use table::{Cells, read_table};
+pub use table::{Cells, TableRequest, read_table};
 use text::Lines;
 pub use tps::{Layout, write};
 

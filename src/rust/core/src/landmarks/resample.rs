@@ -72,7 +72,7 @@ impl Request {
 }
 
 #[derive(Deserialize)]
-pub struct Resampling {
+pub struct ResampleRequest {
     /// Two or more points, one after another.
     pub values: Vec<f64>,
     pub dimensions: usize,
@@ -80,6 +80,6 @@ pub struct Resampling {
     pub closed: bool,
 }
 
-pub fn resample_curve(request: &Resampling, _: Job) -> Result<Vec<f64>> {
+pub fn resample_curve(request: &ResampleRequest, _: Job) -> Result<Vec<f64>> {
     Ok(resample(&request.values, request.dimensions, request.points, request.closed))
 }

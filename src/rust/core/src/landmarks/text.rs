@@ -79,6 +79,14 @@ pub fn number(word: &str) -> Option<f64> {
     parsed.filter(|value| !value.is_infinite())
 }
 
+/// Whether a number's mark stands where one of thousands could, as in 1,234.
+pub fn could_mark_thousands(word: &str, mark: char) -> bool {
+    let parts = word.trim_start_matches('-').split_once(mark);
+    parts.is_some_and(|(whole, part)| {
+        part.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0')
+    })
+}
+
 /// Some words as the coordinates of one point.
 pub fn point<'a>(
     line: Line<'a>,
@@ -136,8 +144,8 @@ impl Numbers {
 
     fn push_word(&mut self, word: Line) -> Parsed<()> {
         self.values.push(number(word.text).ok_or_else(|| word.fault("number"))?);
-        if let Some((whole, part)) = word.text.trim_start_matches('-').split_once(',') {
-            if part.len() != 3 || whole.len() > 3 || whole.starts_with('0') {
+        if word.text.contains(',') {
+            if !could_mark_thousands(word.text, ',') {
                 self.has_decimal_comma = true;
             } else if self.doubtful.is_none() {
                 self.doubtful = Some(word.fault("thousands"));
