@@ -138,7 +138,7 @@ case_answer <- function(found, actions = NULL) {
   lead <- sprintf(
     "The probability of being %s is %s, which %s the %s needed to call a sex.",
     likelier,
-    format_chance(max(case$p_female, 1 - case$p_female)),
+    format_likelier(case, found$settings$threshold),
     if (case$sex == "indeterminate") "falls short of" else "reaches",
     format(found$settings$threshold)
   )
@@ -151,6 +151,19 @@ case_answer <- function(found, actions = NULL) {
     cases_figure(found),
     html_table(data.frame(names(facts), facts), "facts")
   )
+}
+
+#' The probability of the likelier sex, which rounding never takes across the threshold
+#' @param case One row from `predict()`.
+#' @param threshold Number.
+#' @noRd
+format_likelier <- function(case, threshold) {
+  chance <- max(case$p_female, 1 - case$p_female)
+  if (chance < threshold && round(chance, 3L) >= threshold) {
+    paste("just under", format(threshold))
+  } else {
+    format_chance(chance)
+  }
 }
 
 #' A named character vector of one case's figures

@@ -96,8 +96,12 @@ autoplot.dimorphia_sex_prediction <- function(object, ...) {
     } else {
       ggplot2::geom_rug(length = ggplot2::unit(0.12, "npc"), alpha = 0.5)
     }) +
-    ggplot2::facet_wrap("panel") +
-    ggplot2::scale_x_continuous(breaks = ratio_breaks, labels = format_odds) +
+    ggplot2::facet_wrap("panel", ncol = if (nlevels(factor(cases$panel)) > 4L) 2L else 1L) +
+    ggplot2::scale_x_continuous(
+      breaks = ratio_breaks,
+      labels = format_odds,
+      guide = ggplot2::guide_axis(check.overlap = TRUE)
+    ) +
     ggplot2::scale_y_continuous(NULL, breaks = NULL) +
     ggplot2::labs(x = "Likelihood ratio, female to male") +
     plot_theme()

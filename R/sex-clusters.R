@@ -12,8 +12,9 @@
 #' @inheritParams sex_model
 #' @param object The result.
 #' @param ... Must be empty.
-#' @return A list with each specimen's `cluster`, which is 1 for the group of smaller specimens, and the
-#'   `within_ss`. With known sexes it has their `table` by cluster; the number `correct` and the `agreement`,
+#' @return A list with each specimen's `cluster`, which is 1 for the group of smaller specimens (with no sizes, that
+#'   lower on the first component), and the `within_ss`.
+#'   With known sexes it has their `table` by cluster; the number `correct` and the `agreement`,
 #'   when the clusters are paired with the sexes in the better way; and the `p_value` of Fisher's exact test.
 #'   `glance()` gives those figures, and `tidy()` a row for each specimen.
 #' @inherit align_shapes references
@@ -22,7 +23,14 @@
 #' clusters
 #' plot(clusters)
 #' @export
-sex_clusters <- function(x, sex = NULL, form = NULL, components = NULL, female = NULL) {
+sex_clusters <- function(
+  x,
+  sex = NULL,
+  form = NULL,
+  components = NULL,
+  female = NULL,
+  screen = TRUE
+) {
   model <- if (!missing(x) && inherits(x, "dimorphia_shaped")) x
   shapes <- model$shapes %||% x
   check_shapes(shapes)
@@ -34,7 +42,8 @@ sex_clusters <- function(x, sex = NULL, form = NULL, components = NULL, female =
   } else if (!is.null(model)) {
     sex[model$reference$rows] <- reference_sexes(model)
   }
-  form <- check_flag(form %||% model$pca$form %||% is.null(shapes$allometry), "form")
+  form <- choose_form(form %||% model$pca$form, shapes)
+  screen_sizes(shapes, check_flag(screen, "screen") && form && is.null(model))
   scores <- principal_components(shapes, form, NULL)$scores
   components <- components %||% model$components %||% min(2L, ncol(scores))
   scores <- scores[, seq_len(check_count(components, "components", 1, ncol(scores))), drop = FALSE]
@@ -42,18 +51,30 @@ sex_clusters <- function(x, sex = NULL, form = NULL, components = NULL, female =
     abort("data", "Clustering needs three or more specimens.")
   }
   found <- stats::kmeans(scores, 2L, iter.max = 100L, nstart = 100L)
-  cluster <- match(found$cluster, order(tapply(shapes$size, found$cluster, mean)))
+  rank <- if (lacks_size(shapes)) scores[, 1L] else shapes$size
+  cluster <- match(found$cluster, order(tapply(rank, found$cluster, mean)))
   clusters <- list(
     cluster = cluster,
     sex = sex,
     scores = scores,
     within_ss = found$tot.withinss,
     form = form,
-    notes = c(character(), attr(labels, "order"), doubts_of(shapes)),
+    notes = c(character(), attr(labels, "order"), scaled_note(shapes), doubts_of(shapes)),
     methods = method_sentences(shapes),
     format_version = format_version
   )
   structure(c(clusters, cluster_agreement(cluster, sex)), class = "dimorphia_sex_clusters")
+}
+
+#' What tells the two clusters apart
+#' @param clusters A result of `sex_clusters()`.
+#' @noRd
+cluster_names <- function(clusters) {
+  if ("scaled" %in% names(clusters$notes)) {
+    c("Low on PC1", "High on PC1")
+  } else {
+    c("Smaller", "Larger")
+  }
 }
 
 #' @param cluster Integer vector of ones and twos.
@@ -75,7 +96,10 @@ cluster_agreement <- function(cluster, sex) {
 
 #' @export
 print.dimorphia_sex_clusters <- function(x, ...) {
-  sizes <- format_count(tabulate(x$cluster, 2L))
+  sizes <- paste(
+    format_count(tabulate(x$cluster, 2L)),
+    sub("^(.)", "\\L\\1", cluster_names(x), perl = TRUE)
+  )
   space <- if (x$form) "form" else "shape"
   agreement <- if (is.null(x$table)) {
     "Any sample splits in two, so nothing here says that these are the sexes."
@@ -95,10 +119,9 @@ print.dimorphia_sex_clusters <- function(x, ...) {
     )
   }
   split <- sprintf(
-    "By their %s, the specimens fall into %s smaller and %s larger.",
+    "By their %s, the specimens fall into %s.",
     space,
-    sizes[[1L]],
-    sizes[[2L]]
+    paste(sizes, collapse = " and ")
   )
   say(paragraph(split, agreement))
   if (!is.null(x$table)) {
@@ -153,7 +176,7 @@ autoplot.dimorphia_sex_clusters <- function(object, ...) {
   specimens$sex <- factor(specimens$sex, c("F", "M", NA), c("F", "M", "Unknown"), exclude = NULL)
   ggplot2::ggplot(specimens, ggplot2::aes(.data$PC1, .data$PC2)) +
     ggplot2::geom_point(
-      ggplot2::aes(colour = .data$sex, shape = factor(.data$cluster, 1:2, c("Smaller", "Larger"))),
+      ggplot2::aes(colour = .data$sex, shape = factor(.data$cluster, 1:2, cluster_names(object))),
       size = point_size(nrow(specimens))
     ) +
     ggplot2::scale_shape_manual("Cluster", values = c(1L, 17L)) +

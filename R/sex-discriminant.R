@@ -220,13 +220,11 @@ draw_traits.dimorphia_discriminant <- function(model, male) {
 #' @inheritParams draw_traits
 #' @noRd
 draw_normal <- function(model, male) {
-  traits <- colnames(model$means)
-  values <- matrix(stats::rnorm(length(male) * length(traits)), length(male), length(traits))
-  for (sex in 1:2) {
-    rows <- male == (sex == 2L)
-    values[rows, ] <- values[rows, , drop = FALSE] %*%
-      chol(model$within[[sex]]) +
-      rep(model$means[sex, ], each = sum(rows))
+  means <- `rownames<-`(model$means, NULL)[1L + male, , drop = FALSE]
+  noise <- `dim<-`(stats::rnorm(length(means)), dim(means))
+  deviations <- noise %*% chol(model$within$F)
+  if (!identical(model$within$F, model$within$M)) {
+    deviations[male, ] <- noise[male, , drop = FALSE] %*% chol(model$within$M)
   }
-  `colnames<-`(values, traits)
+  means + deviations
 }

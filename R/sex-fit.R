@@ -58,7 +58,8 @@
 #' up to eight traits, and beyond that adds and drops one at a time, from none and from all.
 #'
 #' @param x Formula, or [shapes][sex_model.dimorphia_shapes].
-#' @param formula Formula such as `sex ~ arc + concavity`, or `sex ~ .`.
+#' @param formula Formula such as `sex ~ arc + concavity`, or `sex ~ .`, which leaves out any column of ids or
+#'   row numbers.
 #' @param data Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
 #'   `method = "probit"`, or text with `levels`. Rows with no sex, trait, covariate or population are dropped, with
 #'   a message.

@@ -29,7 +29,12 @@ unit_change <- function(x, centre, spread) {
 #' @param values Numeric matrix, which may have gaps.
 #' @noRd
 column_ends <- function(values) {
-  rbind(apply(values, 2L, min, Inf, na.rm = TRUE), apply(values, 2L, max, -Inf, na.rm = TRUE))
+  ends <- function(x) c(min(x, Inf, na.rm = TRUE), max(x, -Inf, na.rm = TRUE))
+  vapply(
+    stats::setNames(seq_len(ncol(values)), colnames(values)),
+    function(j) ends(values[, j]),
+    double(2L)
+  )
 }
 
 #' A matrix of each column's `lower` and `upper` ends, its `centre` and its `spread`

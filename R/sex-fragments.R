@@ -52,8 +52,7 @@ completed_landmarks <- function(shapes) {
     unslid <- shape_settings(x, NULL, NULL, "bending", NULL, NULL)
     unslid[c("pairs", "midline")] <- shapes$settings[c("pairs", "midline")]
     filled <- fit_shapes(x, unslid, NULL)
-    # This undoes the projection on the tangent plane.
-    unit <- filled$coords - c(outer(filled$consensus, 1 - cos(filled$distance)))
+    unit <- off_tangent_plane(filled$coords, filled$consensus)
     x[] <- unit * rep(filled$size, each = length(filled$consensus))
   }
   x

@@ -262,7 +262,7 @@ simulate.dimorphia_sex_model <- function(
   check_limit(as.double(length(male)) * length(object$traits), "matrix", "numbers")
   list2DF(c(
     if (nsim > 1L) list(sample = rep(seq_len(nsim), each = sum(counts))),
-    list(sex = factor(male, c(FALSE, TRUE), c("F", "M"))),
+    list(sex = factor(c("F", "M"))[1L + male]),
     with_seed(seed, draw_traits(object, male))
   ))
 }

@@ -112,6 +112,8 @@ trait_scales <- function(columns, is_score, levels) {
 formula_traits <- function(formula, data) {
   check_limit(length(all.names(formula)), "columns", "names and operations")
   if ("." %in% all.vars(formula)) {
+    # A reference is often sorted by sex, so its ids would seem to be the best trait of all.
+    data <- without_row_labels(data, all.vars(formula))
     check_limit(ncol(data) - length(all.vars(formula)), "measurements", "traits")
   }
   terms <- read_terms(formula, data = if ("." %in% all.vars(formula)) data)

@@ -28,7 +28,7 @@
 #' @param sex Vector with a label for each specimen, or a column of the landmarks' `"specimens"`. Those of
 #'   unknown sex are left out, with a message.
 #' @param form Flag: include log centroid size? New specimens must then be in the reference's units. `NULL`
-#'   includes it, unless the shapes came from [correct_size()].
+#'   includes it, unless the shapes came from [correct_size()], or from coordinates that were already scaled.
 #' @param components Whole number of leading components, or `NULL` to choose it.
 #' @param pca String: whether the components are found again for each `"fold"` of a cross-validation or
 #'   bootstrap, or are the `"whole"` sample's throughout.
@@ -69,7 +69,7 @@ sex_model.dimorphia_shapes <- function(
       i = "Give the shapes as they were aligned, or use {.fn correct_size} with no groups."
     )
   }
-  known <- specimen_table(x, NULL)
+  known <- specimen_table(x)
   origin <- record_inputs(
     `[[<-`(match.call(), 1L, quote(sex_model)),
     list(sex = rlang::enquo(sex), population = rlang::enquo(population)),
@@ -81,7 +81,7 @@ sex_model.dimorphia_shapes <- function(
   rows <- usable_rows(list("no sex" = is.na(sex), "no population" = is.na(groups %||% 0)))
   male <- sex[rows] == "M"
   check_sexes(matrix(0, length(rows), 0L), male)
-  form <- check_flag(form %||% is.null(x$allometry), "form")
+  form <- choose_form(form, x)
   if (check_flag(screen, "screen")) {
     screen_specimens(x, rows, known, form)
   }
@@ -106,6 +106,19 @@ sex_model.dimorphia_shapes <- function(
   )
   model <- with_populations(model, groups[rows])
   report_sex_model(fit_sexes(`class<-`(model, c("dimorphia_shaped", sex_classes(model))), threads))
+}
+
+#' Is size to be used? By default it is, if the shapes still have it
+#' @param shapes Shapes from `align_shapes()`.
+#' @inheritParams sex_model.dimorphia_shapes
+#' @noRd
+choose_form <- function(form, shapes) {
+  if (is.null(form) && lacks_size(shapes)) {
+    text <- "The coordinates were scaled already, so only shape is used. For size too, use `align_shapes(size = )`."
+    inform(text, "scaled")
+    return(FALSE)
+  }
+  check_flag(form %||% is.null(shapes$allometry), "form")
 }
 
 #' @export

@@ -342,8 +342,8 @@ autoplot.dimorphia_validation <- function(object, ...) {
   totals <- rowsum(share * cbind(1, predictions$p_female, predictions$sex == "F"), bin)
   bins <- proportion_interval(totals[, 3L], totals[, 1L], 0.95)
   bins[c("count", "predicted")] <- list(totals[, 1L], totals[, 2L] / totals[, 1L])
-  # A bin of one sex has no finite log odds, so each gets half a specimen of either sex.
-  bins$estimate <- (totals[, 3L] + 0.5) / (totals[, 1L] + 1)
+  # A bin of one sex has no finite log odds, and any point that stood for it would look like a misfit.
+  is_mixed <- abs(totals[, 3L] / totals[, 1L] - 0.5) < 0.5 - 1e-9
   shares <- c("predicted", "estimate", "lower", "upper")
   bins[shares] <- lapply(bins[shares], function(x) stats::qlogis(pmin(pmax(x, 1e-4), 1 - 1e-4)))
   # The probabilities suppose the prior's sex ratio, so the shares are moved from the sample's to that.
@@ -360,11 +360,19 @@ autoplot.dimorphia_validation <- function(object, ...) {
       ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
       colour = plot_colours[[6L]]
     ) +
-    ggplot2::geom_point(ggplot2::aes(size = .data$count), colour = plot_colours[[2L]]) +
+    ggplot2::geom_point(
+      ggplot2::aes(size = .data$count),
+      bins[is_mixed, ],
+      colour = plot_colours[[2L]]
+    ) +
     ggplot2::scale_size("Specimens", range = c(1.5, 5)) +
     ggplot2::scale_x_continuous(breaks = stats::qlogis(marks), labels = as.character(marks)) +
     ggplot2::scale_y_continuous(breaks = stats::qlogis(marks), labels = as.character(marks)) +
     ggplot2::coord_cartesian(xlim = reach, ylim = reach) +
-    ggplot2::labs(x = "Held-out probability of being female", y = "Share female (95% interval)") +
+    ggplot2::labs(
+      x = "Held-out probability of being female",
+      y = "Share female (95% interval)",
+      subtitle = if (!all(is_mixed)) "A bin that is all of one sex has only its interval"
+    ) +
     plot_theme(doubts_of(object))
 }

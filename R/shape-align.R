@@ -94,9 +94,7 @@ align_shapes <- function(
       i = "To place a specimen among others, use {.fn predict}."
     )
   }
-  if (check_flag(screen, "screen")) {
-    screen_landmarks(x)
-  }
+  screen_landmarks(x, screen)
   settings <- shape_settings(x, curves, surfaces, slide, pairs, midline)
   shapes <- fit_shapes(x, settings, threads)
   shapes <- with_sizes(shapes, rlang::enquo(size), looks_scaled(shapes))
@@ -143,9 +141,7 @@ predict.dimorphia_shapes <- function(object, newdata = NULL, threads = NULL, siz
 #' @inheritParams align_shapes
 #' @noRd
 place_shapes <- function(shapes, x, threads, size = rlang::quo(NULL)) {
-  if (!isFALSE(shapes$inputs$screen)) {
-    screen_landmarks(x)
-  }
+  screen_landmarks(x, !isFALSE(shapes$inputs$screen))
   request <- list(settings = core_settings(shapes$settings, x), frame = shapes$frame)
   found <- superimpose(core_place_shapes, request, x, shapes$settings, threads)
   placed <- new_shapes(found, x, shapes$settings)
@@ -268,9 +264,7 @@ report_shapes <- function(shapes) {
 #' @export
 notes_of.dimorphia_shapes <- function(x) {
   c(
-    scaled = if (lacks_size(x)) {
-      "The coordinates were scaled already, so size can't be used. Give it with `align_shapes(size = )`."
-    },
+    scaled_note(x),
     estimated = if (any(x$estimated)) estimated_note(x),
     suspect = if (nrow(x$suspects) > 0L) suspects_note(x$suspects),
     convergence = if (!x$converged) {
@@ -285,7 +279,7 @@ notes_of.dimorphia_shapes <- function(x) {
         "Space them alike in each specimen, or fix more landmarks. See `$sliding$off_curve`."
       )
     },
-    repeated_specimens(x, seq_along(x$size), specimen_table(x, NULL))
+    repeated_specimens(x, seq_along(x$size), specimen_table(x))
   )
 }
 

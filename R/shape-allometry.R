@@ -51,9 +51,7 @@ shape_allometry <- function(
   groups <- design$groups[[1L]]
   check_group_sizes(groups, 1L, 3L)
   sizes <- known_size(shapes)[design$rows]
-  if (screen) {
-    screen_slips(cbind(size = sizes), design$rows)
-  }
+  screen_sizes(shapes, screen, design$rows)
   log_size <- log(sizes) - mean(log(sizes))
   spreads <- c(rowsum((log_size - stats::ave(log_size, groups))^2, groups))
   if (any(spreads < 1e-12)) {

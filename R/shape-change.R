@@ -38,12 +38,7 @@ shape_change <- function(x, ...) {
 shape_change.dimorphia_shapes <- function(x, groups, ...) {
   check_no_dots(...)
   groups <- specimen_groups(rlang::enquo(groups), "groups", x)
-  if (nlevels(groups) != 2L) {
-    abort(
-      "argument",
-      "{.arg groups} must have two values, not {nlevels(groups)}. Make any others {.code NA}."
-    )
-  }
+  check_two_groups(groups, "groups")
   rows <- grouped_specimens(groups, 1L, x)
   change <- new_shape_change(group_means(shape_columns(x)[, rows], groups[rows]), levels(groups), x)
   change$notes <- c(attr(groups, "order"), change$notes)

@@ -188,6 +188,6 @@ autoplot.dimorphia_shape_pairs <- function(object, ...) {
     term = sprintf("%s (%s)", pair_names(object), format_p(object$p_adjusted)),
     estimate = object$distance
   )
-  label <- "Procrustes distance between the means, with the adjusted p-value"
-  interval_plot(table[order(-table$estimate), ], label, 0, object)
+  interval_plot(table[order(-table$estimate), ], "Procrustes distance", 0, object) +
+    ggplot2::labs(subtitle = "Each pair of mean shapes, with its p-value adjusted by Holm's method")
 }

@@ -240,7 +240,11 @@ autoplot.dimorphia_shape_cva <- function(object, variates = NULL, level = 0.68, 
       ggplot2::geom_histogram(bins = 25L, position = "identity", alpha = 0.6) +
       group_scale(nlevels(groups), aesthetics = "fill")
   }
-  subtitle <- paste("Cross-validated accuracy", format_percent(object$accuracy))
+  subtitle <- paste0(
+    "Cross-validated accuracy ",
+    format_percent(object$accuracy),
+    if (length(variates) == 2L) ellipse_text(level)
+  )
   plot +
     ggplot2::labs(x = titles[[1L]], y = c(titles, "Specimens")[[2L]], subtitle = subtitle) +
     plot_theme(doubts_of(object))

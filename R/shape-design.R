@@ -29,12 +29,7 @@ shape_design <- function(shapes, formula, screen, is_known = TRUE) {
   }
   rows <- usable_rows(list("missing values" = has_gaps(sample$data), "no group" = !is_known))
   sample <- keep_rows(sample, rows)
-  if (length(rows) < 3L) {
-    abort(
-      "too_few_rows",
-      "A test needs three or more specimens, and there {?is/are} {length(rows)}."
-    )
-  }
+  check_testable(length(rows))
   groupings <- Map(grouping_units, bars, names(bars), MoreArgs = list(frame = sample$data))
   x <- design_matrix(`attr<-`(terms, "intercept", 1L), sample$data, NULL)
   if (screen) {
@@ -56,7 +51,7 @@ shape_design <- function(shapes, formula, screen, is_known = TRUE) {
 #' @inheritParams shape_anova
 #' @noRd
 formula_table <- function(shapes, formula) {
-  data <- specimen_table(shapes, NULL)
+  data <- specimen_table(shapes)
   notes <- attr(data, "order")
   for (name in setdiff(free_names(formula), names(data))) {
     values <- get0(name, environment(formula))
@@ -159,6 +154,18 @@ check_group_sizes <- function(groups, fewest, least) {
       "Each group needs {least} or more specimens.",
       x = "See {first_few(small, quote = TRUE)}.",
       i = "To leave a group out, make it {.code NA}."
+    )
+  }
+}
+
+#' @param groups Factor.
+#' @param name String: the argument's name.
+#' @noRd
+check_two_groups <- function(groups, name) {
+  if (nlevels(groups) != 2L) {
+    abort(
+      "argument",
+      "{.arg {name}} must have two values, not {nlevels(groups)}. Make any others {.code NA}."
     )
   }
 }

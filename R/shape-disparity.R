@@ -4,8 +4,15 @@
 #' mean, over one less than their number. The groups are compared by permuting O'Brien's scores, which are
 #' each specimen's part in that. Estimated landmarks vary less than real ones, and lower it.
 #'
+#' With \eqn{d_i} the distances of a group's \eqn{n} specimens from their mean, the disparity is
+#' \eqn{V = \sum d_i^2 / (n - 1)}. Its jackknife standard error is \eqn{\sqrt{n}\, \mathrm{sd}(d_i^2) / (n - 2)}, and
+#' the interval is Student's t on the log scale. The scores, whose mean is \eqn{V}, are
+#' \deqn{\frac{(n - 1.5)\, n\, d_i^2 - 0.5 (n - 1) V}{(n - 1)(n - 2)}.}
+#' geomorph's `morphol.disparity()` divides by \eqn{n}.
+#'
 #' @inheritParams shape_anova
-#' @param groups Vector with a value for each specimen, or a column of the landmarks' `"specimens"`, or `NULL`.
+#' @param groups Vector with a value for each specimen, or a column of `data` or of the landmarks' `"specimens"`, or
+#'   `NULL`.
 #' @param level Number: the confidence level.
 #' @return A data frame with a row for each `group`: its `n`, its `disparity`, and a jackknife interval from
 #'   `lower` to `upper`. With two or more groups, `p_value` tests that all of them vary equally. See
@@ -19,16 +26,18 @@ shape_disparity <- function(
   level = 0.95,
   permutations = 999,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  data = NULL
 ) {
   check_shapes(shapes)
+  shapes <- with_specimen_data(shapes, data)
   groups <- specimen_groups(rlang::enquo(groups), "groups", shapes) %||%
     factor(rep("all", length(shapes$size)))
   rows <- grouped_specimens(groups, 3L, shapes)
   if (check_flag(screen, "screen")) {
-    screen_specimens(shapes, rows, specimen_table(shapes, NULL), FALSE)
+    screen_specimens(shapes, rows, specimen_table(shapes), FALSE)
   }
-  notes <- attr(groups, "order")
+  notes <- c(attr(specimen_table(shapes), "order"), attr(groups, "order"))
   groups <- groups[rows]
   columns <- shape_columns(shapes)[, rows]
   squares <- colSums((columns - group_means(columns, groups)[, groups])^2)
@@ -91,5 +100,9 @@ autoplot.dimorphia_disparity <- function(object, ...) {
     term = object$group,
     estimate = object$disparity
   )
-  interval_plot(table, "Procrustes variance, with its interval", 0, object)
+  test <- if (!is.null(object[["p_value"]])) {
+    paste("Test of equal disparity:", format_p(object$p_value[[1L]]))
+  }
+  interval_plot(table, "Procrustes variance, with its interval", 0, object) +
+    ggplot2::labs(subtitle = test)
 }

@@ -1,5 +1,5 @@
-# The axes of each view. A configuration in 2D has only the first.
-shape_views <- list("x and y" = c(1L, 2L), "x and z" = c(1L, 3L), "z and y" = c(3L, 2L))
+# The axes of each view, so that neighbouring panels share one. A configuration in 2D has only the first.
+shape_views <- list("x and y" = c(1L, 2L), "z and y" = c(3L, 2L), "x and z" = c(1L, 3L))
 
 #' Points as a data frame of `x` and `y` in each `view`
 #' @param points Matrix of two or three columns.

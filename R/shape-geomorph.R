@@ -9,7 +9,8 @@
 #' |---|---|
 #' | `gpagen()` | [align_shapes()] |
 #' | `gm.prcomp()` | [shape_pca()] |
-#' | `procD.lm()`, `procD.pgls()` | [shape_anova()], with `equal_scatter = TRUE` for the same test |
+#' | `procD.lm()` | [shape_anova()], with `equal_scatter = TRUE` for the same test |
+#' | `procD.pgls()` | [shape_anova()] with a `tree`, whose help says where the two differ |
 #' | `pairwise()` | [compare_groups()][compare_groups.dimorphia_shapes], or [shape_allometry()] for slopes |
 #' | `trajectory.analysis()` | [shape_trajectories()] |
 #' | `bilat.symmetry()` | [shape_symmetry()] |
@@ -52,8 +53,6 @@ as_geomorph <- function(shapes, data = NULL) {
   known <- lapply(known[!names(known) %in% names(own)], function(x) {
     if (is.character(x)) factor(x) else x
   })
-  if (identical(as.vector(known[["size"]]), shapes$size)) {
-    known$size <- NULL
-  }
+
   structure(c(own, known), class = "geomorph.data.frame")
 }

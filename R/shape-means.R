@@ -10,11 +10,13 @@
 #' sexes <- mean_shapes(align_shapes(skulls), sex)
 #' sexes$size
 #' @export
-mean_shapes <- function(shapes, by, data = NULL) {
+mean_shapes <- function(shapes, by, data = NULL, screen = TRUE) {
   check_shapes(shapes)
   shapes <- with_specimen_data(shapes, data)
   by <- needed_groups(rlang::enquo(by), "by", shapes)
   rows <- grouped_specimens(by, 1L, shapes)
+  # A mean would hide a slip from every later check.
+  screen_sizes(shapes, screen, rows)
   text <- sprintf("The shapes were averaged within each of %s.", count_of(nlevels(by), "group"))
   averaged_shapes(shapes[rows], by[rows], text)
 }

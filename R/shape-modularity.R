@@ -13,7 +13,7 @@
 #' modules beat random ones. Compare the ratios of rival hypotheses too.
 #'
 #' @param modules Vector with a label for each landmark, or a list with the landmarks' numbers for each module. A
-#'   landmark that is `NA`, or in none, is left out.
+#'   landmark that is `NA`, or in none, is left out. A vector's names are matched to any that the landmarks have.
 #' @inheritParams shape_anova
 #' @return A list with the covariance ratio `CR`, its `p_value`, and its `permuted` values, which `plot()` draws.
 #'   `pairs` is a data frame of the `ratio` of each `first` and `second` module, which `tidy()` gives too.
@@ -26,13 +26,11 @@
 #' @export
 shape_modularity <- function(shapes, modules, permutations = 999, threads = NULL, screen = TRUE) {
   check_shapes(shapes)
-  modules <- landmark_modules(if (!missing(modules)) modules, nrow(shapes$coords))
+  modules <- landmark_modules(if (!missing(modules)) modules, shapes)
   count <- length(shapes$size)
-  if (count < 3L) {
-    abort("too_few_rows", "A test needs three or more specimens, and there {?is/are} {count}.")
-  }
+  check_testable(count)
   if (check_flag(screen, "screen")) {
-    screen_specimens(shapes, seq_len(count), specimen_table(shapes, NULL), FALSE)
+    screen_specimens(shapes, seq_len(count), specimen_table(shapes), FALSE)
   }
   used <- which(!is.na(modules))
   check_limit(length(used), "pairwise", "landmarks in modules")
@@ -66,10 +64,10 @@ shape_modularity <- function(shapes, modules, permutations = 999, threads = NULL
 }
 
 #' Each landmark's module, as a factor
-#' @param count Whole number of landmarks.
 #' @inheritParams shape_modularity
 #' @noRd
-landmark_modules <- function(modules, count) {
+landmark_modules <- function(modules, shapes) {
+  count <- nrow(shapes$coords)
   if (is.list(modules)) {
     numbers <- landmark_numbers(modules, "modules", count)
     refuse_repeats(numbers, "A landmark can be in only one module.")
@@ -82,7 +80,12 @@ landmark_modules <- function(modules, count) {
       "{.arg modules} must have a label for each of the {count} landmarks, or be a list of numbers."
     )
   }
-  modules <- read_groups(modules, FALSE)
+  if (!is.null(names(modules)) && !is.null(rownames(shapes$coords))) {
+    modules <- modules[
+      match_names(rownames(shapes$coords), list(names(modules)), "`modules`") %||% TRUE
+    ]
+  }
+  modules <- read_groups(unname(modules), FALSE)
   if (nlevels(modules) < 2L || any(tabulate(modules) < 2L)) {
     abort("argument", "There must be two or more {.arg modules}, each of two or more landmarks.")
   }

@@ -13,8 +13,13 @@
 #' These are the reliabilities of one rating. `ICC1k`, `ICC2k` and `ICC3k` are those of the mean of all. To
 #' ask whether observers agree, read `ICC2`.
 #'
+#' For \eqn{n} specimens and \eqn{k} raters, let \eqn{B}, \eqn{W}, \eqn{J} and \eqn{E} be the mean squares between
+#' specimens, within them, between raters, and of the two-way residuals. Then
+#' \deqn{ICC_1 = \frac{B - W}{B + (k - 1) W}, \quad ICC_2 = \frac{B - E}{B + (k - 1) E + k (J - E) / n}, \quad
+#' ICC_3 = \frac{B - E}{B + (k - 1) E}.}
+#'
 #' @param ratings Numeric matrix or data frame with a row for each specimen, and a column for each rater or
-#'   session. Rows with gaps are dropped, with a message.
+#'   session. Rows with gaps, and any column of ids, are dropped with a message.
 #' @param shapes Shapes from [align_shapes()], with a configuration for each specimen from each observer.
 #' @param specimen,observer Vectors with a value for each configuration, or columns of the landmarks'
 #'   `"specimens"`. One observer's sessions can stand for observers.
@@ -42,7 +47,7 @@ intraclass_correlation <- function(ratings, level = 0.95, screen = TRUE) {
   }
   ratings <- as.data.frame(ratings)
   names(ratings) <- make.unique(fill_names(names(ratings), ncol(ratings)))
-  columns <- rlang::syms(rlang::set_names(names(ratings)))
+  columns <- rlang::syms(rlang::set_names(names(without_row_labels(ratings))))
   sample <- keep_rows(read_columns(
     columns,
     ratings,

@@ -5,6 +5,7 @@
 #'
 #' @param shapes Shapes from [align_shapes()].
 #' @param form Flag: include size?
+#' @inheritParams growth_dimorphism
 #' @param object,x The result.
 #' @param newdata Landmarks of further specimens, as digitised, or `NULL` for the sample's own scores.
 #' @param groups Vector with a value for each specimen, or a column of the landmarks' `"specimens"`, or
@@ -26,9 +27,10 @@
 #' warps
 #' plot(warps, groups = sex)
 #' @export
-shape_pca <- function(shapes, form = FALSE) {
+shape_pca <- function(shapes, form = FALSE, screen = TRUE) {
   check_shapes(shapes)
-  pca <- principal_components(shapes, check_flag(form, "form"), NULL)
+  screen_sizes(shapes, check_flag(screen, "screen") & check_flag(form, "form"))
+  pca <- principal_components(shapes, form, NULL)
   structure(
     c(pca, list(shapes = shapes, format_version = format_version)),
     class = "dimorphia_shape_pca"
@@ -186,9 +188,7 @@ autoplot.dimorphia_shape_pca <- function(
       y = titles[[2L]],
       subtitle = paste0(
         if (object$form) "Form space" else "Shape space",
-        if (is.factor(groups)) {
-          paste0(", with ellipses that hold ", format_percent(level), " of each group")
-        }
+        if (is.factor(groups)) ellipse_text(level)
       )
     )
 }
@@ -221,6 +221,12 @@ ordination_plot <- function(scores, groups, level, below = NULL) {
     )
   }
   ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y)) + below + layers + ggplot2::coord_equal()
+}
+
+#' @inheritParams shape_pca
+#' @noRd
+ellipse_text <- function(level) {
+  paste0(", with ellipses that hold ", format_percent(level), " of each group")
 }
 
 #' @param points Data frame of one `group`'s `x` and `y`.

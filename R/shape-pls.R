@@ -2,7 +2,8 @@
 #'
 #' Two-block partial least squares (Rohlf and Corti 2000) finds the pair of axes, one in each block, whose scores covary
 #' most, and then further pairs. They are the singular vectors of the covariances between the blocks. The results are
-#' those of `two.b.pls()` and `integration.test()` in geomorph.
+#' those of `two.b.pls()` and `integration.test()` in geomorph. For centred blocks \eqn{X} and \eqn{Y} of \eqn{n} rows,
+#' \deqn{X'Y / (n - 1) = U D V', \quad r_{PLS} = \mathrm{cor}(X u_1, Y v_1).}
 #'
 #' The statistic is the correlation between the first pair of scores, r-PLS. It is tested by permuting one block's
 #' specimens. With many variables it is high even for unrelated blocks, so read it beside its p-value. A permutation's
@@ -59,14 +60,9 @@ shape_pls <- function(
     rownames(blocks[[1L]])
   )
   notes <- c(attr(blocks[[2L]], "order"), dropped_note(length(shapes$size) - length(rows)))
-  if (length(rows) < 3L) {
-    abort(
-      "too_few_rows",
-      "A test needs three or more specimens, and there {?is/are} {length(rows)}."
-    )
-  }
+  check_testable(length(rows))
   if (check_flag(screen, "screen")) {
-    screen_specimens(shapes, rows, specimen_table(shapes, NULL), FALSE)
+    screen_specimens(shapes, rows, specimen_table(shapes), FALSE)
   }
   blocks <- lapply(blocks, take_rows, rows)
   if (check_flag(scale, "scale")) {
@@ -110,7 +106,8 @@ landmark_blocks <- function(shapes, block) {
   if (all(is_first) || !any(is_first)) {
     abort("argument", "{.arg block} must have some of the landmarks, but not all.")
   }
-  lapply(list(is_first, !is_first), function(own) as.matrix(shapes)[, own])
+  all <- as.matrix(shapes)
+  list(all[, is_first], all[, !is_first])
 }
 
 #' The second block as a matrix, in the order of the specimens
@@ -136,14 +133,17 @@ other_block <- function(other, shapes, screen) {
   names(table) <- make.unique(fill_names(names(table), ncol(table)))
   specimens <- dimnames(shapes$coords)[[3L]]
   names_them <- function(x) !is.numeric(x) && all(name_key(specimens) %in% name_key(x))
-  is_key <- is_id_column(names(table)) | vapply(table, names_them, TRUE)
+  is_key <- is_id_column(names(table)) | is_row_label(table) | vapply(table, names_them, TRUE)
   table <- by_specimen(table, c(table[is_key], labels), "other", shapes)
   if (all(is_key)) {
     abort("data", "{.arg other} has no columns of numbers.")
   }
   columns <- rlang::syms(rlang::set_names(names(table)[!is_key]))
-  values <- read_columns(columns, table, baseenv(), "measurement", screen)$data
-  structure(as.matrix(values), order = attr(table, "order"))
+  values <- as.matrix(read_columns(columns, table, baseenv(), "measurement", screen)$data)
+  if (screen) {
+    screen_slips(values, specimens)
+  }
+  structure(values, order = attr(table, "order"))
 }
 
 #' @param blocks List of two matrices, with a row for each specimen.

@@ -7,6 +7,17 @@ lacks_size <- function(shapes) {
   isTRUE(shapes$settings$lacks_size)
 }
 
+#' The note that says so, or `NULL`
+#' @inheritParams lacks_size
+#' @noRd
+scaled_note <- function(shapes) {
+  if (lacks_size(shapes)) {
+    c(
+      scaled = "The coordinates were scaled already, so size can't be used. Give it with `align_shapes(size = )`."
+    )
+  }
+}
+
 #' The sizes, or a refusal
 #' @inheritParams lacks_size
 #' @noRd

@@ -1,7 +1,11 @@
 #' Refuse a landmark whose coordinates are all one code for missing, far from the specimen's others
-#' @param x Landmarks.
+#' @param x Landmarks, which are given back.
+#' @param screen Flag: look at all?
 #' @noRd
-screen_landmarks <- function(x) {
+screen_landmarks <- function(x, screen) {
+  if (!check_flag(screen, "screen")) {
+    return(x)
+  }
   flat <- matrix(x, ncol = dim(x)[3L])
   tied <- which(flat[seq_len(nrow(x)), ] == flat[nrow(x) + seq_len(nrow(x)), ])
   for (j in unique((tied - 1L) %/% nrow(x) + 1L)) {
@@ -20,6 +24,7 @@ screen_landmarks <- function(x) {
       )
     }
   }
+  x
 }
 
 #' A note on specimens that are in a sample more than once, or `NULL`
@@ -76,6 +81,16 @@ screen_specimens <- function(shapes, rows, table, uses_size, modelled = list()) 
     )
   }
   if (uses_size) {
+    screen_sizes(shapes, TRUE, rows)
+  }
+}
+
+#' Refuse a slip in the sizes, such as one specimen's wrong scale
+#' @inheritParams screen_landmarks
+#' @inheritParams repeated_specimens
+#' @noRd
+screen_sizes <- function(shapes, screen, rows = seq_along(shapes$size)) {
+  if (check_flag(screen, "screen")) {
     screen_slips(cbind(size = shapes$size[rows]), rows)
   }
 }

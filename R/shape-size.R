@@ -15,7 +15,7 @@
 #' corrected <- correct_size(align_shapes(skulls), groups = sex)
 #' shape_change(corrected, sex)
 #' @export
-correct_size <- function(shapes, groups = NULL) {
+correct_size <- function(shapes, groups = NULL, screen = TRUE) {
   check_shapes(shapes)
   if (!is.null(shapes$allometry)) {
     abort("argument", "These shapes are already corrected for size.")
@@ -23,6 +23,7 @@ correct_size <- function(shapes, groups = NULL) {
   groups <- specimen_groups(rlang::enquo(groups), "groups", shapes) %||%
     factor(character(length(shapes$size)))
   log_sizes <- log(known_size(shapes))
+  screen_sizes(shapes, screen)
   spread <- ifelse(is.na(groups), 0, log_sizes - stats::ave(log_sizes, groups))
   if (all(abs(spread) < 1e-6)) {
     abort(

@@ -1,17 +1,9 @@
-#' What is known of each specimen, with its centroid size as `size`
+#' What is known of each specimen, with its centroid size as `size` unless that is a column already
 #' @param shapes Shapes from `align_shapes()`.
-#' @param data Data frame with a row for each specimen, or `NULL` for what came with the landmarks.
 #' @return A data frame, with a note in the attribute `"order"` if its rows were taken in order.
 #' @noRd
-specimen_table <- function(shapes, data) {
-  if (is.null(data)) {
-    table <- attr(shapes$landmarks, "specimens") %||% list2DF(nrow = length(shapes$size))
-  } else {
-    data <- if (is_geomorph(data)) geomorph_specimens(data) else data
-    check_data(data)
-    labels <- if (.row_names_info(data) > 0L) list(attr(data, "row.names"))
-    table <- by_specimen(as.data.frame(data), c(data, labels), "data", shapes)
-  }
+specimen_table <- function(shapes) {
+  table <- attr(shapes$landmarks, "specimens") %||% list2DF(nrow = length(shapes$size))
   rownames(table) <- NULL
   table$size <- table[["size"]] %||% shapes$size
   table
@@ -68,7 +60,7 @@ specimen_values <- function(given, name, shapes) {
   if (is.null(given) || rlang::quo_is_missing(given)) {
     abort("argument", "{.arg {name}} is missing: give a value for each specimen.")
   }
-  table <- specimen_table(shapes, NULL)
+  table <- specimen_table(shapes)
   given <- settle_argument(given, names(table))
   check_size_use(free_names(rlang::quo_get_expr(given)), table, shapes)
   is_own <- any(free_names(rlang::quo_get_expr(given)) %in% names(table))
@@ -106,11 +98,15 @@ specimen_colours <- function(given, shapes) {
 }
 
 #' The shapes, with the columns of some data among what is known of their specimens
+#' @param data Data frame with a row for each specimen, or `NULL`.
 #' @inheritParams specimen_table
 #' @noRd
 with_specimen_data <- function(shapes, data) {
   if (!is.null(data)) {
-    table <- specimen_table(shapes, data)
+    data <- if (is_geomorph(data)) geomorph_specimens(data) else data
+    check_data(data)
+    labels <- if (.row_names_info(data) > 0L) list(attr(data, "row.names"))
+    table <- `rownames<-`(by_specimen(as.data.frame(data), c(data, labels), "data", shapes), NULL)
     own <- attr(shapes$landmarks, "specimens")
     table[setdiff(names(own), names(table))] <- own[setdiff(names(own), names(table))]
     attr(shapes$landmarks, "specimens") <- table
@@ -159,4 +155,38 @@ shape_columns <- function(shapes) {
 #' @noRd
 group_means <- function(columns, groups) {
   t(rowsum(t(columns), groups) / tabulate(groups))
+}
+
+#' Which columns only name or number a table's rows
+#'
+#' A measurement may be called ID, so the values must agree. `read.csv()` calls a column of row numbers X.
+#'
+#' @param table Data frame.
+#' @noRd
+is_row_label <- function(table) {
+  is_id <- is_id_column(names(table))
+  is_label <- is_id | names(table) %in% c("X", "...1")
+  looks_it <- function(x, is_id) {
+    if (!is.numeric(x)) {
+      return(is_id)
+    }
+    is_whole <- all(x == round(x), na.rm = TRUE)
+    is_whole && if (is_id) mean(duplicated(x)) < 0.1 else isFALSE(is.unsorted(x, strictly = TRUE))
+  }
+  replace(is_label, is_label, as.logical(Map(looks_it, table[is_label], is_id[is_label])))
+}
+
+#' A table without those columns, with a message
+#' @param used Character vector: columns to keep whatever they hold.
+#' @inheritParams is_row_label
+#' @noRd
+without_row_labels <- function(table, used = NULL) {
+  is_label <- is_row_label(table) & !names(table) %in% used
+  if (any(is_label)) {
+    inform(
+      sprintf("Left out %s, which only labels the rows.", first_names(names(table)[is_label])),
+      "label"
+    )
+  }
+  table[!is_label]
 }

@@ -27,9 +27,10 @@ slide_on_meshes <- function(
   surfaces = attr(x, "surfaces"),
   slide = c("bending", "distance"),
   passes = 3,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 ) {
-  x <- as_landmarks(x)
+  x <- screen_landmarks(as_landmarks(x), screen)
   meshes <- specimen_meshes(if (!missing(meshes)) meshes, x)
   settings <- shape_settings(x, curves, surfaces, slide, NULL, NULL)
   if (nrow(settings$curves) + length(settings$surfaces) == 0L) {
@@ -98,8 +99,15 @@ slide_on_meshes <- function(
 #' # The first dome's mesh, warped to the mean shape.
 #' mean_dome <- warp_mesh(meshes[[1]], shapes$landmarks[, , 1], shapes$consensus)
 #' @export
-place_semilandmarks <- function(x, meshes, template, template_mesh = NULL, threads = NULL) {
-  x <- as_landmarks(x)
+place_semilandmarks <- function(
+  x,
+  meshes,
+  template,
+  template_mesh = NULL,
+  threads = NULL,
+  screen = TRUE
+) {
+  x <- screen_landmarks(as_landmarks(x), screen)
   meshes <- specimen_meshes(if (!missing(meshes)) meshes, x)
   template <- one_configuration(if (!missing(template)) template, "template")
   if (nrow(template) <= nrow(x)) {

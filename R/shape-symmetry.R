@@ -68,7 +68,7 @@ shape_symmetry <- function(
   screen = TRUE
 ) {
   if (!missing(x) && inherits(x, "dimorphia_shapes")) {
-    pairs <- pairs %||% if (nrow(x$settings$pairs) > 0L) x$settings$pairs
+    pairs <- pairs %||% if (rlang::quo_is_null(rlang::enquo(side))) own_pairs(x)
     slide <- if (missing(slide)) x$settings$slide else slide
     x <- structure(x$landmarks, curves = x$settings$curves, surfaces = x$settings$surfaces)
   }
@@ -76,13 +76,11 @@ shape_symmetry <- function(
   if (nrow(x) < 3L) {
     abort("data", "Symmetry needs three or more landmarks, not {nrow(x)}.")
   }
-  if (check_flag(screen, "screen")) {
-    screen_landmarks(x)
-  }
+  screen_landmarks(x, screen)
   settings <- shape_settings(x, curves, surfaces, slide, pairs, NULL)
   # A first alignment, with no sliding, gives the sizes and matches the data to the configurations.
-  unslid <- fit_shapes(x, shape_settings(x, NULL, NULL, slide, pairs, NULL), threads)
-  unslid <- with_sizes(with_specimen_data(unslid, data), rlang::enquo(size), looks_scaled(unslid))
+  first <- fit_shapes(x, shape_settings(x, NULL, NULL, slide, pairs, NULL), threads)
+  unslid <- with_sizes(with_specimen_data(first, data), rlang::enquo(size), looks_scaled(first))
   individual <- specimen_groups(rlang::enquo(individual), "individual", unslid)
   side <- specimen_groups(rlang::enquo(side), "side", unslid)
   if (is.null(side) == (nrow(settings$pairs) == 0L) || (!is.null(side) && is.null(individual))) {
@@ -101,7 +99,31 @@ shape_symmetry <- function(
   }
   check_limit(length(sides$side) / (1 + sides$is_object), "pairwise", "configurations")
   settings[c("lacks_size", "is_symmetric")] <- list(lacks_size(unslid), sides$is_object)
-  report_notes(new_symmetry(fit_shapes(sides$x, settings, threads), sides, permutations, threads))
+  shapes <- fit_shapes(sides$x, settings, threads)
+  # Gaps are filled better now, which must not change the sizes that were given.
+  if (!identical(unslid$size, first$size)) {
+    shapes <- resized(shapes, unslid$size[sides$rows])
+  }
+  report_notes(new_symmetry(shapes, sides, permutations, threads))
+}
+
+#' The pairs that some shapes were aligned with, or `NULL`
+#' @inheritParams shape_anova
+#' @noRd
+own_pairs <- function(shapes) {
+  pairs <- shapes$settings$pairs
+  if (nrow(pairs) == 0L) {
+    return(NULL)
+  }
+  alone <- setdiff(seq_len(nrow(shapes$coords)), c(pairs, shapes$settings$midline))
+  if (length(alone) > 0L) {
+    abort(
+      "argument",
+      "Landmark {first_few(alone)} is in no pair and off the midline, so it has no mirror image.",
+      i = "Align the other landmarks alone."
+    )
+  }
+  pairs
 }
 
 #' The landmark that each is opposite to
@@ -117,7 +139,8 @@ opposite_landmarks <- function(pairs, count) {
 #' @param settings List from `shape_settings()`.
 #' @param individual Factor, or `NULL`.
 #' @inheritParams shape_symmetry
-#' @return A list of the landmarks `x`, the `individual` and `side` of each, and whether this `is_object` symmetry.
+#' @return A list of the landmarks `x`; each one's place among the `rows`, its `individual` and its `side`; and whether
+#'   this `is_object` symmetry.
 #' @noRd
 object_sides <- function(shapes, settings, individual, screen) {
   x <- shapes$landmarks
@@ -134,7 +157,7 @@ object_sides <- function(shapes, settings, individual, screen) {
   if (is.null(individual)) {
     if (
       screen &&
-        !is.null(repeated_specimens(shapes, seq_along(shapes$size), specimen_table(shapes, NULL)))
+        !is.null(repeated_specimens(shapes, seq_along(shapes$size), specimen_table(shapes)))
     ) {
       abort(
         c("repeats", "data"),
@@ -155,7 +178,13 @@ object_sides <- function(shapes, settings, individual, screen) {
   both[,, copies] <- unclass(x)[opposite, , rows]
   both[, 1L, copies] <- -both[, 1L, copies]
   side <- factor(rep(1:2, each = length(rows)), labels = c("as digitised", "mirrored"))
-  list(x = both, individual = droplevels(individual[c(rows, rows)]), side = side, is_object = TRUE)
+  list(
+    x = both,
+    rows = c(rows, rows),
+    individual = droplevels(individual[c(rows, rows)]),
+    side = side,
+    is_object = TRUE
+  )
 }
 
 #' The configurations of the individuals that have both sides, all of one hand
@@ -163,12 +192,7 @@ object_sides <- function(shapes, settings, individual, screen) {
 #' @inheritParams object_sides
 #' @noRd
 matching_sides <- function(shapes, individual, side, threads) {
-  if (nlevels(side) != 2L) {
-    abort(
-      "argument",
-      "{.arg side} must have two values, not {nlevels(side)}. Make any others {.code NA}."
-    )
-  }
+  check_two_groups(side, "side")
   has_both <- rowSums(table(individual, side) > 0L) == 2L
   faults <- list(
     "no individual or no side" = is.na(individual) | is.na(side),
@@ -186,7 +210,13 @@ matching_sides <- function(shapes, individual, side, threads) {
   if (det(crossprod(mean_of(!second), mean_of(second))) < 0) {
     x[, 1L, second] <- -x[, 1L, second]
   }
-  list(x = x, individual = droplevels(individual[rows]), side = side, is_object = FALSE)
+  list(
+    x = x,
+    rows = rows,
+    individual = droplevels(individual[rows]),
+    side = side,
+    is_object = FALSE
+  )
 }
 
 #' @param shapes Shapes of both sides.
@@ -228,7 +258,7 @@ new_symmetry <- function(shapes, sides, permutations, threads) {
     count_of(permutations, "permutation")
   )
   notes <- c(
-    notes_of(symmetric)[intersect("scaled", names(notes_of(symmetric)))],
+    scaled_note(symmetric),
     filled = if (any(shapes$estimated)) {
       "Some landmarks were estimated, and have no asymmetry of their own. So asymmetry is understated."
     },
@@ -316,7 +346,13 @@ shape_change.dimorphia_symmetry <- function(x, ...) {
   ends <- rowMeans(shape_columns(x$symmetric)) + cbind(0, c(x$directional) / 2)
   change <- new_shape_change(
     ends,
-    c("the symmetric mean", paste("the mean,", x$sides[[1L]])),
+    c(
+      "the symmetric mean",
+      paste(
+        if (isTRUE(x$symmetric$settings$is_symmetric)) "the mean" else "the mean of",
+        x$sides[[1L]]
+      )
+    ),
     x$symmetric
   )
   replace(change, "notes", list(c(character(), doubts_of(x))))

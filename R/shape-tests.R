@@ -11,6 +11,14 @@ test_scheme <- function(equal_scatter, count) {
   if (check_flag(equal_scatter, "equal_scatter")) "permute" else "flip"
 }
 
+#' @inheritParams test_scheme
+#' @noRd
+check_testable <- function(count) {
+  if (count < 3L) {
+    abort("too_few_rows", "A test needs three or more specimens, and there {?is/are} {count}.")
+  }
+}
+
 #' @inheritParams shape_anova
 #' @noRd
 check_permutations <- function(permutations) {

@@ -59,12 +59,7 @@ shape_trajectories <- function(
   design <- grouped_design(shapes, factors, covariates, screen)
   sex <- design$groups[[1L]]
   groups <- design$groups[[2L]]
-  if (nlevels(sex) != 2L) {
-    abort(
-      "argument",
-      "{.arg sex} must have two values, not {nlevels(sex)}. Make any others {.code NA}."
-    )
-  }
+  check_two_groups(sex, "sex")
   check_group_sizes(groups, 2L, 1L)
   cells <- interaction(sex, groups, sep = " of ")
   check_group_sizes(cells, 4L, 2L)

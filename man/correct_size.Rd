@@ -4,13 +4,15 @@
 \alias{correct_size}
 \title{Take the effect of size out of shapes}
 \usage{
-correct_size(shapes, groups = NULL)
+correct_size(shapes, groups = NULL, screen = TRUE)
 }
 \arguments{
 \item{shapes}{Shapes from \code{\link[=align_shapes]{align_shapes()}}.}
 
 \item{groups}{Vector with a value for each specimen, or a column of the landmarks' \code{"specimens"}, or
 \code{NULL}. A specimen with no group is corrected by the others' slope.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 Shapes whose \code{coords} and \code{distance} are corrected, with the \code{slope} and the mean \code{log_size} in

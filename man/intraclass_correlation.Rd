@@ -11,7 +11,7 @@ observer_error(shapes, specimen, observer, components = 2, level = 0.95)
 }
 \arguments{
 \item{ratings}{Numeric matrix or data frame with a row for each specimen, and a column for each rater or
-session. Rows with gaps are dropped, with a message.}
+session. Rows with gaps, and any column of ids, are dropped with a message.}
 
 \item{level}{Number: the confidence level.}
 
@@ -45,6 +45,11 @@ times and aligned together, as Gonzalez et al. (2009) did.
 
 These are the reliabilities of one rating. \code{ICC1k}, \code{ICC2k} and \code{ICC3k} are those of the mean of all. To
 ask whether observers agree, read \code{ICC2}.
+
+For \eqn{n} specimens and \eqn{k} raters, let \eqn{B}, \eqn{W}, \eqn{J} and \eqn{E} be the mean squares between
+specimens, within them, between raters, and of the two-way residuals. Then
+\deqn{ICC_1 = \frac{B - W}{B + (k - 1) W}, \quad ICC_2 = \frac{B - E}{B + (k - 1) E + k (J - E) / n}, \quad
+ICC_3 = \frac{B - E}{B + (k - 1) E}.}
 }
 \examples{
 intraclass_correlation(cbind(first = c(41, 45, 48, 39, 44), second = c(42, 45, 47, 40, 46)))

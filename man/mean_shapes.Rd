@@ -4,7 +4,7 @@
 \alias{mean_shapes}
 \title{The mean shape of each specimen, family or species}
 \usage{
-mean_shapes(shapes, by, data = NULL)
+mean_shapes(shapes, by, data = NULL, screen = TRUE)
 }
 \arguments{
 \item{shapes}{Shapes from \code{\link[=align_shapes]{align_shapes()}}.}
@@ -14,6 +14,8 @@ mean_shapes(shapes, by, data = NULL)
 \item{data}{Data frame or \code{geomorph.data.frame} with a row for each specimen, or \code{NULL} for the landmarks'
 \code{"specimens"}. Rows are matched by the specimens' names, in any column or the row names, and else taken in order:
 see \code{?"data-input"}. Specimens with a missing value are dropped, with a message.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 Shapes with one specimen for each value of \code{by}, named by it. Its size is the mean size, and it keeps the

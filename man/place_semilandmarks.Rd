@@ -4,7 +4,14 @@
 \alias{place_semilandmarks}
 \title{Place a template's semilandmarks on each specimen}
 \usage{
-place_semilandmarks(x, meshes, template, template_mesh = NULL, threads = NULL)
+place_semilandmarks(
+  x,
+  meshes,
+  template,
+  template_mesh = NULL,
+  threads = NULL,
+  screen = TRUE
+)
 }
 \arguments{
 \item{x}{Landmarks in 3D, or anything that \code{\link[=as_landmarks]{as_landmarks()}} takes. Missing ones stay missing.}
@@ -18,6 +25,8 @@ specimen's landmarks do not lie on is an error.}
 \item{template_mesh}{The template's own mesh, as a file or a \code{mesh3d}, or \code{NULL}.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 Landmarks with the template's further points, which are added to their \code{"surfaces"}.

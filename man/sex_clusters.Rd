@@ -7,7 +7,14 @@
 \alias{autoplot.dimorphia_sex_clusters}
 \title{Split specimens into two groups, with no use of their sex}
 \usage{
-sex_clusters(x, sex = NULL, form = NULL, components = NULL, female = NULL)
+sex_clusters(
+  x,
+  sex = NULL,
+  form = NULL,
+  components = NULL,
+  female = NULL,
+  screen = TRUE
+)
 
 \method{glance}{dimorphia_sex_clusters}(x, ...)
 
@@ -27,13 +34,16 @@ whose sexes, space and components are then the defaults. For the methods, the re
 
 \item{female}{The one value that means female, if sex is not coded as F and M or as female and male.}
 
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
+
 \item{...}{Must be empty.}
 
 \item{object}{The result.}
 }
 \value{
-A list with each specimen's \code{cluster}, which is 1 for the group of smaller specimens, and the
-\code{within_ss}. With known sexes it has their \code{table} by cluster; the number \code{correct} and the \code{agreement},
+A list with each specimen's \code{cluster}, which is 1 for the group of smaller specimens (with no sizes, that
+lower on the first component), and the \code{within_ss}.
+With known sexes it has their \code{table} by cluster; the number \code{correct} and the \code{agreement},
 when the clusters are paired with the sexes in the better way; and the \code{p_value} of Fisher's exact test.
 \code{glance()} gives those figures, and \code{tidy()} a row for each specimen.
 }

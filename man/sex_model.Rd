@@ -31,7 +31,8 @@ sex_model(x, ...)
 
 \item{...}{Must be empty.}
 
-\item{formula}{Formula such as \code{sex ~ arc + concavity}, or \code{sex ~ .}.}
+\item{formula}{Formula such as \code{sex ~ arc + concavity}, or \code{sex ~ .}, which leaves out any column of ids or
+row numbers.}
 
 \item{data}{Data frame. Measurements are numbers. Scores are ordered factors, or whole numbers with
 \code{method = "probit"}, or text with \code{levels}. Rows with no sex, trait, covariate or population are dropped, with

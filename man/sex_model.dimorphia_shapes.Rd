@@ -25,7 +25,7 @@
 unknown sex are left out, with a message.}
 
 \item{form}{Flag: include log centroid size? New specimens must then be in the reference's units. \code{NULL}
-includes it, unless the shapes came from \code{\link[=correct_size]{correct_size()}}.}
+includes it, unless the shapes came from \code{\link[=correct_size]{correct_size()}}, or from coordinates that were already scaled.}
 
 \item{components}{Whole number of leading components, or \code{NULL} to choose it.}
 

@@ -29,7 +29,8 @@ wherever geomorph takes an array. In the other direction, \code{\link[=align_sha
    geomorph or RRPP \tab Here \cr
    \code{gpagen()} \tab \code{\link[=align_shapes]{align_shapes()}} \cr
    \code{gm.prcomp()} \tab \code{\link[=shape_pca]{shape_pca()}} \cr
-   \code{procD.lm()}, \code{procD.pgls()} \tab \code{\link[=shape_anova]{shape_anova()}}, with \code{equal_scatter = TRUE} for the same test \cr
+   \code{procD.lm()} \tab \code{\link[=shape_anova]{shape_anova()}}, with \code{equal_scatter = TRUE} for the same test \cr
+   \code{procD.pgls()} \tab \code{\link[=shape_anova]{shape_anova()}} with a \code{tree}, whose help says where the two differ \cr
    \code{pairwise()} \tab \link[=compare_groups.dimorphia_shapes]{compare_groups()}, or \code{\link[=shape_allometry]{shape_allometry()}} for slopes \cr
    \code{trajectory.analysis()} \tab \code{\link[=shape_trajectories]{shape_trajectories()}} \cr
    \code{bilat.symmetry()} \tab \code{\link[=shape_symmetry]{shape_symmetry()}} \cr

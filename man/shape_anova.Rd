@@ -90,7 +90,13 @@ randomisation of them reaches the 5\% level, and a note says so.
 
 With a \code{tree}, the fit is phylogenetic generalised least squares under Brownian motion (Adams 2014), and the
 residuals that are randomised are those of the independent contrasts. Each species needs one shape: see
-\code{\link[=mean_shapes]{mean_shapes()}}.
+\code{\link[=mean_shapes]{mean_shapes()}}. With \eqn{C} the tree's covariance, a model whose residuals are \eqn{R} leaves the sum of squares
+\eqn{\mathrm{tr}(R' C^{-1} R)}.
+
+\code{procD.pgls()} in geomorph gives the same sums of squares if there are fewer coordinates than species. Otherwise, as
+of RRPP 2.1.2, its table differs, though its residuals are the same. It then centres the whitened shapes on their
+plain mean, which lets the mean shape into every sum of squares: adding a constant to the coordinates changes them.
+To compare the two, give it the leading principal components.
 }
 
 \examples{

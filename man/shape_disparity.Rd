@@ -10,13 +10,15 @@ shape_disparity(
   level = 0.95,
   permutations = 999,
   threads = NULL,
-  screen = TRUE
+  screen = TRUE,
+  data = NULL
 )
 }
 \arguments{
 \item{shapes}{Shapes from \code{\link[=align_shapes]{align_shapes()}}.}
 
-\item{groups}{Vector with a value for each specimen, or a column of the landmarks' \code{"specimens"}, or \code{NULL}.}
+\item{groups}{Vector with a value for each specimen, or a column of \code{data} or of the landmarks' \code{"specimens"}, or
+\code{NULL}.}
 
 \item{level}{Number: the confidence level.}
 
@@ -25,6 +27,10 @@ shape_disparity(
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
 
 \item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
+
+\item{data}{Data frame or \code{geomorph.data.frame} with a row for each specimen, or \code{NULL} for the landmarks'
+\code{"specimens"}. Rows are matched by the specimens' names, in any column or the row names, and else taken in order:
+see \code{?"data-input"}. Specimens with a missing value are dropped, with a message.}
 }
 \value{
 A data frame with a row for each \code{group}: its \code{n}, its \code{disparity}, and a jackknife interval from
@@ -35,6 +41,13 @@ A data frame with a row for each \code{group}: its \code{n}, its \code{disparity
 A group's disparity is its Procrustes variance: the summed squared distance of its specimens from its own
 mean, over one less than their number. The groups are compared by permuting O'Brien's scores, which are
 each specimen's part in that. Estimated landmarks vary less than real ones, and lower it.
+}
+\details{
+With \eqn{d_i} the distances of a group's \eqn{n} specimens from their mean, the disparity is
+\eqn{V = \sum d_i^2 / (n - 1)}. Its jackknife standard error is \eqn{\sqrt{n}\, \mathrm{sd}(d_i^2) / (n - 2)}, and
+the interval is Student's t on the log scale. The scores, whose mean is \eqn{V}, are
+\deqn{\frac{(n - 1.5)\, n\, d_i^2 - 0.5 (n - 1) V}{(n - 1)(n - 2)}.}
+geomorph's \code{morphol.disparity()} divides by \eqn{n}.
 }
 \examples{
 shape_disparity(align_shapes(skulls), sex)

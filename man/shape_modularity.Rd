@@ -16,7 +16,7 @@ shape_modularity(
 \item{shapes}{Shapes from \code{\link[=align_shapes]{align_shapes()}}.}
 
 \item{modules}{Vector with a label for each landmark, or a list with the landmarks' numbers for each module. A
-landmark that is \code{NA}, or in none, is left out.}
+landmark that is \code{NA}, or in none, is left out. A vector's names are matched to any that the landmarks have.}
 
 \item{permutations}{Whole number.}
 

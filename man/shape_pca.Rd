@@ -9,7 +9,7 @@
 \alias{autoplot.dimorphia_shape_pca}
 \title{Principal components of shape or form}
 \usage{
-shape_pca(shapes, form = FALSE)
+shape_pca(shapes, form = FALSE, screen = TRUE)
 
 \method{predict}{dimorphia_shape_pca}(object, newdata = NULL, threads = NULL, ...)
 
@@ -33,6 +33,8 @@ shape_pca(shapes, form = FALSE)
 \item{shapes}{Shapes from \code{\link[=align_shapes]{align_shapes()}}.}
 
 \item{form}{Flag: include size?}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 
 \item{object, x}{The result.}
 

@@ -57,7 +57,8 @@ A list with the first pair's \code{correlation} and its \code{p_value}. \code{ax
 \description{
 Two-block partial least squares (Rohlf and Corti 2000) finds the pair of axes, one in each block, whose scores covary
 most, and then further pairs. They are the singular vectors of the covariances between the blocks. The results are
-those of \code{two.b.pls()} and \code{integration.test()} in geomorph.
+those of \code{two.b.pls()} and \code{integration.test()} in geomorph. For centred blocks \eqn{X} and \eqn{Y} of \eqn{n} rows,
+\deqn{X'Y / (n - 1) = U D V', \quad r_{PLS} = \mathrm{cor}(X u_1, Y v_1).}
 }
 \details{
 The statistic is the correlation between the first pair of scores, r-PLS. It is tested by permuting one block's

@@ -11,7 +11,8 @@ slide_on_meshes(
   surfaces = attr(x, "surfaces"),
   slide = c("bending", "distance"),
   passes = 3,
-  threads = NULL
+  threads = NULL,
+  screen = TRUE
 )
 }
 \arguments{
@@ -33,6 +34,8 @@ ends stay fixed. By default, the curves of the file. \code{NULL} slides none.}
 \item{passes}{Whole number. The first moves the points furthest. A mesh is not smooth, so they never quite stop.}
 
 \item{threads}{Whole number, or \code{NULL} for the default: see \link{dimorphia-package}.}
+
+\item{screen}{Flag: refuse values that look misrecorded? See \code{?"data-input"}.}
 }
 \value{
 Landmarks, in each specimen's own place and units. They have no \code{"curves"} or \code{"surfaces"}, so that

@@ -142,3 +142,9 @@ test_that("bad requests are refused", {
   expect_refusal(report_html(goldman, case[0, , drop = FALSE]), "data", "no rows")
   expect_refusal(report_html(goldman, case[rep(1, 5001), , drop = FALSE]), "limit", "5,000")
 })
+
+test_that("a probability that falls short of the threshold is not rounded up to it", {
+  model <- published_sex_model(equation = c(a = 1, constant = 0), positive = "F")
+  path <- case_report(model, c(a = qlogis(0.9497)), withr::local_tempfile())
+  expect_match(readLines(path), "is just under 0.95, which falls short", all = FALSE)
+})

@@ -19,7 +19,10 @@ test_that("scaled coordinates have no size to use, until one is given", {
     expect_refusal(shape_pca(shapes[1:50], form = TRUE), "scaled", "form = FALSE")
     expect_refusal(shape_allometry(shapes), "scaled", "scaled already")
     expect_refusal(compare_groups(shapes, skull_sex, ~size), "scaled", "scaled already")
-    expect_refusal(sex_model(shapes, skull_sex), "scaled", "scaled already")
+    expect_refusal(sex_model(shapes, skull_sex, form = TRUE), "scaled", "scaled already")
+    expect_message(model <- sex_model(shapes, skull_sex), "only shape is used")
+    expect_equal(coef(model), coef(sex_model(shapes, skull_sex, form = FALSE)))
+    expect_match(printed(quietly(sex_clusters(shapes))), "By their shape.*low on PC1")
     expect_true(all(is.na(tidy(shapes)$size)))
     expect_equal(shape_anova(shapes, ~skull_sex, permutations = 9)$df[1], 1)
   }
@@ -175,4 +178,45 @@ test_that("crowded points on a rough surface converge", {
   for (slide in c("bending", "distance")) {
     expect_true(quietly(align_shapes(x, surfaces = 21:120, slide = slide))$converged)
   }
+})
+
+test_that("whatever uses size refuses one specimen's wrong scale", {
+  slipped <- align_shapes(skulls * rep(replace(rep(1, 125), 7, 10), each = 74))
+  calls <- alist(
+    correct_size(slipped),
+    shape_pca(slipped, form = TRUE),
+    sex_clusters(slipped),
+    mean_shapes(slipped, skull_sex),
+    shape_allometry(slipped, permutations = 9),
+    shape_pls(skull_shapes, slipped$size, permutations = 9)
+  )
+  for (call in calls) {
+    expect_refusal(eval(call), "slip", "7.* is 2821")
+    call$screen <- FALSE
+    expect_no_error(eval(call))
+  }
+  expect_equal(shape_pca(slipped)$variance, shape_pca(skull_shapes)$variance)
+})
+
+test_that("a column of ids or row numbers is no rater, variable or trait", {
+  ratings <- data.frame(a = c(41, 45, 48, 39, 44, 50), b = c(42, 45, 47, 40, 46, 49))
+  crabs <- MASS::crabs[order(MASS::crabs$sex), c("sex", "FL", "RW")]
+  for (name in c("id", "X", "specimen_no")) {
+    numbered <- function(table) `[[<-`(table, name, value = 1000 + seq_len(nrow(table)))
+    expect_message(found <- intraclass_correlation(numbered(ratings)), "only labels the rows")
+    expect_equal(found, intraclass_correlation(ratings))
+    expect_message(model <- sex_model(sex ~ ., numbered(crabs)), "only labels the rows")
+    expect_equal(coef(model), coef(sex_model(sex ~ FL + RW, crabs)))
+    blocks <- shape_pls(
+      skull_shapes,
+      numbered(data.frame(size = skull_shapes$size)),
+      permutations = 9
+    )
+    expect_equal(rownames(blocks$vectors[[2]]), "size")
+  }
+  expect_named(sex_model(sex ~ ., transform(crabs, ID = FL^2 / 9, FL = NULL))$traits, c("RW", "ID"))
+  expect_named(
+    sex_model(sex ~ . + id, cbind(crabs, id = c(1:199 * 2, 1)))$traits,
+    c("FL", "RW", "id")
+  )
 })

@@ -242,3 +242,46 @@ test_that("a measurement colours a plot by a scale", {
     )$is_discrete())
   }
 })
+
+test_that("K and its permutations follow the definition, with more coordinates than species or fewer", {
+  for (shapes in list(
+    ape_shapes[1:20],
+    align_shapes(`dimnames<-`(unclass(skulls)[,, 1:20], NULL))
+  )) {
+    covariance <- ape::vcv(random_tree)[paste(1:20), paste(1:20)]
+    precision <- solve(covariance)
+    k <- function(y) {
+      r <- sweep(y, 2, colSums(precision %*% y) / sum(precision))
+      sum(r^2) / sum(r * precision %*% r) * 19 / (sum(diag(covariance)) - 20 / sum(precision))
+    }
+    found <- seeded(phylogenetic_signal(shapes, random_tree))
+    expect_equal(found$K, k(as.matrix(shapes)))
+    direct <- seeded(replicate(500, k(as.matrix(shapes)[sample(20), ])))
+    expect_gt(ks.test(found$permuted, direct)$p.value, 0.01)
+  }
+})
+
+test_that("symmetry keeps the sizes that it is given, and needs every landmark's mirror image", {
+  both <- seeded(unclass(skulls)[,, rep(1:8, 2)] + rnorm(74 * 16, sd = 0.5))
+  both[, 1, 9:16] <- -both[, 1, 9:16]
+  both[5, , 3] <- NA
+  data <- data.frame(who = rep(1:8, 2), side = rep(c("L", "R"), each = 8))
+  sides <- quietly(shape_symmetry(unname(both), NULL, who, side, data, size = 100 + who))
+  expect_equal(sides$symmetric$size, 101:108)
+  expect_equal(subset(sides$symmetric, size > 106)$size, 107:108)
+  faces <- seeded(simulate_faces(6))[,, 1:6]
+  lopsided <- align_shapes(faces, pairs = face_pairs[-1, ], midline = 11:13)
+  expect_refusal(shape_symmetry(lopsided), "argument", "Landmark 1 and 6 .*no mirror image")
+})
+
+test_that("modules are matched to the landmarks by name, and disparity takes a table", {
+  named <- align_shapes(`rownames<-`(unclass(skulls)[1:12, , ], letters[1:12]))
+  modules <- setNames(rep(1:2, c(5, 7)), letters[1:12])
+  ratio <- function(modules) shape_modularity(named, modules, 9)$CR
+  expect_equal(ratio(rev(modules)), ratio(list(1:5, 6:12)))
+  table <- data.frame(id = dimnames(skulls)[[3]], group = skull_sex)[125:1, ]
+  expect_equal(
+    quietly(shape_disparity(skull_shapes, group, data = table))$disparity,
+    as.vector(by(as.matrix(skull_shapes), skull_sex, function(own) sum(diag(var(own)))))
+  )
+})
