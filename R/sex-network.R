@@ -10,7 +10,7 @@ network_settings <- function(protocol, hidden, values) {
   hidden <- check_count(hidden %||% default, "hidden", 1, limits$columns)
   weights <- (hidden + 1) * (inputs + 2)
   check_limit(weights, "columns", "weights")
-  check_limit(weights * nrow(values), "matrix", "slopes of a specimen in a weight")
+  check_limit(weights * nrow(values), "matrix", "derivatives, of each specimen in each weight")
   # The default's starting weights are fixed, so that the same data always give the same network.
   list(
     protocol = protocol,
@@ -39,7 +39,7 @@ keep_estimates.dimorphia_network <- function(model, found) {
   if (model$settings$protocol == "bayesian") {
     model[c("effective_weights", "p_curved")] <- list(
       record$effective_weights,
-      stats::plogis(record$curvature)
+      stats::plogis(record$curved_log_odds)
     )
   } else {
     parts <- structure(record$parts, levels = c("training", "validation", "test"), class = "factor")

@@ -365,7 +365,9 @@ autoplot.dimorphia_validation <- function(object, ...) {
       bins[is_mixed, ],
       colour = plot_colours[[2L]]
     ) +
-    ggplot2::scale_size("Specimens", range = c(1.5, 5)) +
+    ggplot2::scale_size("Specimens", range = c(1.5, 5), breaks = function(ends) {
+      unique(round(pretty(ends)))
+    }) +
     ggplot2::scale_x_continuous(breaks = stats::qlogis(marks), labels = as.character(marks)) +
     ggplot2::scale_y_continuous(breaks = stats::qlogis(marks), labels = as.character(marks)) +
     ggplot2::coord_cartesian(xlim = reach, ylim = reach) +

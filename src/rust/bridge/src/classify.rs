@@ -201,8 +201,8 @@ impl ToR for Trained {
 impl ToR for Record {
     fn to_r(self) -> Robj {
         match self {
-            Self::Bayesian { effective_weights, curvature } => {
-                list!(effective_weights = effective_weights, curvature = curvature)
+            Self::Bayesian { effective_weights, curved_log_odds } => {
+                list!(effective_weights = effective_weights, curved_log_odds = curved_log_odds)
             }
             Self::Paper { parts, outputs, epochs, best_epoch, stop } => list!(
                 parts = from_one(&parts),

@@ -107,7 +107,7 @@ struct Study {
 }
 
 impl Study {
-    fn new(request: &Anova, values: &[f64]) -> Result<Self> {
+    fn new(request: &Anova, values: &[f64], job: Job) -> Result<Self> {
         let count = request.design.len() / request.terms.len();
         let mut design = columns(&request.design, request.terms.len()).to_owned();
         let mut shapes = centred(columns(values, count));
@@ -132,7 +132,7 @@ impl Study {
         Ok(Self {
             terms: (0..=request.terms[request.terms.len() - 1]).map(own).collect(),
             strata: units.chain([(0..design.nrows()).collect()]).map(Grouping::new).collect(),
-            shapes: compressed(shapes),
+            shapes: compressed(shapes, job)?,
             raw,
         })
     }
@@ -182,7 +182,7 @@ impl Study {
 
 /// `values` has a column for each specimen.
 pub fn anova(request: &Anova, values: &[f64], job: Job) -> Result<Table> {
-    let study = Study::new(request, values)?;
+    let study = Study::new(request, values, job)?;
     let (homes, strata) = (study.homes(), &study.strata);
     let indicators: Vec<_> = strata[..strata.len() - 1].iter().map(Grouping::indicators).collect();
     // A stratum's model has the earlier groupings, and then the terms as far as its own last.

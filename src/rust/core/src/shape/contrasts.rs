@@ -57,7 +57,7 @@ pub fn contrast(request: &ContrastRequest, values: &[f64], job: Job) -> Result<C
     let combinations = basis.back.transpose() * combinations;
     let weights = &basis.columns * &combinations;
     let vectors = shapes * &weights;
-    let model = Model::new(compressed(shapes.to_owned()), basis.columns);
+    let model = Model::new(compressed(shapes.to_owned(), job)?, basis.columns);
     let model = model.checked(shapes.squared_norm_l2())?;
 
     let pairs = request.pairs.as_chunks::<2>().0;

@@ -84,8 +84,11 @@ pub fn centred(shapes: MatRef<f64>) -> Mat<f64> {
 }
 
 /// Columns with the same inner products, and no more rows than columns.
-pub fn compressed(shapes: Mat<f64>) -> Mat<f64> {
-    if shapes.nrows() > shapes.ncols() { shapes.qr().thin_R().to_owned() } else { shapes }
+pub fn compressed(shapes: Mat<f64>, job: Job) -> Result<Mat<f64>> {
+    if shapes.nrows() <= shapes.ncols() {
+        return Ok(shapes);
+    }
+    job.abandonable(move || shapes.qr().thin_R().to_owned())
 }
 
 pub fn orthonormal(design: MatRef<f64>) -> Basis {

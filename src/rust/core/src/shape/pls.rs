@@ -17,8 +17,6 @@ const BATCH: usize = 128;
 /// correlation is within the second number of the observed one. That moves p by less than its Monte Carlo error.
 const STAGES: [(f64, f64); 3] = [(0.035, 0.008), (0.004, 0.0008), (1e-4, 0.0)];
 const MOST_STEPS: usize = 100;
-/// A batch's permutations share this many random starting vectors.
-const STARTS: usize = 16;
 /// Correlations this near are a tie, in single precision.
 const TIE: f64 = 1e-5;
 
@@ -51,7 +49,7 @@ pub fn pls(request: &PlsRequest, values: &[f64], job: Job) -> Result<Covariation
             return Err(Error::Constant(index));
         }
     }
-    let [x, y] = blocks.clone().map(compressed);
+    let [x, y] = [compressed(blocks[0].clone(), job)?, compressed(blocks[1].clone(), job)?];
     let products = &x * y.transpose();
     let svd = job.abandonable(move || products.thin_svd())?.map_err(|_| Error::NoConvergence)?;
     let values = svd.S().column_vector();
@@ -196,7 +194,7 @@ impl Shuffler {
         let mut order: Vec<u32> = (0..count as u32).collect();
         // A start within the block's own span leans towards its long axes, as the answer does.
         let starts =
-            &self.blocks[1] * Mat::from_fn(count, STARTS, |_, _| rng.random::<f32>() - 0.5);
+            &self.blocks[1] * Mat::from_fn(count, copies, |_, _| rng.random::<f32>() - 0.5);
         let begin = |start: ColRef<f32>| {
             order.shuffle(&mut rng);
             Lanczos {
@@ -209,8 +207,7 @@ impl Shuffler {
                 residual: f64::INFINITY,
             }
         };
-        let mut runs: Vec<Lanczos> =
-            (0..copies).map(|copy| starts.col(copy % STARTS)).map(begin).collect();
+        let mut runs: Vec<Lanczos> = starts.col_iter().map(begin).collect();
         let (mut found, mut is_open) = (vec![0.0; copies], vec![true; copies]);
         for (tolerance, near) in STAGES {
             let open = runs.iter_mut().zip(&is_open).filter(|(_, open)| **open);

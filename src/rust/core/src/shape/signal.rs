@@ -31,7 +31,7 @@ pub fn signal(request: &SignalRequest, values: &[f64], job: Job) -> Result<Signa
     if total <= 1e-24 * raw.squared_norm_l2() {
         return Err(Error::ExactFit);
     }
-    let shapes = job.abandonable(move || compressed(shapes))?;
+    let shapes = compressed(shapes, job)?;
     // Whitening leaves the root of 1'C⁻¹1 in the root's row.
     let root_precision =
         contrasts.whitened(Mat::ones(count, 1).as_ref())[(contrasts.root, 0)].powi(2);

@@ -137,7 +137,8 @@ pub fn symmetry(request: &SymmetryRequest, values: &[f64], job: Job) -> Result<S
 
 /// Pairs the sides of different individuals. F rises with the summed inner products of the pairs.
 fn individual_test(means: &[Mat<f64>; 2], draws: usize, job: Job) -> Result<f64> {
-    let products = centred(means[0].as_ref()).transpose() * centred(means[1].as_ref());
+    let [first, second] = means.each_ref().map(|side| centred(side.as_ref()));
+    let products = job.abandonable(move || first.transpose() * second)?;
     let total = |order: &[usize]| order.iter().enumerate().map(|(j, &i)| products[(i, j)]).sum();
     let identity: Vec<usize> = (0..products.ncols()).collect();
     let drawn = in_batches(draws, BATCH, job, |copies, job| {

@@ -77,8 +77,8 @@ pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, R
         curved.log_evidence -= HANDICAP[0] + HANDICAP[1] * curved.inputs_in_use() as f64;
     }
 
-    let curvature = plain.log_evidence.max(principal.log_evidence) - straight.log_evidence;
-    let (fitted, effective_weights) = if curvature <= 0.0 {
+    let curved_log_odds = plain.log_evidence.max(principal.log_evidence) - straight.log_evidence;
+    let (fitted, effective_weights) = if curved_log_odds <= 0.0 {
         straight.finish()?
     } else if plain.log_evidence >= principal.log_evidence {
         plain.finish()?
@@ -91,7 +91,7 @@ pub(super) fn train(cases: &Cases, hidden: usize, job: Job) -> Result<(Fitted, R
         }
         (fitted, effective_weights)
     };
-    Ok((fitted, Record::Bayesian { effective_weights, curvature }))
+    Ok((fitted, Record::Bayesian { effective_weights, curved_log_odds }))
 }
 
 /// The rotation of the inputs to their principal components, which leaves the constant alone, and the

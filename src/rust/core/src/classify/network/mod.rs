@@ -51,7 +51,7 @@ pub enum Record {
         /// The number of weights that the data, and not the prior, decide.
         effective_weights: f64,
         /// The log odds for a curved boundary against a straight one.
-        curvature: f64,
+        curved_log_odds: f64,
     },
     Paper {
         /// For each row: 0 for training, 1 for validation and 2 for testing.
