@@ -21,7 +21,7 @@ const MOST_STEPS: usize = 100;
 const TIE: f64 = 1e-5;
 
 #[derive(Deserialize)]
-pub struct Blocks {
+pub struct PlsRequest {
     pub specimens: usize,
     /// How many of the variables are in the first block.
     pub first: usize,
@@ -41,7 +41,7 @@ fn correlation(a: ColRef<f64>, b: ColRef<f64>) -> f64 {
     a.transpose() * b / (a.norm_l2() * b.norm_l2())
 }
 
-pub fn pls(request: &Blocks, values: &[f64], job: Job) -> Result<Covariation> {
+pub fn pls(request: &PlsRequest, values: &[f64], job: Job) -> Result<Covariation> {
     let (first, second) = columns(values, request.specimens).split_at_row(request.first);
     let blocks = [first, second].map(centred);
     for (index, (block, raw)) in blocks.iter().zip([first, second]).enumerate() {
@@ -49,7 +49,7 @@ pub fn pls(request: &Blocks, values: &[f64], job: Job) -> Result<Covariation> {
             return Err(Error::Constant(index));
         }
     }
-    let [x, y] = blocks.clone().map(compressed);
+    let [x, y] = [compressed(blocks[0].clone(), job)?, compressed(blocks[1].clone(), job)?];
     let products = &x * y.transpose();
     let svd = job.abandonable(move || products.thin_svd())?.map_err(|_| Error::NoConvergence)?;
     let values = svd.S().column_vector();
@@ -111,19 +111,20 @@ impl Lanczos {
         self.solve(self.value.max(along.into()) + f64::from(back));
     }
 
-    /// Newton's steps on the characteristic polynomial fall to its largest root from any `bound` above.
+    /// Newton's steps on the characteristic polynomial p fall to its largest root from any `bound` above. The
+    /// pivots of the tridiagonal matrix give p' / p.
     fn solve(&mut self, bound: f64) {
         let count = self.diagonal.len();
         self.value = bound * (1.0 + 1e-9) + 1e-300;
         for _ in 0..200 {
-            let (mut inverse, mut ratio, mut slope) = (0.0, 0.0, 0.0);
+            let (mut inverse, mut ratio, mut log_derivative) = (0.0, 0.0, 0.0);
             for j in 0..count {
                 let link = if j == 0 { 0.0 } else { self.beside[j - 1].powi(2) * inverse };
                 inverse = (self.value - self.diagonal[j] - link).recip();
                 ratio = (1.0 + link * ratio) * inverse;
-                slope += ratio;
+                log_derivative += ratio;
             }
-            let step = if slope > 0.0 { slope.recip() } else { 0.0 };
+            let step = if log_derivative > 0.0 { log_derivative.recip() } else { 0.0 };
             self.value -= step;
             if step <= 1e-9 * self.value {
                 break;

@@ -13,7 +13,7 @@ use crate::{Error, Job, Result};
 const BATCH: usize = 64;
 
 #[derive(Deserialize)]
-pub struct Pairing {
+pub struct SymmetryRequest {
     /// Each configuration's individual, and its side: 0 or 1. Every individual has both.
     pub individual: Vec<usize>,
     pub side: Vec<usize>,
@@ -66,7 +66,7 @@ fn precision([first, second]: [usize; 2]) -> f64 {
     (first * second) as f64 / (first + second) as f64
 }
 
-pub fn symmetry(request: &Pairing, values: &[f64], job: Job) -> Result<Symmetry> {
+pub fn symmetry(request: &SymmetryRequest, values: &[f64], job: Job) -> Result<Symmetry> {
     let shapes = columns(values, request.individual.len());
     let (size, count) =
         (shapes.nrows(), request.individual.iter().max().map_or(0, |last| last + 1));
@@ -137,7 +137,8 @@ pub fn symmetry(request: &Pairing, values: &[f64], job: Job) -> Result<Symmetry>
 
 /// Pairs the sides of different individuals. F rises with the summed inner products of the pairs.
 fn individual_test(means: &[Mat<f64>; 2], draws: usize, job: Job) -> Result<f64> {
-    let products = centred(means[0].as_ref()).transpose() * centred(means[1].as_ref());
+    let [first, second] = means.each_ref().map(|side| centred(side.as_ref()));
+    let products = job.abandonable(move || first.transpose() * second)?;
     let total = |order: &[usize]| order.iter().enumerate().map(|(j, &i)| products[(i, j)]).sum();
     let identity: Vec<usize> = (0..products.ncols()).collect();
     let drawn = in_batches(draws, BATCH, job, |copies, job| {
