@@ -48,6 +48,8 @@
 #' | Principal components, which are the fewer of specimens and coordinates | 5,000 |
 #' | Units of a grouping in `shape_anova()` | 1,000 |
 #' | Species in a test of phylogenetic signal; configurations in one of symmetry | 5,000 each |
+#' | Landmarks in a test of modularity | 5,000 |
+#' | Groups or modules in an analysis of shape | 100 |
 #' | Triangles or vertices of a mesh; bytes of its file | 10,000,000; 2,000,000,000 |
 #' | Bytes of landmark files read in one call | 3,200,000,000 |
 #' | Chains; threads | 100; 1,024 |

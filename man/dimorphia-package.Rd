@@ -63,6 +63,8 @@ A request past one of these is refused at once.\tabular{ll}{
    Principal components, which are the fewer of specimens and coordinates \tab 5,000 \cr
    Units of a grouping in \code{shape_anova()} \tab 1,000 \cr
    Species in a test of phylogenetic signal; configurations in one of symmetry \tab 5,000 each \cr
+   Landmarks in a test of modularity \tab 5,000 \cr
+   Groups or modules in an analysis of shape \tab 100 \cr
    Triangles or vertices of a mesh; bytes of its file \tab 10,000,000; 2,000,000,000 \cr
    Bytes of landmark files read in one call \tab 3,200,000,000 \cr
    Chains; threads \tab 100; 1,024 \cr

@@ -38,7 +38,20 @@ test_that("requests past a limit are refused at once, in 2 GB", {
       simulate(crabs, 1e5, females = 1e6),
       align_shapes(array(sin(1:240000), c(40000, 3, 2))),
       align_shapes(array(sin(1:60000), c(10000, 3, 2)), surfaces = 5:10000),
-      shape_anova(shapes, ~sex, permutations = 1e12)
+      shape_anova(shapes, ~sex, permutations = 1e12),
+      compare_groups(shapes, 1:125 %/% 2, permutations = 1e6),
+      shape_disparity(shapes, sex, permutations = 1e12),
+      shape_allometry(shapes, permutations = 1e12),
+      shape_pls(shapes, block = 1:9, permutations = 1e12),
+      shape_cva(shapes, 1:125),
+      shape_modularity(
+        align_shapes(array(sin(1:36000) * 1:36000, c(6000, 2, 3))),
+        1:6000 %% 2,
+        screen = FALSE
+      ),
+      shape_change(matrix(sin(1:12000), 6000), matrix(cos(1:12000), 6000)),
+      resample_curves(diag(3), 1e9),
+      case_report(crabs, data.frame(FL = 1:1e5), tempfile())
     )
     for (request in requests) {
       took <- system.time(found <- try(eval(request), silent = TRUE), gcFirst = FALSE)
@@ -73,6 +86,8 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
   mixed <- lmer(length ~ age + (age | site), many)
   noise <- array(rnorm(3000) + rnorm(6e6, sd = 0.05), c(1000, 3, 2000))
   shapes <- align_shapes(noise)
+  small <- align_shapes(skulls)
+  tree <- ape::rtree(125, tip.label = dimnames(skulls)[[3]])
   limits <- matrix(rnorm(8e5), ncol = 8)
   scored <- MMO2(V1, V2, V3, V4, V5, V6) ~ 0 + V7 + V8 + seq_along(V1)
   jobs <- alist(
@@ -95,7 +110,12 @@ test_that("Ctrl-C stops each long job within a second, and R carries on", {
     sex_ratio(linear, bones, interval = "bootstrap", times = 1e5),
     align_shapes(noise[,, 1:500], surfaces = 11:1000),
     shape_pca(shapes),
-    shape_anova(shapes, ~ log(size), permutations = 99999)
+    shape_anova(shapes, ~ log(size), permutations = 99999),
+    shape_trajectories(small, sex, 1:125 %% 3, permutations = 1e6),
+    shape_symmetry(skulls[,, 1:124], NULL, 0:123 %/% 2, 0:123 %% 2, permutations = 1e6),
+    shape_pls(small, block = 1:12, permutations = 1e6),
+    shape_modularity(shapes, 1:1000 %% 2, permutations = 1e6),
+    phylogenetic_signal(small, tree, permutations = 1e6)
   )
   withr::defer(setTimeLimit())
   for (job in jobs) {

@@ -204,6 +204,24 @@ impl Contrasts {
         white
     }
 
+    /// The contrasts' sum of squares, of a matrix with a column for each row of the sample. It leaves the estimate
+    /// of the root's state in the root's column, and spoils the others.
+    pub fn sum_of_squares(&self, states: &mut Mat<f64>) -> f64 {
+        let mut sums = vec![0.0; states.nrows()];
+        for &Step { kept, other, share, sd } in &self.steps {
+            let (kept, other) = states.as_mut().two_cols_mut(kept, other);
+            let precision = (sd * sd).recip();
+            faer::zip!(faer::ColMut::from_slice_mut(&mut sums), kept, other).for_each(
+                |faer::unzip!(sum, kept, other)| {
+                    let difference = *other - *kept;
+                    *kept += share * difference;
+                    *sum += precision * difference * difference;
+                },
+            );
+        }
+        sums.iter().sum()
+    }
+
     /// That of the covariance.
     pub fn log_determinant(&self) -> f64 {
         // A logarithm costs more than all the rest of a step, so four steps share one.
