@@ -7,6 +7,42 @@ is_id_column <- function(names) {
   grepl(id_pattern, names, ignore.case = TRUE, perl = TRUE, useBytes = TRUE)
 }
 
+#' Which columns only name or number a table's rows
+#'
+#' A measurement may be called ID, so the values must agree. `read.csv()` calls a column of row numbers X.
+#'
+#' @param table Data frame.
+#' @noRd
+is_row_label <- function(table) {
+  numbered <- "^(n[or][.]?|num|number|row|index)$|[._ ](id|no[.]?)$"
+  is_numbered <- grepl(numbered, label_key(names(table))) & vapply(table, is.numeric, TRUE)
+  is_id <- is_id_column(names(table)) | is_numbered
+  is_label <- is_id | names(table) %in% c("X", "...1")
+  looks_it <- function(x, is_id) {
+    if (!is.numeric(x)) {
+      return(is_id)
+    }
+    is_whole <- all(x == round(x), na.rm = TRUE)
+    is_whole && if (is_id) mean(duplicated(x)) < 0.1 else isFALSE(is.unsorted(x, strictly = TRUE))
+  }
+  replace(is_label, is_label, as.logical(Map(looks_it, table[is_label], is_id[is_label])))
+}
+
+#' A table without those columns, with a message
+#' @param used Character vector: columns to keep whatever they hold.
+#' @inheritParams is_row_label
+#' @noRd
+without_row_labels <- function(table, used = NULL) {
+  is_label <- is_row_label(table) & !names(table) %in% used
+  if (any(is_label)) {
+    inform(
+      sprintf("Left out %s, which only labels the rows.", first_names(names(table)[is_label])),
+      "label"
+    )
+  }
+  table[!is_label]
+}
+
 #' A key as text, where 100000 is not "1e+05"
 #' @param key Vector.
 #' @noRd

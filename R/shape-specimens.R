@@ -156,37 +156,3 @@ shape_columns <- function(shapes) {
 group_means <- function(columns, groups) {
   t(rowsum(t(columns), groups) / tabulate(groups))
 }
-
-#' Which columns only name or number a table's rows
-#'
-#' A measurement may be called ID, so the values must agree. `read.csv()` calls a column of row numbers X.
-#'
-#' @param table Data frame.
-#' @noRd
-is_row_label <- function(table) {
-  is_id <- is_id_column(names(table))
-  is_label <- is_id | names(table) %in% c("X", "...1")
-  looks_it <- function(x, is_id) {
-    if (!is.numeric(x)) {
-      return(is_id)
-    }
-    is_whole <- all(x == round(x), na.rm = TRUE)
-    is_whole && if (is_id) mean(duplicated(x)) < 0.1 else isFALSE(is.unsorted(x, strictly = TRUE))
-  }
-  replace(is_label, is_label, as.logical(Map(looks_it, table[is_label], is_id[is_label])))
-}
-
-#' A table without those columns, with a message
-#' @param used Character vector: columns to keep whatever they hold.
-#' @inheritParams is_row_label
-#' @noRd
-without_row_labels <- function(table, used = NULL) {
-  is_label <- is_row_label(table) & !names(table) %in% used
-  if (any(is_label)) {
-    inform(
-      sprintf("Left out %s, which only labels the rows.", first_names(names(table)[is_label])),
-      "label"
-    )
-  }
-  table[!is_label]
-}

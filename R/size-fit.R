@@ -85,7 +85,8 @@ classic_methods <- c(
 #'
 #' @param x Numeric vector of positive sizes; or a data frame or matrix of up to 50 measurements, with `NA` for each
 #'   gap; or a formula such as `size ~ sex`, `size ~ 1` or `cbind(femur, tibia) ~ sex`. A table's column called `sex` is
-#'   the default for that argument. Specimens with no measurement are dropped and counted.
+#'   the default for that argument. Its ids and row numbers, and columns such as `age`, `year` and `site`, are left out
+#'   with a message: a formula can name them. Specimens with no measurement are dropped and counted.
 #' @param sex Vector of sexes, which may have gaps, or `NULL`. With `data` or a table, it may be a column, bare or
 #'   quoted. `?"data-input"` lists the labels.
 #' @param data Data frame, for a formula. It may also come second, without its name.

@@ -49,7 +49,15 @@ measurement_frame <- function(x, name) {
   x
 }
 
-#' The columns that hold numbers, even as text or only as gaps, and that are neither names nor sexes
+# What a table of specimens often records as numbers, beside their measurements.
+context_columns <- c(
+  c("age", "year", "month", "day", "date", "observer", "side"),
+  c("species", "subspecies", "taxon", "population", "pop", "group", "sample"),
+  c("site", "locality", "location", "region", "cemetery", "grave", "burial", "level", "layer"),
+  c("latitude", "lat", "longitude", "lon", "altitude", "elevation")
+)
+
+#' The columns that hold numbers, even as text or only as gaps, and that are not names, sexes or context
 #' @param data Data frame.
 #' @noRd
 measurement_names <- function(data) {
@@ -59,7 +67,10 @@ measurement_names <- function(data) {
       all(is.na(x)) ||
       isTRUE(mean(grepl("^[0-9]+([.,][0-9]+)?$", text[nzchar(text)])) > 0.5)
   }
-  is_other <- is_id_column(names(data)) | names(data) %in% sex_column(data)
+  is_other <- is_id_column(names(data)) |
+    is_row_label(data) |
+    names(data) %in% sex_column(data) |
+    label_key(names(data)) %in% context_columns
   names(data)[vapply(data, has_numbers, TRUE) & !is_other]
 }
 

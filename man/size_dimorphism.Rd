@@ -26,7 +26,8 @@ size_dimorphism(
 \arguments{
 \item{x}{Numeric vector of positive sizes; or a data frame or matrix of up to 50 measurements, with \code{NA} for each
 gap; or a formula such as \code{size ~ sex}, \code{size ~ 1} or \code{cbind(femur, tibia) ~ sex}. A table's column called \code{sex} is
-the default for that argument. Specimens with no measurement are dropped and counted.}
+the default for that argument. Its ids and row numbers, and columns such as \code{age}, \code{year} and \code{site}, are left out
+with a message: a formula can name them. Specimens with no measurement are dropped and counted.}
 
 \item{sex}{Vector of sexes, which may have gaps, or \code{NULL}. With \code{data} or a table, it may be a column, bare or
 quoted. \code{?"data-input"} lists the labels.}

@@ -73,6 +73,15 @@ test_that("a table's covariates and coded sexes are not measurements", {
   expect_covers(dimorphism(adjusted)["ratio", ], 1.25)
 })
 
+test_that("row numbers, catalogue numbers and context are not measurements", {
+  others <- data.frame(X = 1:80, No. = 180:101, museum_no = 7 * 1:80, Year = 1951:2030, site = 1:4)
+  expect_message(fit <- seeded(quick_size(cbind(others, fragments))), "not measurements")
+  expect_equal(dimorphism(fit), dimorphism(seeded(quick_size(fragments))))
+  # Measurements that only share those names are kept.
+  named <- seeded(quick_size(stats::setNames(whole[c("femur", "tibia")], c("X", "index"))))
+  expect_equal(colnames(named$measurements$logs), c("X", "index"))
+})
+
 test_that("known sexes give each measurement's own ratio, even against the trend", {
   pelvic <- transform(
     whole,
