@@ -112,7 +112,9 @@ if (length(untimed) > 0L) {
 chosen <- commandArgs(trailingOnly = TRUE)
 wanted <- if (length(chosen) > 0L) families[chosen] else families
 results <- do.call(rbind, Map(time_family, wanted, names(wanted)))
-if (length(chosen) == 0L) {
-  write_page(results, families, "bench/SPEED.md")
-  capture.output(save_results(results, "surface.csv"), file = nullfile())
-}
+# The families that were not timed keep their last figures.
+earlier <- if (length(chosen) > 0L) read.csv("bench/results/surface.csv")
+results <- rbind(earlier[!earlier$family %in% chosen, ], results)
+results <- results[order(match(results$family, names(families))), ]
+write_page(results, families, "bench/SPEED.md")
+capture.output(save_results(results, "surface.csv"), file = nullfile())
