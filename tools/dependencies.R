@@ -9,7 +9,9 @@ needed <- c(
     commandArgs(trailingOnly = TRUE),
     develop = c(listed("Suggests"), "lintr", "pkgbuild", "pkgdown", "pkgload", "roxygen2"),
     bench = c(
+      "ape",
       "broom.mixed",
+      "emmeans",
       "future.apply",
       "glmmTMB",
       "lavaan",
@@ -17,8 +19,13 @@ needed <- c(
       "lmerTest",
       "mnormt",
       "nnet",
+      "pbkrtest",
+      "phylolm",
       "posterior",
-      "psych"
+      "psych",
+      "readr",
+      "readxl",
+      "rgl"
     )
   )
 )
