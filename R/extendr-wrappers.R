@@ -17,7 +17,7 @@ core_predict_mixture <- function(request, context) .Call(wrap__core_predict_mixt
 core_run_study <- function(request, context) .Call(wrap__core_run_study, request, context)
 core_read_landmarks <- function(request, context, files) .Call(wrap__core_read_landmarks, request, context, files)
 core_read_table <- function(request, context, bytes) .Call(wrap__core_read_table, request, context, bytes)
-core_resample_curve <- function(request, context) .Call(wrap__core_resample_curve, request, context)
+core_resample_curves <- function(request, context) .Call(wrap__core_resample_curves, request, context)
 core_write_landmarks <- function(request, context, values) .Call(wrap__core_write_landmarks, request, context, values)
 core_fit_mixed <- function(request, context) .Call(wrap__core_fit_mixed, request, context)
 core_refit_mixed <- function(request, context) .Call(wrap__core_refit_mixed, request, context)

@@ -22,34 +22,43 @@ resample_curves <- function(x, points, closed = FALSE) {
   }
   points <- check_count(points, "points", 3, limits$landmarks)
   check_flag(closed, "closed")
-  one <- function(curve, name) {
-    curve <- if (is.data.frame(curve)) as.matrix(curve) else curve
-    if (!is.numeric(curve) || !is.matrix(curve) || !ncol(curve) %in% 2:3 || nrow(curve) < 2L) {
-      abort(
-        "data",
-        "Curve {.val {name}} must be a numeric matrix of two or more points, in 2 or 3 columns."
-      )
-    }
-    if (!all(is.finite(curve)) || max(abs(curve)) > 1e100) {
-      abort("data", "Curve {.val {name}} has a missing or infinite point.", i = "Remove that row.")
-    }
-    request <- list(
-      values = as.double(t(curve)),
-      dimensions = ncol(curve),
-      points = points,
-      closed = closed
-    )
-    matrix(run_core(core_resample_curve, request, threads = 1L), points, byrow = TRUE)
-  }
-  if (!is.list(x) || is.data.frame(x)) {
-    return(one(x, 1L))
-  }
+  is_single <- !is.list(x) || is.data.frame(x)
+  x <- if (is_single) list(x) else x
   check_limit(3 * points * length(x), "coordinates", "coordinates")
-  x <- as_landmarks(Map(one, x, fill_names(names(x), length(x))))
+  curves <- Map(check_curve, x, fill_names(names(x), length(x)))
+  request <- list(
+    curves = lapply(unname(curves), function(curve) as.double(t(curve))),
+    dimensions = vapply(curves, ncol, 1L, USE.NAMES = FALSE),
+    points = points,
+    closed = closed
+  )
+  curves[] <- lapply(run_core(core_resample_curves, request), matrix, points, byrow = TRUE)
+  if (is_single) {
+    return(curves[[1L]])
+  }
+  x <- as_landmarks(curves)
   as_landmarks(structure(
     x,
     curves = curve_sliders(list(start = 1L, points = points, closed = closed), x)
   ))
+}
+
+#' One curve as a matrix
+#' @param curve Any value.
+#' @param name String.
+#' @noRd
+check_curve <- function(curve, name) {
+  curve <- if (is.data.frame(curve)) as.matrix(curve) else curve
+  if (!is.numeric(curve) || !is.matrix(curve) || !ncol(curve) %in% 2:3 || nrow(curve) < 2L) {
+    abort(
+      "data",
+      "Curve {.val {name}} must be a numeric matrix of two or more points, in 2 or 3 columns."
+    )
+  }
+  if (!all(is.finite(curve)) || max(abs(curve)) > 1e100) {
+    abort("data", "Curve {.val {name}} has a missing or infinite point.", i = "Remove that row.")
+  }
+  curve
 }
 
 #' @param points Any value: a number of points for each curve.

@@ -133,6 +133,7 @@ families <- list(
     peer = "lme4",
     inputs = alist(
       data = recorded(simulate_panel(n, effect, is_rough), c(y = 1, passed = 1, count = 1)),
+      complete = na.omit(data),
       slopes = y ~ x + z + (x | subject),
       fit = lmer(slopes, data),
       small = lmer(y ~ x + (1 | subject), data),
@@ -158,11 +159,11 @@ families <- list(
       job("anova", anova(small, fit), anova(their_small, theirs)),
       job("drop1", drop1(fit), drop1(theirs)),
       job("confint", confint(small), confint(their_small)),
-      job("predict", predict(fit, data), predict(theirs, data)),
+      job("predict", predict(fit, complete), predict(theirs, complete)),
       job(
         "predict, se.fit",
-        predict(fit, data, se.fit = TRUE),
-        predict(theirs, data, se.fit = TRUE)
+        predict(fit, complete, se.fit = TRUE),
+        predict(theirs, complete, se.fit = TRUE)
       ),
       job("simulate, 100", simulate(fit, 100), simulate(theirs, 100)),
       job("ranef", ranef(fit), lme4::ranef(theirs)),
@@ -195,7 +196,7 @@ families <- list(
       job("allFit", allFit(fit)),
       job("as_merMod", as_merMod(fit)),
       job("lmList", lmList(y ~ x | subject, data), lme4::lmList(y ~ x | subject, data)),
-      job("nlmer", nlmer(y ~ a + exp(b) * x ~ (a | subject), data, start = c(a = 0, b = 0))),
+      job("nlmer", nlmer(y ~ a + exp(b * x) ~ (a | subject), data, start = c(a = 0, b = 0))),
       job(
         "lmer, cs()",
         lmer(y ~ x + cs(x + z | subject), data),
@@ -394,7 +395,12 @@ families <- list(
       ),
       job("predict, probit", predict(probit, scores)),
       job("simulate, 100", simulate(fit, 100)),
-      job("cross_validate", cross_validate(fit), MASS::lda(sex ~ ., data, CV = TRUE)),
+      job("cross_validate", cross_validate(fit)),
+      job(
+        "cross_validate, leave-one-out",
+        cross_validate(fit, "loo"),
+        MASS::lda(sex ~ ., data, CV = TRUE)
+      ),
       job("cross_validate, probit", cross_validate(probit)),
       job("case_report", case_report(fit, data[1L, ], tempfile())),
       job("read_spreadsheet", read_spreadsheet(sheet)),

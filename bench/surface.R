@@ -12,7 +12,7 @@ source("bench/surface-page.R")
 options(dimorphia.threads = 1L, cli.progress_show_after = Inf, rgl.useNULL = TRUE)
 
 # A peer that takes longer than this many seconds is not run at the next size.
-patience <- 1
+patience <- 2.5
 # The samples of each kind, at the three sizes.
 samples <- c(3L, 10L, 2L)
 

@@ -21,6 +21,12 @@ pub fn from_one(indices: &[usize]) -> Robj {
     column(indices, |index| *index as i32 + 1)
 }
 
+impl ToR for Vec<Vec<f64>> {
+    fn to_r(self) -> Robj {
+        List::from_values(self.into_iter().map(ToR::to_r)).into()
+    }
+}
+
 impl ToR for Vec<f64> {
     fn to_r(self) -> Robj {
         self.into()

@@ -1,7 +1,7 @@
 //! Entry points for landmark files. Their bytes and coordinates are borrowed from R, not copied.
 
 use dimorphia_core::landmarks::{
-    Cells, Collection, Fault, Reading, read, read_table, resample_curve, write,
+    Cells, Collection, Fault, Reading, read, read_table, resample_curves, write,
 };
 use extendr_api::prelude::*;
 
@@ -21,8 +21,8 @@ fn core_read_table(request: Robj, context: List, bytes: &[u8]) -> List {
 }
 
 #[extendr]
-fn core_resample_curve(request: Robj, context: List) -> List {
-    run(&request, &context, resample_curve)
+fn core_resample_curves(request: Robj, context: List) -> List {
+    run(&request, &context, resample_curves)
 }
 
 #[extendr]
@@ -134,6 +134,6 @@ extendr_module! {
     mod landmarks;
     fn core_read_landmarks;
     fn core_read_table;
-    fn core_resample_curve;
+    fn core_resample_curves;
     fn core_write_landmarks;
 }

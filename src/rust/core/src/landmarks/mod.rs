@@ -25,7 +25,7 @@ use serde::Deserialize;
 
 pub use fault::Fault;
 use fault::Parsed;
-pub use resample::{ResampleRequest, resample_curve};
+pub use resample::{ResampleRequest, resample_curves};
 pub use sample::{Curve, Sample, Specimen};
 pub use table::{Cells, TableRequest, read_table};
 use text::Lines;

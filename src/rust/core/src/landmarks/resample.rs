@@ -73,13 +73,16 @@ impl Request {
 
 #[derive(Deserialize)]
 pub struct ResampleRequest {
-    /// Two or more points, one after another.
-    pub values: Vec<f64>,
-    pub dimensions: usize,
+    /// Each has two or more points, one after another.
+    pub curves: Vec<Vec<f64>>,
+    pub dimensions: Vec<usize>,
     pub points: usize,
     pub closed: bool,
 }
 
-pub fn resample_curve(request: &ResampleRequest, _: Job) -> Result<Vec<f64>> {
-    Ok(resample(&request.values, request.dimensions, request.points, request.closed))
+pub fn resample_curves(request: &ResampleRequest, job: Job) -> Result<Vec<Vec<f64>>> {
+    let one = |(values, &dimensions): (&Vec<f64>, _)| {
+        job.check().map(|()| resample(values, dimensions, request.points, request.closed))
+    };
+    request.curves.iter().zip(&request.dimensions).map(one).collect()
 }
