@@ -6,10 +6,10 @@ screen_landmarks <- function(x, screen) {
   if (!check_flag(screen, "screen")) {
     return(x)
   }
-  flat <- matrix(x, ncol = dim(x)[3L])
-  tied <- which(flat[seq_len(nrow(x)), ] == flat[nrow(x) + seq_len(nrow(x)), ])
-  for (j in unique((tied - 1L) %/% nrow(x) + 1L)) {
-    points <- matrix(flat[, j], nrow(x))
+  first <- .subset(x, TRUE, 1L, TRUE)
+  tied <- which(first == .subset(x, TRUE, 2L, TRUE))
+  for (j in unique((tied[first[tied] %in% missing_codes] - 1L) %/% nrow(x) + 1L)) {
+    points <- matrix(.subset(x, TRUE, TRUE, j), nrow(x))
     is_code <- points[, 1L] %in% missing_codes & rowSums(points != points[, 1L]) == 0L
     rest <- stats::na.omit(points[!is_code, , drop = FALSE])
     distances <- sqrt(colSums((t(points) - colMeans(rest))^2))

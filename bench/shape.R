@@ -66,7 +66,10 @@ scaling <- function(specimens, points, slides) {
   file <- tempfile()
   saveRDS(simulate_domes(specimens, points), file, compress = FALSE)
   code <- sprintf(
-    "x <- readRDS('%1$s'); saveRDS(system.time(dimorphia::align_shapes(x, surfaces = %2$s, threads = 1)), '%1$s')",
+    paste(
+      "x <- readRDS('%1$s'); dimorphia::align_shapes(x[,, 1:9]);",
+      "saveRDS(system.time(dimorphia::align_shapes(x, surfaces = %2$s, threads = 1)), '%1$s')"
+    ),
     file,
     if (slides) paste0("6:", points) else "NULL"
   )
