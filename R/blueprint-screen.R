@@ -35,7 +35,8 @@
 #'   is far from any column with no other negative value, and zero from any measurement that stops well short of
 #'   it. A column of sexes that is fitted as a number must have just two values.
 #' * **A slip** of the decimal point or of units: a value over five times, or under a fifth of, what the
-#'   specimen's other measurements or its age suggest, and over five standard deviations from that.
+#'   specimen's other measurements or its age suggest, and over five standard deviations from that. A specimen that is
+#'   much younger than all the others may be as small as it likes.
 #'
 #' @section Repeated specimens:
 #' A specimen that is counted twice makes a result look surer than it is. A fit warns if a column called `id`,
@@ -201,6 +202,8 @@ screen_curve <- function(y, along, name, is_robust, labels) {
     gaps <- diff(c(-Inf, along[rows], Inf))
     trend[rows[pmin(gaps[-1L], gaps[-length(gaps)]) > diff(range(along)) / 4]] <- NA
     excess <- find_slips(logs, trend)
-    refuse_slips(y, if (is_robust) pmax(excess, 0) else excess, name, labels)
+    # A mass that grows as the cube of age is a fifth of its neighbour's, if that is 1.7 times as old.
+    is_youngest <- along < sort(along)[[2L]] / 1.7
+    refuse_slips(y, ifelse(is_robust | is_youngest, pmax(excess, 0), excess), name, labels)
   }
 }

@@ -47,7 +47,8 @@ the rest. That is by over \code{1.5 + 15 / n} standard deviations and three time
 is far from any column with no other negative value, and zero from any measurement that stops well short of
 it. A column of sexes that is fitted as a number must have just two values.
 \item \strong{A slip} of the decimal point or of units: a value over five times, or under a fifth of, what the
-specimen's other measurements or its age suggest, and over five standard deviations from that.
+specimen's other measurements or its age suggest, and over five standard deviations from that. A specimen that is
+much younger than all the others may be as small as it likes.
 }
 }
 

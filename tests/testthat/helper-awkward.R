@@ -184,7 +184,11 @@ delayedAssign("landmark_file", assign.env = family_fits, {
   path
 })
 
-delayedAssign("tip_tree", ape::rtree(60, tip.label = as.character(1:60)), assign.env = family_fits)
+delayedAssign(
+  "tip_tree",
+  withr::with_seed(1, ape::rtree(60, tip.label = as.character(1:60))),
+  assign.env = family_fits
+)
 delayedAssign("pyramid", rbind(0, diag(3), c(0.2, 0.3, 0)), assign.env = family_fits)
 delayedAssign("pyramid_file", assign.env = family_fits, {
   path <- tempfile(fileext = ".obj")

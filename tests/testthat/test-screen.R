@@ -69,6 +69,16 @@ test_that("a tenfold slip is named and refused, unless the user keeps it", {
   }
 })
 
+test_that("a lone hatchling is not a slip, unless it is too large", {
+  older <- seeded(simulate_growth(30, 0, sigma = 0.1, ages = c(8, 50)))[c("age", "size")]
+  fit <- function(age, size) {
+    growth_dimorphism(size ~ age, rbind(older, c(age, size)), method = "least_squares")
+  }
+  expect_equal(nobs(fit(0.2, 0.25)), 31)
+  expect_refusal(fit(0.2, 25), "slip", "Row 31")
+  expect_refusal(fit(9, 0.17), "slip", "Row 31")
+})
+
 test_that("slips are found in either measurement of an allometry, and sound samples pass", {
   withr::local_seed(5)
   named <- function(fossils) {
