@@ -37,7 +37,11 @@ fit_least_squares <- function(data, curve, start) {
   halves <- split_at_pooled_curve(data, curve, start, TRUE)
   fits <- lapply(c(larger = TRUE, smaller = FALSE), function(is_large) {
     rows <- halves$data$is_large == is_large
-    whom <- paste("the specimens", if (is_large) "above" else "below", "the pooled curve")
+    whom <- if (anyNA(data$sex)) {
+      paste("the specimens", if (is_large) "above" else "below", "the pooled curve")
+    } else {
+      c(F = "the females", M = "the males")[[data$sex[rows][[1L]]]]
+    }
     if (length(unique(data$.age[rows])) < length(curve$parameters)) {
       abort(
         "data",

@@ -70,6 +70,15 @@ test_that("least squares on known sexes gives the published ratios of the fish",
   expect_equal(vapply(fits, larger_sex, ""), c("F", "F", "M", "F"))
 })
 
+test_that("least squares names the known sex that is too few", {
+  few <- two_sexes[c(which(two_sexes$sex == "M"), which(two_sexes$sex == "F")[1:2]), ]
+  expect_refusal(
+    growth_dimorphism(size ~ age, few, sex = sex, method = "least_squares"),
+    "data",
+    "the females have 2"
+  )
+})
+
 test_that("the pooled fits are those of R's self-starting models", {
   pooled <- function(curve) {
     growth_dimorphism(size ~ age, two_sexes, curve, method = "least_squares")$pooled
